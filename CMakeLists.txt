@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpuowl VERSION 1.0.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(GPUOWL_TESTS "Build the tests" OFF)
+option(GPUOWL_WERROR "Treat compiler warnings as errors" OFF)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${GPUOWL_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(GMP gmp REQUIRED)
+find_library(GMPXX gmpxx REQUIRED)
+find_library(NETTLE nettle REQUIRED)
+
+# A static library of the sources in src/<name>, which may use only the libraries that follow its name.
+function(add_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_layer(base fmt::fmt Threads::Threads ZLIB::ZLIB ${NETTLE} ${GMPXX} ${GMP})
+target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
+add_layer(engine base)
+
+if(GPUOWL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

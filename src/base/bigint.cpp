@@ -1,0 +1,22 @@
+#include "base/bigint.h"
+
+static_assert(GMP_NUMB_BITS == 64);
+
+mpz_class toBig(u64 value) {
+  mpz_class big;
+  mpz_import(big.get_mpz_t(), 1, -1, sizeof value, 0, 0, &value);
+  return big;
+}
+
+u64 low64(const mpz_class& value) { return mpz_getlimbn(value.get_mpz_t(), 0); }
+
+mpz_class mersenne(u64 exponent) { return (mpz_class(1) << exponent) - 1; }
+
+mpz_class reduce(mpz_class value, u64 exponent) {
+  // 2^exponent is 1, so the bits above wrap to the bottom.
+  for (mpz_class high = value >> exponent; high != 0; high = value >> exponent) {
+    mpz_fdiv_r_2exp(value.get_mpz_t(), value.get_mpz_t(), exponent);
+    value += high;
+  }
+  return mpz_scan0(value.get_mpz_t(), 0) == exponent ? mpz_class(0) : std::move(value);
+}

@@ -1,0 +1,14 @@
+// Big integers to and from 64-bit values (`long` has 32 bits on Windows), and reduction modulo 2^p - 1.
+#pragma once
+
+#include <gmpxx.h>
+
+#include "base/types.h"
+
+mpz_class toBig(u64 value);
+// The low 64 bits of a value that is not negative.
+u64 low64(const mpz_class& value);
+// 2^exponent - 1.
+mpz_class mersenne(u64 exponent);
+// Any integer, brought into [0, 2^exponent - 1).
+mpz_class reduce(mpz_class value, u64 exponent);

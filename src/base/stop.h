@@ -1,0 +1,7 @@
+// The request to stop, which signals raise and long loops poll.
+#pragma once
+
+void requestStop();
+bool stopRequested();
+// Withdraws the request.
+void resetStop();

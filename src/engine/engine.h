@@ -1,0 +1,90 @@
+// The seam between number theory and arithmetic: registers of integers modulo 2^p - 1.
+#pragma once
+
+#include <gmpxx.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/types.h"
+
+// What an engine keeps behind a handle.
+struct Storage {
+  virtual ~Storage() = default;
+};
+
+// Move-only handles. Each belongs to the engine that made it and must go before that engine does.
+struct Reg {
+  std::unique_ptr<Storage> storage;
+};
+struct Prepared {
+  std::unique_ptr<Storage> storage;
+};
+
+// What follows each squaring: x <- x^2 * factor + addend. LL is {1, -2}; a set bit in P-1 stage 1 is {3, 0}.
+struct Step {
+  int factor = 1;  // 1 to 3
+  int addend = 0;  // -2 to 2
+  u64 shift = 0;   // x holds a value times 2^shift. Each squaring doubles it modulo p, then adds addend * 2^shift.
+};
+
+struct Health {
+  // A floating-point transform's worst distance from an integer, or an integer transform's largest coefficient as a
+  // share of its modulus. Either way results go wrong at 0.5.
+  double roundOff = 0;
+  bool stalled = false;  // a fused carry gave up waiting for its neighbour
+
+  [[nodiscard]] bool trusted() const { return roundOff < 0.45 && !stalled; }
+};
+
+struct EngineInfo {
+  std::string type;    // "FP64", "M31+M61", ... or "GMP"
+  std::string plan;    // as -fft takes it
+  u64 words = 0;       // the transform's length; 0 without a transform
+  u64 regBytes = 0;    // memory behind one Reg or Prepared
+  u64 spareBytes = 0;  // memory that all registers together may take, within -maxAlloc
+};
+
+// A register's value at the time of asking, in [0, 2^p - 1). Calling it waits for the device and does the conversion,
+// so call it once, from any thread, even after the engine has gone.
+using Snapshot = std::function<mpz_class()>;
+
+// Calls only enqueue work, and sleep while more than a tenth of a second of it is pending. One thread uses an engine.
+// Any call may throw DeviceError.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  [[nodiscard]] virtual u64 exponent() const = 0;
+  [[nodiscard]] virtual EngineInfo info() const = 0;
+
+  virtual Reg load(const mpz_class& value) = 0;  // any integer; 0 is the cheap way to get a scratch register
+  virtual Snapshot snapshot(const Reg& x) = 0;
+  mpz_class read(const Reg& x) { return snapshot(x)(); }
+  virtual u64 res64(const Reg& x) = 0;  // the low bits of read(x), without moving the rest; waits for the device
+  virtual void copy(Reg& to, const Reg& from) = 0;
+
+  void square(Reg& x, u64 times, Step step = {}) { repeat(x, times, step); }
+  virtual Prepared prepare(const Reg& y) = 0;  // transform once, multiply often; under half a squaring
+  virtual void mul(Reg& x, const Prepared& y) = 0;
+  virtual void mulDifference(Reg& x, const Prepared& a, const Prepared& b) = 0;  // x <- x * (a - b), for one mul
+  virtual void add(Reg& x, const Reg& y) = 0;
+  virtual void sub(Reg& x, const Reg& y) = 0;
+
+  virtual Health takeHealth() = 0;  // the worst since the last call; waits for the device
+
+ private:
+  virtual void repeat(Reg& x, u64 times, Step step) = 0;
+};
+
+// The engines that can run one exponent, from the fastest to the most cautious.
+class EngineSource {
+ public:
+  virtual ~EngineSource() = default;
+
+  // A new engine of the current kind. Free the previous one first.
+  virtual std::unique_ptr<Engine> open() = 0;
+  // Moves on to a safer plan, and after that to plain kernels. False when nothing is left to try.
+  virtual bool retreat() = 0;
+};

@@ -1,0 +1,7 @@
+// The engine that runs on the CPU through GMP: for small exponents, and the oracle that others are tested against.
+#pragma once
+
+#include "engine/engine.h"
+
+std::unique_ptr<Engine> makeGmpEngine(u64 exponent);
+std::unique_ptr<EngineSource> gmpEngines(u64 exponent);
