@@ -1,12 +1,14 @@
-// Lines for the user.
+// Lines for the user: on standard output, and in the log file of the worker that says them.
 #pragma once
 
 #include <fmt/core.h>
 
+#include <filesystem>
+#include <functional>
 #include <string_view>
 #include <utility>
 
-// Prints one line after the time of day. Any thread may call it.
+// Prints one line after the time of day. Any thread may call it, and a full disk does not make it throw.
 void logLine(std::string_view line);
 
 template <typename... Args>
@@ -14,5 +16,32 @@ void say(fmt::format_string<Args...> format, Args&&... args) {
   logLine(fmt::format(format, std::forward<Args>(args)...));
 }
 
-// On a terminal, draws a live bar below the lines until the next call; an empty `text` removes it.
+// On a terminal, draws this worker's live bar below the lines until the next call; an empty `text` removes it.
 void showBar(double fraction, std::string_view text);
+
+// While one lives, its thread's lines also go to the file at `path`.
+class LogScope {
+ public:
+  explicit LogScope(std::filesystem::path path);
+  LogScope(const LogScope&) = delete;
+  LogScope& operator=(const LogScope&) = delete;
+  ~LogScope();
+
+ private:
+  std::filesystem::path outer;
+};
+
+// This thread's log file; empty when it has none.
+std::filesystem::path currentLog();
+
+// Wraps work for another thread so that its lines reach this thread's log: std::async(policy, withThisLog(work)).
+template <typename Work>
+auto withThisLog(Work work) {
+  return [log = currentLog(), work = std::move(work)]() mutable {
+    const LogScope scope(log);
+    return work();
+  };
+}
+
+// For tests: lines go to `listener`, without the time, instead of standard output. An empty one restores that.
+void setLogListener(std::function<void(std::string_view)> listener);

@@ -1,6 +1,10 @@
 #include "base/stop.h"
 
+#include <algorithm>
 #include <atomic>
+#include <thread>
+
+#include "base/os.h"
 
 namespace {
 std::atomic<bool> stop{false};
@@ -9,3 +13,12 @@ std::atomic<bool> stop{false};
 void requestStop() { stop = true; }
 bool stopRequested() { return stop; }
 void resetStop() { stop = false; }
+
+void stopOnSignals() { os::onStopSignal(requestStop); }
+
+bool sleepUnlessStopped(std::chrono::milliseconds duration) {
+  // A signal handler cannot wake a condition variable, so poll.
+  constexpr std::chrono::milliseconds SLICE{50};
+  for (; duration.count() > 0 && !stop; duration -= SLICE) { std::this_thread::sleep_for(std::min(duration, SLICE)); }
+  return !stop;
+}

@@ -1,7 +1,14 @@
 // The request to stop, which signals raise and long loops poll.
 #pragma once
 
+#include <chrono>
+
 void requestStop();
 bool stopRequested();
 // Withdraws the request.
 void resetStop();
+
+// From now on SIGINT, SIGTERM and SIGHUP request a stop.
+void stopOnSignals();
+// False when a stop cut the sleep short.
+bool sleepUnlessStopped(std::chrono::milliseconds duration);

@@ -1,0 +1,118 @@
+// os.h on Linux and other POSIX systems.
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/os.h"
+
+namespace os {
+namespace {
+
+[[noreturn]] void fail(int error) { throw std::system_error(error, std::generic_category()); }
+
+template <typename Result>
+Result checked(Result result) {
+  if (result < 0) { fail(errno); }
+  return result;
+}
+
+int descriptor(std::intptr_t handle) { return static_cast<int>(handle); }
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here changes the environment
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+File::File(const std::filesystem::path& path, Mode mode)
+    : handle(checked(
+          open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (mode == Mode::append ? O_APPEND : O_TRUNC), 0666))) {}
+
+File::~File() { close(descriptor(handle)); }
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) { bytes.remove_prefix(checked(::write(descriptor(handle), bytes.data(), bytes.size()))); }
+}
+
+void File::truncate(u64 size) const { checked(ftruncate(descriptor(handle), static_cast<off_t>(size))); }
+
+void File::sync() const {
+  if (fsync(descriptor(handle)) != 0 && errno != EINVAL) { fail(errno); }  // EINVAL: a pipe or device
+}
+
+bool File::tryLock() const {
+  if (flock(descriptor(handle), LOCK_EX | LOCK_NB) == 0) { return true; }
+  if (errno != EWOULDBLOCK) { fail(errno); }
+  return false;
+}
+
+void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
+  checked(::rename(from.c_str(), to.c_str()));
+}
+
+void syncFolder(const std::filesystem::path& folder) {
+  const int opened = checked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const int error = fsync(opened) == 0 ? 0 : errno;
+  close(opened);
+  if (error != 0 && error != EINVAL) { fail(error); }  // EINVAL: some network file systems sync only files
+}
+
+void onStopSignal(void (*handler)()) {
+  static void (*onStop)() = nullptr;
+  onStop = handler;
+  struct sigaction action {};
+  action.sa_handler = [](int) { onStop(); };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+
+  struct sigaction hangUp {};
+  sigaction(SIGHUP, nullptr, &hangUp);
+  if (hangUp.sa_handler != SIG_IGN) { sigaction(SIGHUP, &action, nullptr); }  // nohup asks us to carry on
+
+  // A closed pipe or a file size limit should fail one write, not end the run unsaved.
+  action.sa_handler = SIG_IGN;
+  sigaction(SIGPIPE, &action, nullptr);
+  sigaction(SIGXFSZ, &action, nullptr);
+}
+
+int terminalColumns() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || environment("TERM") == "dumb") { return 0; }
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::tm localTime(std::time_t time) {
+  std::tm parts{};
+  localtime_r(&time, &parts);
+  return parts;
+}
+
+std::tm utcTime(std::time_t time) {
+  std::tm parts{};
+  gmtime_r(&time, &parts);
+  return parts;
+}
+
+std::vector<std::string> arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
+
+std::filesystem::path userCacheFolder() {
+  if (const std::filesystem::path chosen = environment("XDG_CACHE_HOME"); chosen.is_absolute()) { return chosen; }
+  const std::filesystem::path home = environment("HOME");
+  return home.is_absolute() ? home / ".cache" : std::filesystem::path();
+}
+
+u64 processId() { return getpid(); }
+
+}  // namespace os
+
+#endif

@@ -1,0 +1,9 @@
+// What this program calls itself in results, logs and cache keys.
+#pragma once
+
+#include <string_view>
+
+inline constexpr std::string_view PROGRAM_NAME = "gpuowl";
+
+// As in "1.0.0-twopass". The ending keeps our results from being taken for those of the original GpuOwl.
+std::string_view programVersion();
