@@ -17,10 +17,14 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${GPUOWL_WERROR}>:-Werror>)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
-find_library(GMP gmp REQUIRED)
-find_library(GMPXX gmpxx REQUIRED)
-find_library(NETTLE nettle REQUIRED)
+
+# Archives come first, so that the program needs only the C library and the OpenCL loader.
+find_library(GMP NAMES libgmp.a gmp REQUIRED)
+find_library(GMPXX NAMES libgmpxx.a gmpxx REQUIRED)
+find_library(NETTLE NAMES libnettle.a nettle REQUIRED)
+find_library(PRIMESIEVE NAMES libprimesieve.a primesieve REQUIRED)
+find_library(ZLIB NAMES libz.a z REQUIRED)
+add_link_options(-static-libstdc++ -static-libgcc)
 
 # A static library of the sources in src/<name>, which may use only the libraries that follow its name.
 function(add_layer name)
@@ -31,7 +35,10 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base fmt::fmt Threads::Threads ZLIB::ZLIB ${NETTLE} ${GMPXX} ${GMP})
+add_layer(base Threads::Threads ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
+if(NOT fmt_VERSION MATCHES "^9\\.")  # see src/base/fmt_library.cpp
+  target_link_libraries(base PUBLIC fmt::fmt-header-only)
+endif()
 target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
 add_layer(engine base)
 
