@@ -1,0 +1,33 @@
+#!/bin/bash
+# Checks the format and lint of the given files, or of all. Run tools/test.sh first: clang-tidy reads its build folder.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+cd "$root"
+
+install_packages clang-format clang-tidy mypy shellcheck
+# Debian has no ruff.
+PATH=$PATH:$root/build/ruff/bin
+command -v ruff >/dev/null || micromamba create --yes --quiet --prefix "$root/build/ruff" --channel conda-forge ruff
+
+mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "$@")
+failed=()
+
+# check PATTERN COMMAND...: gives the files that match to `xargs COMMAND...`.
+check() {
+  local file
+  for file in "${files[@]}"; do
+    if [[ $file =~ $1 ]]; then echo "$file"; fi
+  done | xargs --no-run-if-empty "${@:2}" || failed+=("${*:2}")
+}
+
+check '\.(cpp|h)$' clang-format --dry-run --Werror
+check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
+check '\.py$' ruff check --quiet --no-cache
+check '\.py$' ruff format --quiet --no-cache --diff
+check '^tools/.*\.py$' mypy --strict --cache-dir=build/mypy
+check '\.cpp$' --max-args=1 --max-procs="$(nproc)" clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+
+if ((${#failed[@]})); then
+  printf 'Failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# What the scripts beside this file share: installing Debian or Ubuntu packages, and building. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# install_packages NAME...: installs those that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "No apt-get here; assuming that you have installed the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists that could be read." >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_packages g++ make cmake libargs-dev libfmt-dev libgmp-dev libprimesieve-dev nettle-dev nlohmann-json3-dev \
+    ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev
+}
+
+# build FOLDER TARGET [CMAKE_OPTION...]
+build() {
+  cmake -S "$root" -B "$1" --log-level=WARNING "${@:3}" >&2
+  cmake --build "$1" --target "$2" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}

@@ -1,0 +1,9 @@
+#!/bin/bash
+# Installs what is missing, builds everything and runs the tests. Arguments go to ctest, as in `tools/test.sh -R Prp`.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+install_build_packages
+install_packages clang libgtest-dev oclgrind pocl-opencl-icd python3
+build "$root/build" all -DGPUOWL_TESTS=ON
+ctest --test-dir "$root/build" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --output-on-failure --no-tests=error "$@"
