@@ -2,6 +2,7 @@
 # What the scripts beside this file share: installing Debian or Ubuntu packages, and building. Source it.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # install_packages NAME...: installs those that are missing.
 install_packages() {
@@ -28,5 +29,5 @@ install_build_packages() {
 # build FOLDER TARGET [CMAKE_OPTION...]
 build() {
   cmake -S "$root" -B "$1" --log-level=WARNING "${@:3}" >&2
-  cmake --build "$1" --target "$2" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  cmake --build "$1" --target "$2" --parallel "$jobs" >&2
 }
