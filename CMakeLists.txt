@@ -40,7 +40,9 @@ if(NOT fmt_VERSION MATCHES "^9\\.")  # see src/base/fmt_library.cpp
   target_link_libraries(base PUBLIC fmt::fmt-header-only)
 endif()
 target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
+add_layer(formats base)
 add_layer(engine base)
+add_layer(mersenne engine formats)
 
 if(GPUOWL_TESTS)
   enable_testing()

@@ -1,0 +1,39 @@
+#include "base/hash.h"
+
+#include <fmt/core.h>
+#include <nettle/md5.h>
+#include <nettle/sha3.h>
+#include <zlib.h>
+
+namespace {
+
+const u8* bytesOf(std::string_view data) { return reinterpret_cast<const u8*>(data.data()); }
+
+}  // namespace
+
+u32 crc32Of(std::string_view data) { return static_cast<u32>(crc32_z(0, bytesOf(data), data.size())); }
+
+std::string sha3(std::string_view first, std::string_view second) {
+  sha3_256_ctx context{};
+  sha3_256_init(&context);
+  sha3_256_update(&context, first.size(), bytesOf(first));
+  sha3_256_update(&context, second.size(), bytesOf(second));
+  std::string digest(SHA3_256_DIGEST_SIZE, '\0');
+  sha3_256_digest(&context, digest.size(), reinterpret_cast<u8*>(digest.data()));
+  return digest;
+}
+
+std::string md5(std::string_view data) {
+  md5_ctx context{};
+  md5_init(&context);
+  md5_update(&context, data.size(), bytesOf(data));
+  std::string digest(MD5_DIGEST_SIZE, '\0');
+  md5_digest(&context, digest.size(), reinterpret_cast<u8*>(digest.data()));
+  return digest;
+}
+
+std::string toHex(std::string_view bytes) {
+  std::string hex;
+  for (const char byte : bytes) { hex += fmt::format("{:02x}", static_cast<u8>(byte)); }
+  return hex;
+}

@@ -1,0 +1,16 @@
+// The checksums and hashes of the GIMPS formats.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/types.h"
+
+// zlib's CRC-32.
+u32 crc32Of(std::string_view data);
+// FIPS 202 SHA3-256 of `first` followed by `second`: 32 bytes.
+std::string sha3(std::string_view first, std::string_view second = {});
+// 16 bytes.
+std::string md5(std::string_view data);
+// Two lower-case digits for each byte, in order.
+std::string toHex(std::string_view bytes);

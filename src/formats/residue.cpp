@@ -1,0 +1,46 @@
+#include "formats/residue.h"
+
+#include <algorithm>
+#include <bit>
+#include <cassert>
+
+#include "base/bigint.h"
+#include "base/errors.h"
+#include "base/hash.h"
+
+// GMP's limbs are then the file's bytes. Copying them is many times faster than mpz_import of single bytes.
+static_assert(std::endian::native == std::endian::little);
+
+std::string toBytes(const mpz_class& value, u64 size) {
+  assert(value == 0 || (value > 0 && mpz_sizeinbase(value.get_mpz_t(), 256) <= size));
+  const u64 limbBytes = mpz_size(value.get_mpz_t()) * sizeof(mp_limb_t);
+  std::string bytes(size, '\0');
+  std::copy_n(reinterpret_cast<const char*>(mpz_limbs_read(value.get_mpz_t())), std::min(size, limbBytes), bytes.data());
+  return bytes;
+}
+
+mpz_class fromBytes(std::string_view bytes) {
+  mpz_class value;
+  const auto limbCount = static_cast<mp_size_t>(bytes.size() / sizeof(mp_limb_t) + 1);
+  mp_limb_t* limbs = mpz_limbs_write(value.get_mpz_t(), limbCount);
+  limbs[limbCount - 1] = 0;
+  std::ranges::copy(bytes, reinterpret_cast<char*>(limbs));
+  mpz_limbs_finish(value.get_mpz_t(), limbCount);
+  return value;
+}
+
+std::string crcBytes(std::string_view bytes) { return toBytes(crc32Of(bytes), 4); }
+
+std::string encodeResidue(const mpz_class& value, u64 exponent) {
+  const std::string words = toBytes(value, residueWordBytes(exponent));
+  return crcBytes(words) + words;
+}
+
+mpz_class decodeResidue(std::string_view content, u64 exponent) {
+  const u64 size = residueWordBytes(exponent);
+  if (content.size() != size + 4) { throw InputError("it has the wrong length"); }
+  if (content.starts_with(crcBytes(content.substr(4)))) { return reduce(fromBytes(content.substr(4)), exponent); }
+  const std::string_view words = content.substr(0, size);
+  if (content.ends_with(crcBytes(words))) { return reduce(fromBytes(words), exponent); }
+  throw InputError("its checksum is wrong");
+}

@@ -1,0 +1,41 @@
+// What a finished task found.
+#pragma once
+
+#include <gmpxx.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/task.h"
+
+// Faults that were noticed and recovered from, over the whole life of a task.
+struct ErrorCounts {
+  u64 gerbicz = 0;  // also -llsafe's check and any other check of the arithmetic
+  u64 jacobi = 0;
+  u64 roundOff = 0;
+
+  [[nodiscard]] u64 total() const { return gerbicz + jacobi + roundOff; }
+};
+
+struct ProofSummary {
+  int power = 0;
+  std::string md5;  // of the whole file, in hex
+};
+
+struct Result {
+  TaskKind kind = TaskKind::prp;  // the task's own, or pm1 when a PRP or LL task needed P-1 first
+  bool prime = false;             // PRP and LL
+  u64 res64 = 0;                  // PRP and LL
+  std::string res2048;            // PRP: 512 hex digits
+  int residueType = 1;            // PRP
+  std::optional<ProofSummary> proof;
+  u64 shift = 0;         // LL
+  std::string certHash;  // Cert: 64 hex digits
+  u64 b1 = 0;            // P-1
+  u64 b2 = 0;            // 0 when stage 2 did not run
+  std::vector<mpz_class> factors;
+  ErrorCounts errors;
+  std::string fftType;
+  u64 fftLength = 0;  // in words; 0 without a transform
+};

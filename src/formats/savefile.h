@@ -1,0 +1,46 @@
+// Savefiles: PRPLL's version 13 header line and body, then our trailer. docs/reliability.md has the layout.
+#pragma once
+
+#include <gmpxx.h>
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/types.h"
+
+enum class SaveKind { prp, ll, cert, cofactor, pm1 };
+
+// All further state, as named integers of any size that are not negative. Names hold letters and digits only.
+using Trailer = std::map<std::string, mpz_class>;
+
+// A field that fits 64 bits; 0 when it is absent.
+u64 fieldOf(const Trailer& trailer, const std::string& name);
+
+struct SaveHeader {
+  SaveKind kind = SaveKind::prp;
+  u64 exponent = 0;
+  u64 iteration = 0;
+  u64 block = 0;  // this and the next two are not stored for LL
+  u64 res64 = 0;
+  u64 errors = 0;
+  double seconds = 0;  // spent on all iterations so far
+};
+
+struct Savefile : SaveHeader {
+  mpz_class residue;  // in [0, 2^p - 1)
+  Trailer trailer;    // empty in another program's file
+};
+
+constexpr u64 MAX_SAVE_HEADER_BYTES = 256;
+// No savefile of this exponent is larger: room for a trailer of 64 residues.
+u64 maxSavefileBytes(u64 exponent);
+
+// "prp", "ll", ...
+std::string_view extensionOf(SaveKind kind);
+
+std::string encodeSavefile(const Savefile& file);
+
+// These read ours, PRPLL's and those of GpuOwl 6 and 7. They throw InputError with the cause alone.
+SaveHeader decodeSaveHeader(std::string_view start);
+Savefile decodeSavefile(std::string_view content);

@@ -1,0 +1,51 @@
+// The recovery ladder that all work shares: retry from the last good state, then on a safer plan, then on plain
+// kernels, and then give up.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "engine/engine.h"
+#include "formats/result.h"
+#include "formats/savefile.h"
+
+enum class Fault { none, check, jacobi, roundOff };
+
+class Ladder {
+ public:
+  explicit Ladder(EngineSource& engines) : source(engines) {}
+
+  // Calls `attempt` until it returns Fault::none. Each call builds its registers anew from the last good state, as
+  // the engine may have changed. A DeviceError counts as a fault, and one is thrown when nothing is left to try.
+  void persist(const std::function<Fault(Engine&)>& attempt);
+
+  // A check has passed beyond the last good state, so the next fault is not a repeated one.
+  void progressed() { strikes = 0; }
+
+  // Waits for the device. A fault when round-off was too high since the last call, or when a few squarings with a
+  // known answer go wrong, as on a device that returns zeros or noise. Call it before saving anything.
+  [[nodiscard]] Fault inspect();
+  // The worst that the last inspect() saw.
+  [[nodiscard]] double roundOff() const { return lastRoundOff; }
+
+  // The current engine, opened and announced with an "FFT:" line on first use.
+  Engine& engine();
+
+  [[nodiscard]] const ErrorCounts& errors() const { return counts; }
+  // Error counts and the rung outlive the process in savefiles. Restore before the first attempt.
+  void record(Savefile& file) const;
+  void restore(const Savefile& file);
+  // Fills in the errors and the transform.
+  void describe(Result& result);
+
+ private:
+  void respondTo(Fault fault);
+
+  EngineSource& source;
+  std::unique_ptr<Engine> current;
+  ErrorCounts counts;
+  double lastRoundOff = 0;
+  u64 retreats = 0;
+  int strikes = 0;          // faults on this rung since the last progress
+  int roundOffStrikes = 0;  // on this rung; progress does not excuse them
+};

@@ -1,0 +1,67 @@
+// Progress lines in the form that AutoPrimeNet reads, the live bar, and the clock that says when to save.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "mersenne/settings.h"
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+
+// The first multiple of `step` above `value`.
+constexpr u64 nextMultiple(u64 value, u64 step) { return (value / step + 1) * step; }
+
+// "04:19", or "3d 04:19".
+std::string formatEta(double seconds);
+
+class Progress {
+ public:
+  // `barLabel` names the work on the live bar.
+  Progress(std::string barLabel, u64 p, u64 totalIterations, const RunSettings& settings);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  // Starts timing at `iteration`, with the device idle: at the start of a run and after a rollback.
+  void start(u64 iteration);
+  // Cheap enough for every iteration. Redraws the bar a few times a second.
+  void show(u64 iteration);
+
+  [[nodiscard]] bool lineDue(u64 iteration) const { return iteration >= nextLine; }
+  // Prints a line, with the device idle. Its speed is the wall time since the last line, less `checkSeconds`, which is
+  // shown apart, over the iterations since then. `note` goes at the end.
+  void line(std::string_view tag, u64 iteration, u64 res64, double roundOff, double checkSeconds = 0,
+            std::string_view note = {});
+
+  // Saves come after 2 s, 4 s, 8 s ... of a run and then every `saveSeconds`, so short runs keep their work too.
+  [[nodiscard]] bool saveDue() const;
+  void saved() { lastSaveSeconds = run.seconds(); }
+
+  [[nodiscard]] double secondsPerIteration(u64 iteration) const;
+  // Since construction.
+  [[nodiscard]] double seconds() const { return run.seconds(); }
+
+ private:
+  std::string label;
+  u64 exponent;
+  u64 total;
+  bool fixedStep;
+  u64 step;
+  double saveSeconds;
+
+  Stopwatch run;
+  Stopwatch sinceLine;
+  Stopwatch sinceBar;
+  u64 lastLine = 0;
+  u64 nextLine = 0;
+  double lastSpeed = 0;  // seconds per iteration
+  double lastSaveSeconds = 0;
+};
