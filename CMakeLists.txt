@@ -43,6 +43,7 @@ target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopa
 add_layer(formats base)
 add_layer(engine base)
 add_layer(mersenne engine formats)
+add_layer(app mersenne)
 
 if(GPUOWL_TESTS)
   enable_testing()

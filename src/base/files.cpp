@@ -132,20 +132,25 @@ void replaceFile(const fs::path& path, std::string_view content) {
   }
 }
 
-void appendLine(const fs::path& path, std::string_view line) {
+void appendFile(const fs::path& path, std::string_view bytes) {
   const u64 size = fileSize(path).value_or(0);
-  const bool midLine = size > 0 && readPart(path, size - 1, 1) != "\n";
   attempt("write", path, [&] {
     before(FileStep::open, path);
     const os::File file(path, os::File::Mode::append);
     try {
-      writeSynced(file, path, fmt::format("{}{}\n", midLine ? "\n" : "", line));
+      writeSynced(file, path, bytes);
       syncFolder(folderOf(path));
     } catch (const std::runtime_error&) {
       file.truncate(size);
       throw;
     }
   });
+}
+
+void appendLine(const fs::path& path, std::string_view line) {
+  const u64 size = fileSize(path).value_or(0);
+  const bool midLine = size > 0 && readPart(path, size - 1, 1) != "\n";
+  appendFile(path, fmt::format("{}{}\n", midLine ? "\n" : "", line));
 }
 
 void renameFile(const fs::path& from, const fs::path& to) {
@@ -169,6 +174,18 @@ void makeFolders(const fs::path& folder) {
     before(FileStep::makeFolder, folder);
     fs::create_directory(folder);
     syncFolder(folderOf(folder));
+  });
+}
+
+bool linkUnlessTaken(const fs::path& from, const fs::path& to) {
+  return attempt("create", to, [&] {
+    before(FileStep::link, to);
+    std::error_code error;
+    fs::create_hard_link(from, to, error);
+    // FAT and some network file systems have no links. A copy is exclusive too, but is empty for an instant.
+    if (error && error != std::errc::file_exists) { fs::copy_file(from, to, error); }
+    if (error && error != std::errc::file_exists) { throw std::system_error(error); }
+    return !error;
   });
 }
 

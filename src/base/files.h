@@ -28,15 +28,19 @@ u64 freeBytes(const std::filesystem::path& path);
 
 // After a crash at any point the file holds its old content or its new one. Creates missing folders.
 void replaceFile(const std::filesystem::path& path, std::string_view content);
-// Adds `line` and a newline, after another newline if the file lacks its last. A failure leaves the file as it was.
+// A failure leaves the file as it was; a power cut may leave only the first part of `bytes`.
+void appendFile(const std::filesystem::path& path, std::string_view bytes);
+// Adds `line` and a newline, after another newline if the file lacks its last.
 void appendLine(const std::filesystem::path& path, std::string_view line);
 // Replaces `to` in one step, on the same disk. Creates missing folders.
 void renameFile(const std::filesystem::path& from, const std::filesystem::path& to);
 // Removes a file, or a folder with all that it holds. One that does not exist is no error.
 void removePath(const std::filesystem::path& path);
 void makeFolders(const std::filesystem::path& folder);
+// Makes `to` appear with all of the content of `from` at once, unless it exists: then false. For locks, so not durable.
+bool linkUnlessTaken(const std::filesystem::path& from, const std::filesystem::path& to);
 
-enum class FileStep { open, write, sync, rename, remove, makeFolder, syncFolder, freeSpace };
+enum class FileStep { open, write, sync, rename, link, remove, makeFolder, syncFolder, freeSpace };
 
 // For tests: called, from any thread, before each step of the operations above. It may end the process, or throw
 // std::system_error or FileError to fail the step. Set it while no other thread runs; an empty one removes it.

@@ -1,7 +1,6 @@
 #include "base/log.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <fstream>
 #include <map>
@@ -9,6 +8,7 @@
 #include <string>
 
 #include "base/os.h"
+#include "base/text.h"
 
 namespace {
 
@@ -21,14 +21,18 @@ struct Console {
   std::function<void(std::string_view)> listener;
 
   // Prints `lines` where the bars were, and the bars below them.
-  void print(std::string_view lines) {
-    std::string out = barsDrawn > 0 ? fmt::format("\r\x1b[{}A\x1b[J", barsDrawn) : "";
-    out += lines;
-    for (const auto& [log, bar] : bars) { out += bar + '\n'; }
+  void print(std::FILE* stream, std::string_view lines) {
+    if (barsDrawn > 0) { put(stdout, fmt::format("\r\x1b[{}A\x1b[J", barsDrawn)); }
+    put(stream, lines);
+    for (const auto& [log, bar] : bars) { put(stdout, bar + '\n'); }
     barsDrawn = bars.size();
-    // A reader that went away is no reason to stop computing.
-    (void)std::fwrite(out.data(), 1, out.size(), stdout);
-    (void)std::fflush(stdout);
+    std::fflush(stdout);
+  }
+
+  // Errors are ignored: a reader that went away is no reason to stop computing.
+  static void put(std::FILE* stream, std::string_view text) {
+    if (stream != stdout) { std::fflush(stdout); }
+    std::fwrite(text.data(), 1, text.size(), stream);
   }
 };
 
@@ -42,25 +46,23 @@ std::filesystem::path& threadLog() {
   return path;
 }
 
-std::string timeOfDay() {
-  const std::tm now = os::localTime(std::time(nullptr));
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d %H:%M:%S", &now)};
-}
-
-}  // namespace
-
-void logLine(std::string_view line) {
+void log(std::FILE* stream, std::string_view line) {
   const std::scoped_lock lock(console().mutex);
-  const std::string stamped = fmt::format("{} {}\n", timeOfDay(), line);
+  const std::string stamped =
+      fmt::format("{} {}\n", formatTime(os::localTime(std::time(nullptr)), "%Y%m%d %H:%M:%S"), line);
   // Opened for each line, so the file can be rotated under us, and logging resumes once a full disk has room.
   if (!threadLog().empty()) { std::ofstream(threadLog(), std::ios::binary | std::ios::app) << stamped; }
   if (console().listener) {
     console().listener(line);
   } else {
-    console().print(stamped);
+    console().print(stream, stamped);
   }
 }
+
+}  // namespace
+
+void logLine(std::string_view line) { log(stdout, line); }
+void logError(std::string_view line) { log(stderr, line); }
 
 void showBar(double fraction, std::string_view text) {
   const int columns = os::terminalColumns();
@@ -72,7 +74,7 @@ void showBar(double fraction, std::string_view text) {
     const std::string filled(fraction > 0 ? static_cast<int>(std::min(fraction, 1.0) * BAR_CELLS) : 0, '#');
     console().bars[threadLog()] = fmt::format("[{:-<{}}] {}", filled, BAR_CELLS, text).substr(0, columns - 1);
   }
-  console().print("");
+  console().print(stdout, "");
 }
 
 LogScope::LogScope(std::filesystem::path path) : outer(std::exchange(threadLog(), std::move(path))) {}

@@ -10,6 +10,8 @@
 
 // Prints one line after the time of day. Any thread may call it, and a full disk does not make it throw.
 void logLine(std::string_view line);
+// Likewise for the line that says why a run failed, which goes to standard error.
+void logError(std::string_view line);
 
 template <typename... Args>
 void say(fmt::format_string<Args...> format, Args&&... args) {

@@ -22,3 +22,9 @@ bool sleepUnlessStopped(std::chrono::milliseconds duration) {
   for (; duration.count() > 0 && !stop; duration -= SLICE) { std::this_thread::sleep_for(std::min(duration, SLICE)); }
   return !stop;
 }
+
+bool Backoff::pause() {
+  const auto duration = std::min(total + std::chrono::milliseconds(1), std::chrono::milliseconds(2000));
+  total += duration;
+  return sleepUnlessStopped(duration);
+}

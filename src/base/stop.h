@@ -12,3 +12,14 @@ void resetStop();
 void stopOnSignals();
 // False when a stop cut the sleep short.
 bool sleepUnlessStopped(std::chrono::milliseconds duration);
+
+// Pauses between tries, each twice as long as the last, from a millisecond to two seconds.
+class Backoff {
+ public:
+  // False when a stop is requested.
+  bool pause();
+  [[nodiscard]] std::chrono::milliseconds waited() const { return total; }
+
+ private:
+  std::chrono::milliseconds total{0};
+};

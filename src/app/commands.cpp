@@ -1,0 +1,109 @@
+#include "app/commands.h"
+
+#include "app/devices.h"
+#include "app/help.h"
+#include "app/locks.h"
+#include "app/work_loop.h"
+#include "app/worker_files.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "formats/work_line.h"
+#include "mersenne/run.h"
+
+namespace {
+
+ExitCode passedIf(bool passed) { return passed ? ExitCode::done : ExitCode::checkFailed; }
+
+ExitCode print(std::string_view text) {
+  fmt::print("{}", text);
+  return ExitCode::done;
+}
+
+void greet(const Options& options) {
+  say("{} {}", PROGRAM_NAME, programVersion());
+  for (const std::string& note : options.notes) { say("note: {}", note); }
+}
+
+ExitCode residue(const Options& options, const EngineOptions& engine) {
+  const auto task = parseWorkLine(options.taskLine);
+  if (!task || task->kind == TaskKind::pm1) { throw InputError("-residue needs -prp P or -ll P"); }
+  const u64 iterations = *options.residue;
+  if (const auto res64 =
+          residueAfter(*task, iterations, options.run, *enginesFor(engine, task->exponent, iterations))) {
+    say("{} {} res64 at iteration {}: {:016x}", task->exponent, kindName(task->kind), iterations, *res64);
+  }
+  return ExitCode::done;
+}
+
+ExitCode verify(const std::filesystem::path& proof, const EngineOptions& engine) {
+  const u64 exponent = proofExponent(proof);
+  return passedIf(verifyProofFile(proof, *enginesFor(engine, exponent, 0)).value_or(true));
+}
+
+std::vector<u64> benchExponents(const Options& options) {
+  std::vector<u64> exponents;
+  if (const auto task = parseWorkLine(options.taskLine)) { exponents.push_back(task->exponent); }
+  if (options.argument.empty()) { return exponents; }
+  for (const std::string_view item : split(options.argument, ',')) {
+    Task task;
+    if (!toWhole(item)) { throw InputError(fmt::format("-bench: {} is not an exponent", excerpt(item))); }
+    task.exponent = exponents.emplace_back(*toWhole(item));
+    checkNumber(task);
+  }
+  return exponents;
+}
+
+// The commands that measure or check one device and leave the folder alone.
+ExitCode runOnDevice(const Options& options, const EngineOptions& engine) {
+  switch (options.command) {
+    case Command::work: return residue(options, engine);
+    case Command::verify: return verify(textPath(options.argument), engine);
+    case Command::bench: return passedIf(runBench(engine, benchExponents(options)));
+    case Command::selftest: return passedIf(runSelftest(engine));
+    default: return ExitCode::done;
+  }
+}
+
+// The commands that own the folder and keep a log in it.
+ExitCode runInFolder(const Options& options, const std::vector<EngineOptions>& engines,
+                     const std::vector<DeviceListing>& devices) {
+  const FolderLock lock;
+  const LogScope log(WorkerFiles::of(0, engines.size()).log);
+  greet(options);
+  return guarded([&] {
+    if (options.command == Command::work) { return runWorkers(options, engines, devices); }
+    for (const EngineOptions& engine : engines) { runTune(engine, options.argument, "config.txt"); }
+    return ExitCode::done;
+  });
+}
+
+ExitCode run(Options options) {
+  if (options.command == Command::help) { return print(helpText(deviceListings())); }
+  if (options.command == Command::version) { return print(fmt::format("{} {}\n", PROGRAM_NAME, programVersion())); }
+  if (options.json) { throw InputError("-json goes with -status"); }
+
+  const bool runsWorkFile = options.command == Command::work && options.taskLine.empty();
+  if (!runsWorkFile) { options.engine.workersOnDevice = 1; }
+  checkEngineOptions(options.engine);
+  const bool needsNoDevice = lowerCase(options.engine.fft) == "gmp" && options.devices.empty();
+  const std::vector<DeviceListing> devices = needsNoDevice ? std::vector<DeviceListing>() : deviceListings();
+  std::vector<EngineOptions> engines = workerEngines(options, devices);
+  if (options.command == Command::work && !runsWorkFile) { engines.resize(1); }
+
+  if (options.command == Command::tune || (options.command == Command::work && !options.residue)) {
+    return runInFolder(options, engines, devices);
+  }
+  greet(options);
+  ExitCode gravest = ExitCode::done;
+  for (const EngineOptions& engine : engines) { gravest = std::max(gravest, runOnDevice(options, engine)); }
+  return gravest;
+}
+
+}  // namespace
+
+ExitCode runProgram(const std::vector<std::string>& arguments) {
+  return guarded([&] { return run(readOptions(arguments)); });
+}

@@ -1,0 +1,46 @@
+#include "app/devices.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace {
+
+bool isNamed(const DeviceListing& device, std::size_t number, DeviceKey key, std::string_view name) {
+  if (key == DeviceKey::number) { return toWhole(name) == number; }
+  const std::string known = lowerCase(key == DeviceKey::uid ? device.uid : device.pci);
+  // A PCI address may leave out its domain.
+  return !name.empty() && (known == name || (key == DeviceKey::pci && known.ends_with(fmt::format(":{}", name))));
+}
+
+std::vector<std::size_t> chosenDevices(const Options& options, const std::vector<DeviceListing>& listings) {
+  std::vector<std::size_t> chosen;
+  // With no driver, small exponents and -fft gmp still run, and for the rest the engine says what to install.
+  if (options.devices.empty() || listings.empty()) { return chosen; }
+  if (options.devices == "all") {
+    for (std::size_t i = 0; i < listings.size() && listings[i].gpu; ++i) { chosen.push_back(i); }
+    return chosen;
+  }
+  for (const std::string_view name : split(options.devices, ',')) {
+    std::size_t i = 0;
+    while (i < listings.size() && !isNamed(listings[i], i, options.deviceKey, name)) { ++i; }
+    if (i == listings.size()) {
+      throw InputError(fmt::format("there is no device {}; -h lists devices 0 to {}", excerpt(name), i - 1));
+    }
+    if (std::ranges::count(chosen, i) == 0) { chosen.push_back(i); }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<EngineOptions> workerEngines(const Options& options, const std::vector<DeviceListing>& listings) {
+  const std::vector<std::size_t> devices = chosenDevices(options, listings);
+  const std::size_t perDevice = options.engine.workersOnDevice;
+  std::vector<EngineOptions> workers(perDevice * std::max<std::size_t>(devices.size(), 1), options.engine);
+  for (std::size_t i = 0; i < perDevice * devices.size(); ++i) { workers[i].device = devices[i / perDevice]; }
+  return workers;
+}

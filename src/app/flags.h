@@ -1,0 +1,23 @@
+// The one table of flags. The parser, -h, the man page and bash completion all read it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+struct Options;
+
+struct Flag {
+  std::string_view name;   // without its dash; matched in any letter case
+  std::string_view value;  // "N" when it needs one, "[N]" when it may have one, else empty
+  std::string_view help;
+  // Throws InputError for a bad value. Null for a flag of another program that is accepted, with `help` as a note.
+  void (*apply)(Options&, std::string_view value) = nullptr;
+  std::string_view alias = {};
+};
+
+struct FlagGroup {
+  std::string_view title;
+  std::span<const Flag> flags;
+};
+
+std::span<const FlagGroup> flagGroups();

@@ -1,0 +1,32 @@
+#include "app/help.h"
+
+#include <fmt/core.h>
+
+#include "app/flags.h"
+#include "base/version.h"
+
+std::string helpText(const std::vector<DeviceListing>& devices) {
+  std::string text = fmt::format(
+      "{} {}: tests Mersenne numbers for primality on a GPU\n\n"
+      "Usage: gpuowl [flags]\n"
+      "Runs the lines of worktodo.txt and appends to results.txt. Flags may also stand in config.txt.\n",
+      PROGRAM_NAME, programVersion());
+  for (const FlagGroup& group : flagGroups()) {
+    text += fmt::format("\n{}:\n", group.title);
+    for (const Flag& flag : group.flags) {
+      const std::string alias = flag.alias.empty() ? "" : fmt::format("-{}, ", flag.alias);
+      text += fmt::format("  {:<19}{}\n", fmt::format("{}-{} {}", alias, flag.name, flag.value), flag.help);
+    }
+  }
+  text +=
+      "\nExit codes: 0 done or stopped, 1 a proof or self-test failed, 2 bad flag or only unusable work left,\n"
+      "3 device failure, 4 file system failure, 5 folder in use.\n\nDevices found:\n";
+  if (devices.empty()) { text += "  none: install the OpenCL driver for your NVIDIA, AMD or Intel GPU\n"; }
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    text += fmt::format("  {}: {}", i, devices[i].description);
+    if (!devices[i].uid.empty()) { text += ", -uid " + devices[i].uid; }
+    if (!devices[i].pci.empty()) { text += ", -pci " + devices[i].pci; }
+    text += '\n';
+  }
+  return text;
+}

@@ -1,0 +1,82 @@
+#include "app/locks.h"
+
+#include <system_error>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "mersenne/background.h"
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr std::string_view FOLDER_LOCK = ".gpuowl.lock";
+constexpr std::string_view OUR_MARK = "gpuowl lock 1\n";
+
+auto locking(const fs::path& path, const auto& action) {
+  try {
+    return action();
+  } catch (const std::system_error& error) {
+    throw FileError(fmt::format("{}: cannot write and lock: {}", pathText(path), error.code().message()));
+  }
+}
+
+os::File openLock(const fs::path& path) {
+  return locking(path, [&] { return os::File(path, os::File::Mode::append); });
+}
+
+bool tryLock(const os::File& file, const fs::path& path) {
+  return locking(path, [&] { return file.tryLock(); });
+}
+
+bool isMarked(const fs::path& path) { return readPart(path, 0, OUR_MARK.size()) == OUR_MARK; }
+
+}  // namespace
+
+FolderLock::FolderLock() : file(openLock(FOLDER_LOCK)) {
+  // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
+  for (Backoff backoff; !tryLock(file, FOLDER_LOCK);) {
+    if (backoff.waited() > 1s || !backoff.pause()) {
+      throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
+                                    pathText(fs::current_path())));
+    }
+  }
+  // The lock may be left from a time when the folder could still be written.
+  replaceFile(".gpuowl.probe", "");
+  removePath(".gpuowl.probe");
+}
+
+bool FolderLock::isHeld() { return fileSize(FOLDER_LOCK) && !tryLock(openLock(FOLDER_LOCK), FOLDER_LOCK); }
+
+FileLock::FileLock(const fs::path& file)
+    : path(pathFor(file)),
+      guardPath(file.parent_path() / textPath("." + pathText(file.filename()) + ".guard")),
+      guard(openLock(guardPath)) {
+  bool told = false;
+  for (Backoff backoff; !tryTake();) {
+    if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
+      say("waiting for another program to release {}; delete it if AutoPrimeNet is not running", pathText(path));
+    }
+    if (!backoff.pause()) { throw Stopped(); }
+  }
+}
+
+bool FileLock::tryTake() {
+  guarded = guarded || tryLock(guard, guardPath);
+  if (!guarded) { return false; }
+  if (!isMarked(guardPath)) {
+    locking(guardPath, [&] { guard.truncate(0); });
+    appendFile(guardPath, OUR_MARK);
+  }
+  return isMarked(path) || linkUnlessTaken(guardPath, path);  // a dead owner's lock becomes ours
+}
+
+FileLock::~FileLock() {
+  try {
+    removePath(path);
+  } catch (const FileError& error) { say("{}", error.what()); }
+}

@@ -1,0 +1,46 @@
+// Locks against other processes. Both kinds rest on a lock that the system drops when its holder dies, so a crash of
+// ours never blocks a later start.
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+
+#include "base/os.h"
+
+struct FolderInUse : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One running copy to a work folder, which is the current one.
+class FolderLock {
+ public:
+  // Throws FolderInUse, or FileError unless the folder can be written.
+  FolderLock();
+  static bool isHeld();
+
+ private:
+  os::File file;
+};
+
+// The right to read and edit a file, as AutoPrimeNet takes it: by creating <file>.lck.
+//
+// AutoPrimeNet's .lck is empty and has no owner. Ours is a link to a hidden, marked guard file that we hold a system
+// lock on. Whoever holds the guard and finds a marked .lck therefore knows that its owner died.
+class FileLock {
+ public:
+  // Waits, with a message. Throws Stopped or FileError.
+  explicit FileLock(const std::filesystem::path& file);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+  static std::filesystem::path pathFor(std::filesystem::path file) { return file += ".lck"; }
+
+ private:
+  bool tryTake();
+
+  std::filesystem::path path;
+  std::filesystem::path guardPath;
+  os::File guard;
+  bool guarded = false;
+};

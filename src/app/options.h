@@ -1,0 +1,45 @@
+// What the user asked for, gathered from the pool's config.txt, the folder's config.txt and the command line.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/engines.h"
+#include "mersenne/settings.h"
+
+enum class Command { work, help, version, verify, bench, selftest, tune, status, report, nothing };
+enum class DeviceKey { number, uid, pci };
+
+struct Options {
+  Command command = Command::work;
+  std::string argument;  // the command's value, if it has one
+  bool json = false;
+
+  std::filesystem::path dir;
+  std::filesystem::path pool;
+  std::filesystem::path results;
+  std::string user;
+  std::string computer;
+
+  std::string taskLine;  // -prp, -ll or -pm1, as a work line
+  std::optional<u64> residue;
+  bool wait = false;
+  bool smallest = false;
+  u64 b1 = 0;
+  u64 b2 = 0;
+  u64 b2Ratio = 0;
+  RunSettings run;
+
+  DeviceKey deviceKey = DeviceKey::number;
+  std::string devices;  // a comma list of that key, or "all"; empty for the first device
+  bool cacheKernels = true;
+  EngineOptions engine;
+
+  std::vector<std::string> notes;  // on settings that mean nothing here
+  void note(std::string text);
+};
+
+// Also enters the folder that -dir names. Throws InputError, with the file and line of a bad setting.
+Options readOptions(const std::vector<std::string>& arguments);

@@ -1,0 +1,176 @@
+#include "app/work_loop.h"
+
+#include <algorithm>
+
+#include "app/reporter.h"
+#include "app/work_queue.h"
+#include "app/worker_files.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "formats/result_line.h"
+#include "formats/work_line.h"
+#include "mersenne/background.h"
+#include "mersenne/run.h"
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Several workers share a plain worktodo.txt as they would a pool's.
+std::vector<fs::path> poolFiles(const Options& options, std::size_t workers) {
+  std::vector<fs::path> pools;
+  const fs::path plain = WorkerFiles().work;
+  if (workers > 1) { pools.push_back(plain); }
+  if (!options.pool.empty() && !fs::equivalent(options.pool, ".")) { pools.push_back(options.pool / plain); }
+  return pools;
+}
+
+Task withDefaultBounds(Task task, const Options& options) {
+  if (task.kind != TaskKind::pm1 && task.testsSaved == 0) { return task; }
+  if (task.b1 == 0) { task.b1 = options.b1; }
+  if (task.b2 == 0) { task.b2 = options.b2 != 0 ? options.b2 : task.b1 * options.b2Ratio; }
+  return task;
+}
+
+u64 expectedSquarings(const Task& task, const RunSettings& settings) {
+  return std::min(task.kind == TaskKind::cert ? task.squarings : task.exponent,
+                  settings.iterations.value_or(UINT64_MAX));
+}
+
+class Worker {
+ public:
+  Worker(const Options& userOptions, EngineOptions engineOptions, std::string uid, std::size_t workerNumber,
+         std::size_t workerCount, Claims& claims)
+      : options(userOptions),
+        engine(std::move(engineOptions)),
+        credit{options.user, options.computer, std::move(uid)},
+        number(workerNumber),
+        workers(workerCount),
+        queue(options, poolFiles(options, workers), claims),
+        reporter(options.run) {
+    if (number == 0) { resumed = reporter.resume(claims); }
+  }
+
+  ExitCode run() {
+    const LogScope log(files().log);
+    return guarded([&] {
+      const ExitCode code = options.taskLine.empty() ? runWorkFile() : runFlagTask();
+      reporter.drain();
+      return code;
+    });
+  }
+
+ private:
+  // Asked anew for each task: AutoPrimeNet may create worktodo-0.txt while we wait.
+  [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, workers); }
+
+  ExitCode runFlagTask() {
+    const bool finishedByLastRun = std::ranges::count(resumed, options.taskLine) > 0;
+    if (!finishedByLastRun) { runItem({parseWorkLine(options.taskLine).value(), options.taskLine, {}}); }
+    return ExitCode::done;
+  }
+
+  ExitCode runWorkFile() {
+    for (Backoff idle; !stopRequested();) {
+      const LogScope log(files().log);
+      reporter.collect();
+      if (const auto item = nextItem()) {
+        if (!runItem(*item)) { break; }
+        idle = {};
+      } else if (options.wait) {
+        if (idle.waited().count() == 0) { say("waiting for work in {}", pathText(files().work)); }
+        idle.pause();
+      } else if (!reporter.drain()) {
+        if (!queue.sawBusyLine()) { return outOfWork(); }
+        idle.pause();
+      }
+    }
+    return ExitCode::done;
+  }
+
+  // Under -wait a full disk or a pool that is out of reach is something to wait out.
+  std::optional<WorkItem> nextItem() {
+    try {
+      auto item = queue.next(files().work);
+      lastError.clear();
+      return item;
+    } catch (const FileError& error) {
+      if (!options.wait) { throw; }
+      if (std::exchange(lastError, error.what()) != error.what()) { say("{}; will keep trying", error.what()); }
+      return {};
+    }
+  }
+
+  // False when the task was stopped before its end.
+  bool runItem(const WorkItem& item) {
+    const Task task = withDefaultBounds(item.task, options);
+    Outcome outcome;
+    try {
+      outcome = runTask(task, options.run, *enginesFor(engine, task.exponent, expectedSquarings(task, options.run)));
+    } catch (const InputError& error) {
+      if (item.file.empty()) { throw; }
+      queue.refuse(item, error.what());
+      return true;
+    }
+
+    const auto receiptFor = [this, item,
+                             file = options.results.empty() ? files().results : options.results](const Result& result) {
+      return Receipt{formatResultLine(item.task, result, credit, std::time(nullptr)), file, {}, item.line, item.file};
+    };
+    if (outcome.result) { reporter.report(receiptFor(*outcome.result), item.claim); }
+    if (!outcome.pending.valid()) { return outcome.result.has_value(); }
+    const auto pending = std::make_shared<std::future<Result>>(std::move(outcome.pending));
+    reporter.reportLater([=] { return receiptFor(await(std::move(*pending))); }, item.claim);
+    return true;
+  }
+
+  [[nodiscard]] ExitCode outOfWork() const {
+    const std::string file = pathText(files().work);
+    if (queue.sawBadLine()) {
+      say("only lines that cannot run are left");
+      return ExitCode::badInput;
+    }
+    say("no work left in {}{}", file, fileSize(files().work) ? "" : "; put lines such as PRP=859433 there, or see -h");
+    return ExitCode::done;
+  }
+
+  const Options& options;
+  EngineOptions engine;
+  Credit credit;
+  std::size_t number;
+  std::size_t workers;
+  WorkQueue queue;
+  std::vector<std::string> resumed;
+  std::string lastError;
+  Reporter reporter;  // last: its threads use the members above
+};
+
+void mentionUnreadWorkFiles(std::size_t workers) {
+  std::set<fs::path> read;
+  if (workers > 1) { read.insert(WorkerFiles().work); }
+  for (std::size_t i = 0; i < workers; ++i) { read.insert(WorkerFiles::of(i, workers).work); }
+  for (const WorkerFiles& files : WorkerFiles::present()) {
+    if (read.contains(files.work) || fileSize(files.work).value_or(0) == 0) { continue; }
+    say("note: {} is not read {}", pathText(files.work),
+        files.work == WorkerFiles().work ? "while worktodo-0.txt exists" : "without more -workers");
+  }
+}
+
+}  // namespace
+
+ExitCode runWorkers(const Options& options, const std::vector<EngineOptions>& engines,
+                    const std::vector<DeviceListing>& devices) {
+  if (options.taskLine.empty()) { mentionUnreadWorkFiles(engines.size()); }
+  Claims claims;
+  std::list<Worker> workers;
+  for (const EngineOptions& engine : engines) {
+    const std::string uid = devices.empty() ? "" : devices[engine.device.value_or(0)].uid;
+    workers.emplace_back(options, engine, uid, workers.size(), engines.size(), claims);
+  }
+  std::vector<std::future<ExitCode>> codes;
+  for (Worker& worker : workers) { codes.push_back(std::async(std::launch::async, &Worker::run, &worker)); }
+  ExitCode gravest = ExitCode::done;
+  for (auto& code : codes) { gravest = std::max(gravest, code.get()); }
+  return gravest;
+}

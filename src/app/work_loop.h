@@ -1,0 +1,9 @@
+// The program's main job: workers that take tasks, run them and report them, until none is left or a stop comes.
+#pragma once
+
+#include "app/exit_code.h"
+#include "app/options.h"
+
+// Runs one worker for each of `engines`, in the current folder. The gravest of their exit codes is returned.
+ExitCode runWorkers(const Options& options, const std::vector<EngineOptions>& engines,
+                    const std::vector<DeviceListing>& devices);

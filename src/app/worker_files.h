@@ -1,0 +1,19 @@
+// The two sets of file names: GpuOwl's plain ones, and PRPLL's with a worker's number.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+struct WorkerFiles {
+  // Plain names without a number.
+  explicit WorkerFiles(std::optional<std::size_t> number = {});
+  // Numbered when there are several workers or worktodo-0.txt exists.
+  static WorkerFiles of(std::size_t worker, std::size_t workers);
+  // Every set that has a work file or a log in the current folder.
+  static std::vector<WorkerFiles> present();
+
+  std::filesystem::path work;
+  std::filesystem::path results;
+  std::filesystem::path log;
+};

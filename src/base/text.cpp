@@ -1,0 +1,66 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+
+namespace {
+
+template <typename Number>
+std::optional<Number> toNumber(std::string_view text) {
+  if (text.find_first_of("0123456789.") != 0) { return {}; }  // no sign, "inf" or "nan"
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+std::string mapped(std::string_view text, int (*change)(int)) {
+  std::string result(text);
+  for (char& c : result) { c = static_cast<char>(change(static_cast<unsigned char>(c))); }
+  return result;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view BLANKS = " \t\r\n\f\v";
+  text.remove_prefix(std::min(text.find_first_not_of(BLANKS), text.size()));
+  return text.substr(0, text.find_last_not_of(BLANKS) + 1);
+}
+
+std::string lowerCase(std::string_view text) {
+  return mapped(text, [](int c) { return std::tolower(c); });
+}
+
+std::string upperCase(std::string_view text) {
+  return mapped(text, [](int c) { return std::toupper(c); });
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    parts.push_back(trimmed(text.substr(begin, end - begin)));
+    begin = end + 1;
+  }
+  return parts;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t LONGEST = 80;
+  const std::string start = mapped(text.substr(0, LONGEST), [](int c) { return std::isprint(c) != 0 ? c : int{'?'}; });
+  return "'" + start + (text.size() > LONGEST ? "...'" : "'");
+}
+
+bool isDigits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::optional<u64> toWhole(std::string_view text) { return toNumber<u64>(text); }
+std::optional<double> toReal(std::string_view text) { return toNumber<double>(text); }
+
+std::string formatTime(const std::tm& time, const char* format) {
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &time)};
+}

@@ -1,0 +1,27 @@
+// Small tools for text that people type.
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.h"
+
+std::string_view trimmed(std::string_view text);
+// ASCII letters only.
+std::string lowerCase(std::string_view text);
+std::string upperCase(std::string_view text);
+// The trimmed parts between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// In quotes, cut short and without control characters: fit for a message whatever it held.
+std::string excerpt(std::string_view text);
+
+bool isDigits(std::string_view text);
+// The whole text as a number that is not negative, or nothing.
+std::optional<u64> toWhole(std::string_view text);
+std::optional<double> toReal(std::string_view text);
+
+// As strftime() does.
+std::string formatTime(const std::tm& time, const char* format);

@@ -1,0 +1,17 @@
+// `-flag [value]` items, as config.txt and the command line hold them. Which flags exist is not known here.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct Setting {
+  std::string flag;  // with its dashes; "!" for PRPLL's per-FFT line
+  std::optional<std::string> value;
+};
+
+// Both throw InputError for a word that follows no flag.
+std::vector<Setting> parseArguments(const std::vector<std::string>& words);
+// There is no quoting: a value runs up to the next flag or comment, so it may hold blanks, quotes and backslashes.
+std::vector<Setting> parseConfigLine(std::string_view line);

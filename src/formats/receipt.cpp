@@ -1,0 +1,29 @@
+#include "formats/receipt.h"
+
+#include <fmt/core.h>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/result_line.h"
+#include "formats/work_line.h"
+
+namespace {
+constexpr std::string_view VERSION_LINE = "gpuowl pending result 1";
+}
+
+std::string formatReceipt(const Receipt& receipt) {
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n", VERSION_LINE, receipt.resultLine, pathText(receipt.resultsFile),
+                     receipt.resultsSize.value(), receipt.workLine, pathText(receipt.workFile), receipt.copies);
+}
+
+Receipt parseReceipt(std::string_view text) {
+  const auto lines = split(text, '\n');
+  if (lines.size() != 8 || lines[0] != VERSION_LINE || lines[2].empty() || !toWhole(lines[3]) ||
+      !parseWorkLine(lines[4]) || !toWhole(lines[6])) {
+    throw InputError("not a pending result of version 1");
+  }
+  parseVerdict(lines[1]);
+  return {std::string(lines[1]), textPath(lines[2]), toWhole(lines[3]),
+          std::string(lines[4]), textPath(lines[5]), *toWhole(lines[6])};
+}

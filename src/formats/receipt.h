@@ -1,0 +1,23 @@
+// pending-<p>.txt: the note that lets a restart finish recording a result, neither losing nor repeating it.
+// A version line, then the members below in order, one to a line.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/types.h"
+
+struct Receipt {
+  std::string resultLine;
+  std::filesystem::path resultsFile;
+  std::optional<u64> resultsSize;  // before the result was added; unset until the receipt is stored
+  std::string workLine;
+  std::filesystem::path workFile;  // empty for a task given by a flag
+  u64 copies = 0;                  // of that work in the file before one was removed
+};
+
+std::string formatReceipt(const Receipt& receipt);
+// Throws InputError.
+Receipt parseReceipt(std::string_view text);

@@ -1,0 +1,250 @@
+#include "formats/work_line.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "base/bigint.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "formats/text_file.h"
+
+namespace {
+
+constexpr std::size_t MAX_LINE_BYTES = 1 << 16;
+constexpr u64 MAX_EXPONENT = 100'000'000'000;  // GMP's integers end at 2^37 bits
+
+u64 whole(std::string_view name, std::string_view text) {
+  if (const auto value = toWhole(text)) { return *value; }
+  throw InputError(fmt::format("{} {} is not a whole number from 0 to 2^64", name, excerpt(text)));
+}
+
+// The comma-separated fields after the `=`, taken from the front.
+class Fields {
+ public:
+  explicit Fields(std::string_view text) {
+    for (const std::string_view field : split(text, ',')) { rest.push_back(field); }
+    while (!rest.empty() && rest.back().empty()) { rest.pop_back(); }
+  }
+
+  [[nodiscard]] std::size_t size() const { return rest.size(); }
+  [[nodiscard]] std::string_view peek(std::size_t index = 0) const { return index < size() ? rest[index] : ""; }
+
+  std::string_view take(std::string_view name) {
+    if (rest.empty()) { throw InputError(fmt::format("the {} is missing", name)); }
+    const std::string_view field = rest.front();
+    rest.pop_front();
+    return field;
+  }
+
+  u64 takeWhole(std::string_view name) { return whole(name, take(name)); }
+  u64 takeWhole(std::string_view name, u64 absent) { return rest.empty() ? absent : takeWhole(name); }
+
+  double takeReal(std::string_view name, double absent, double most) {
+    if (rest.empty()) { return absent; }
+    const std::string_view text = take(name);
+    if (const auto value = toReal(text); value && *value <= most) { return *value; }
+    throw InputError(fmt::format("{} {} is not a number from 0 to {}", name, excerpt(text), most));
+  }
+
+ private:
+  std::deque<std::string_view> rest;
+};
+
+// Takes "B1=n,B2=n;" off the front.
+void takeBounds(std::string_view& line, Task& task) {
+  const std::size_t end = line.find(';');
+  if (end == std::string_view::npos || lowerCase(line.substr(0, 1)) != "b") { return; }
+  for (const std::string_view item : split(line.substr(0, end), ',')) {
+    const auto sides = split(item, '=');
+    const std::string name = upperCase(sides[0]);
+    if (sides.size() != 2 || (name != "B1" && name != "B2")) {
+      throw InputError(fmt::format("{} is not B1=n or B2=n", excerpt(item)));
+    }
+    (name == "B1" ? task.b1 : task.b2) = whole(name, sides[1]);
+  }
+  line = trimmed(line.substr(end + 1));
+}
+
+// Takes the quoted list of known factors off the end.
+void takeFactors(std::string_view& line, Task& task) {
+  const auto parts = split(line, '"');
+  if (parts.size() == 1) { return; }
+  if (parts.size() != 3 || !parts[0].ends_with(',') || !parts[2].empty()) {
+    throw InputError("known factors come last, after a comma, inside one pair of quotes");
+  }
+  line = parts[0];
+  if (parts[1].empty()) { return; }
+  for (const std::string_view factor : split(parts[1], ',')) {
+    if (!isDigits(factor)) { throw InputError(fmt::format("factor {} is not a whole number", excerpt(factor))); }
+    task.knownFactors.emplace_back(std::string(factor), 10);
+  }
+}
+
+void takeAid(Fields& fields, Task& task) {
+  const std::string first = upperCase(fields.peek());
+  const bool isAid = first.size() == 32 && first.find_first_not_of("0123456789ABCDEF") == std::string::npos;
+  if (isAid) { task.aid = first; }
+  if (fields.size() > 1 && (isAid || first == "N/A" || first == "0")) { fields.take("AID"); }
+  // Prime95's choice of FFT and of file name mean nothing here.
+  for (const std::string_view setting : {"fft=", "fft2=", "ext="}) {
+    if (lowerCase(fields.peek()).starts_with(setting)) { fields.take(setting); }
+  }
+}
+
+// Takes either `p` or `1,2,p,-1`, and tells whether it was the latter.
+bool takeNumber(Fields& fields, Task& task) {
+  const bool longForm = fields.size() >= 4 || fields.peek(1) == "2";
+  if (!longForm) {
+    task.exponent = fields.takeWhole("exponent");
+    return false;
+  }
+  const std::string_view k = fields.take("k");
+  const std::string_view b = fields.take("b");
+  task.exponent = fields.takeWhole("exponent");
+  const std::string_view c = fields.take("c of k,b,n,c");
+  if (toReal(k) != 1 || toWhole(b) != 2 || c != "-1") {
+    throw InputError(fmt::format("{} is not a Mersenne number, which is written 1,2,p,-1",
+                                 excerpt(fmt::format("{},{},{},{}", k, b, task.exponent, c))));
+  }
+  return true;
+}
+
+void takeDepth(Fields& fields, Task& task) { task.factoredBits = fields.takeReal("factoring depth", 99, 999); }
+
+void readPrp(Fields& fields, Task& task) {
+  takeNumber(fields, task);
+  takeDepth(fields, task);
+  task.testsSaved = fields.takeReal("number of tests saved", 0, 1e6);
+  const u64 base = fields.takeWhole("base", 0);
+  if (base != 0 && base != 3) { throw InputError(fmt::format("PRP base {} is not supported, only 3", base)); }
+  const u64 type = fields.takeWhole("residue type", 0);
+  if (type > 5) { throw InputError(fmt::format("residue type {} is not 1 to 5", type)); }
+  const int usual = task.knownFactors.empty() ? 1 : 5;
+  task.residueType = type == 0 || type == 5 ? usual : static_cast<int>(type);
+}
+
+template <int TESTS_SAVED>
+void readLl(Fields& fields, Task& task) {
+  takeNumber(fields, task);
+  takeDepth(fields, task);
+  task.testsSaved = fields.takeWhole("P-1 flag", 1) != 0 ? 0 : TESTS_SAVED;
+}
+
+void readPfactor(Fields& fields, Task& task) {
+  const bool longForm = takeNumber(fields, task);
+  takeDepth(fields, task);
+  task.testsSaved = longForm ? fields.takeReal("number of tests saved", 1, 1e6)
+                             : (fields.takeWhole("double-check flag", 1) != 0 ? 1 : 2);
+}
+
+void readPminus1(Fields& fields, Task& task) {
+  takeNumber(fields, task);
+  task.b1 = fields.takeWhole("B1", task.b1);
+  task.b2 = fields.takeWhole("B2", task.b2);
+  takeDepth(fields, task);
+  task.b2Start = fields.takeWhole("start of stage 2", 0);
+}
+
+void readCert(Fields& fields, Task& task) {
+  takeNumber(fields, task);
+  task.squarings = fields.takeWhole("number of squarings");
+}
+
+struct Keyword {
+  std::string_view name;
+  TaskKind kind;
+  void (*read)(Fields&, Task&);
+};
+
+constexpr std::array<Keyword, 7> KEYWORDS{{{"prp", TaskKind::prp, readPrp},
+                                           {"prpdc", TaskKind::prp, readPrp},
+                                           {"test", TaskKind::ll, readLl<2>},
+                                           {"doublecheck", TaskKind::ll, readLl<1>},
+                                           {"pfactor", TaskKind::pm1, readPfactor},
+                                           {"pminus1", TaskKind::pm1, readPminus1},
+                                           {"cert", TaskKind::cert, readCert}}};
+
+// Takes "Keyword=" off the front. A bare number is a PRP test.
+const Keyword& takeKeyword(std::string_view& line) {
+  const std::size_t equals = line.find('=');
+  if (equals == std::string_view::npos && line.find_first_of("-0123456789") == 0) { return KEYWORDS[0]; }
+  const std::string_view name = trimmed(line.substr(0, equals));
+  const auto* keyword = std::ranges::find(KEYWORDS, lowerCase(name), &Keyword::name);
+  if (keyword == KEYWORDS.end() || equals == std::string_view::npos) {
+    throw InputError(
+        fmt::format("{} is not work for this program, which runs PRP=, PRPDC=, Test=, DoubleCheck=, "
+                    "Pfactor=, Pminus1= and Cert=",
+                    excerpt(name)));
+  }
+  line.remove_prefix(equals + 1);
+  return *keyword;
+}
+
+bool isPrime(u64 n) { return mpz_probab_prime_p(toBig(n).get_mpz_t(), 1) != 0; }  // exact below 2^64
+
+u64 nearestPrime(u64 n, int direction) {
+  while (!isPrime(n)) { n += direction; }
+  return n;
+}
+
+bool dividesMersenne(const mpz_class& factor, u64 exponent) {
+  if (factor <= 1) { return false; }
+  mpz_class power;
+  mpz_powm(power.get_mpz_t(), mpz_class(2).get_mpz_t(), toBig(exponent).get_mpz_t(), factor.get_mpz_t());
+  return power == 1;
+}
+
+}  // namespace
+
+std::optional<Task> parseWorkLine(std::string_view line) {
+  line = trimmed(line);
+  if (line.empty() || startsComment(line) || (line.starts_with('[') && line.ends_with(']'))) { return {}; }
+  if (line.size() > MAX_LINE_BYTES) { throw InputError(fmt::format("longer than {} bytes", MAX_LINE_BYTES)); }
+  Task task;
+  takeBounds(line, task);
+  line = line.substr(0, std::min(line.find_first_of("#;"), line.find("//")));
+  const Keyword& keyword = takeKeyword(line);
+  task.kind = keyword.kind;
+  takeFactors(line, task);
+  Fields fields(line);
+  takeAid(fields, task);
+  keyword.read(fields, task);
+  if (fields.size() > 0) { throw InputError(fmt::format("field {} is one too many", excerpt(fields.peek()))); }
+  if (!task.knownFactors.empty() && (task.kind == TaskKind::ll || task.kind == TaskKind::cert)) {
+    throw InputError(fmt::format("{} work takes no known factors", kindName(task.kind)));
+  }
+  return task;
+}
+
+void checkNumber(const Task& task) {
+  const u64 p = task.exponent;
+  if (p < 3 || p > MAX_EXPONENT) { throw InputError(fmt::format("exponent {} is not from 3 to {}", p, MAX_EXPONENT)); }
+  if (!isPrime(p)) {
+    throw InputError(fmt::format("exponent {} is not prime; the nearest primes are {} and {}", p, nearestPrime(p, -1),
+                                 nearestPrime(p, 1)));
+  }
+  mpz_class product = 1;
+  for (const mpz_class& factor : task.knownFactors) {
+    product *= factor;
+    if (!dividesMersenne(factor, p)) {
+      throw InputError(fmt::format("{} is not a factor of M{}", excerpt(factor.get_str()), p));
+    }
+  }
+  if (product == 1) { return; }
+  if (!dividesMersenne(product, p)) { throw InputError("a known factor is listed twice, or divides another"); }
+  if (mpz_sizeinbase(product.get_mpz_t(), 2) == p) { throw InputError("the known factors leave no cofactor"); }
+}
+
+bool sameWork(const Task& a, const Task& b) {
+  return a.kind == b.kind && a.exponent == b.exponent && a.residueType == b.residueType && a.squarings == b.squarings &&
+         std::ranges::is_permutation(a.knownFactors, b.knownFactors) &&
+         (a.kind != TaskKind::pm1 || (a.b1 == b.b1 && a.b2 == b.b2));
+}
+
+std::string_view kindName(TaskKind kind) {
+  constexpr std::array<std::string_view, 4> NAMES{"PRP", "LL", "P-1", "Cert"};
+  return NAMES.at(static_cast<std::size_t>(kind));
+}

@@ -1,0 +1,22 @@
+// One line of a work file, [B1=n,B2=n;]Keyword=[AID,]fields, as PrimeNet, Prime95, GpuOwl and people write it.
+// The InputErrors give the cause alone; the caller knows the file and the line.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/task.h"
+
+// Nothing for a blank line, a comment or a section header. Throws InputError for work that this program does not do.
+std::optional<Task> parseWorkLine(std::string_view line);
+
+// Throws InputError unless the exponent is an odd prime and the known factors leave a cofactor. Kept apart from
+// parsing, so that a long file is cheap to search.
+void checkNumber(const Task& task);
+
+// Whether two lines ask for the same result, whatever AutoPrimeNet has done to their AID and spelling.
+bool sameWork(const Task& a, const Task& b);
+
+// "PRP", "LL", "P-1" or "Cert".
+std::string_view kindName(TaskKind kind);
