@@ -12,5 +12,7 @@ u32 crc32Of(std::string_view data);
 std::string sha3(std::string_view first, std::string_view second = {});
 // 16 bytes.
 std::string md5(std::string_view data);
+// BLAKE2b with a digest of 8 bytes, which GpuOwl 6 put in its LL savefiles.
+u64 blake2b64(std::string_view data);
 // Two lower-case digits for each byte, in order.
 std::string toHex(std::string_view bytes);

@@ -18,7 +18,7 @@ void Background::post(std::function<void()> job) {
 
 void Background::finish() { waitUntilPending(0); }
 
-Background::~Background() {
+void Background::wait() const {
   for (const auto& job : jobs) { job.wait(); }
 }
 

@@ -45,7 +45,9 @@ class Background {
   void post(std::function<void()> job);
   // Waits for all jobs, and passes on what one threw.
   void finish();
-  ~Background();
+  // Only waits.
+  void wait() const;
+  ~Background() { wait(); }
 
  private:
   void waitUntilPending(std::size_t count);

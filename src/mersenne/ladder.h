@@ -2,6 +2,7 @@
 // kernels, and then give up.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -19,19 +20,22 @@ class Ladder {
   // the engine may have changed. A DeviceError counts as a fault, and one is thrown when nothing is left to try.
   void persist(const std::function<Fault(Engine&)>& attempt);
 
-  // A check has passed beyond the last good state, so the next fault is not a repeated one.
-  void progressed() { strikes = 0; }
+  // Faults count as repeated until a check passes at or beyond the iteration where the last one showed.
+  void failedAt(u64 iteration) { faultIteration = std::max(faultIteration, iteration); }
+  void progressed(u64 iteration = UINT64_MAX);
 
   // Waits for the device. A fault when round-off was too high since the last call, or when a few squarings with a
   // known answer go wrong, as on a device that returns zeros or noise. Call it before saving anything.
   [[nodiscard]] Fault inspect();
   // The worst that the last inspect() saw.
-  [[nodiscard]] double roundOff() const { return lastRoundOff; }
+  [[nodiscard]] double roundOff() const { return lastHealth.roundOff; }
 
   // The current engine, opened and announced with an "FFT:" line on first use.
   Engine& engine();
 
   [[nodiscard]] const ErrorCounts& errors() const { return counts; }
+  // For the end of a progress line: "errors 2", or nothing.
+  [[nodiscard]] std::string errorNote() const;
   // Error counts and the rung outlive the process in savefiles. Restore before the first attempt.
   void record(Savefile& file) const;
   void restore(const Savefile& file);
@@ -39,13 +43,15 @@ class Ladder {
   void describe(Result& result);
 
  private:
-  void respondTo(Fault fault);
+  void descend(const std::string& cause);
+  bool retreat();
 
   EngineSource& source;
   std::unique_ptr<Engine> current;
   ErrorCounts counts;
-  double lastRoundOff = 0;
+  Health lastHealth;
   u64 retreats = 0;
+  u64 faultIteration = 0;
   int strikes = 0;          // faults on this rung since the last progress
   int roundOffStrikes = 0;  // on this rung; progress does not excuse them
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,8 +31,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  // Starts timing at `iteration`, with the device idle: at the start of a run and after a rollback.
-  void start(u64 iteration);
+  // Starts timing at `iteration`, with the device idle: at the start of a run and after a rollback. The first
+  // call also says how long earlier runs took to get there.
+  void start(u64 iteration, double earlierSeconds = 0);
   // Cheap enough for every iteration. Redraws the bar a few times a second.
   void show(u64 iteration);
 
@@ -48,8 +50,13 @@ class Progress {
   [[nodiscard]] double secondsPerIteration(u64 iteration) const;
   // Since construction.
   [[nodiscard]] double seconds() const { return run.seconds(); }
+  // For a savefile's header: the time of all runs up to `iteration`.
+  [[nodiscard]] double totalSeconds(u64 iteration) const;
 
  private:
+  void startWindow(u64 iteration);
+  [[nodiscard]] std::string eta(u64 iteration, double speed) const;
+
   std::string label;
   u64 exponent;
   u64 total;
@@ -57,6 +64,8 @@ class Progress {
   u64 step;
   double saveSeconds;
 
+  std::optional<u64> firstIteration;
+  double secondsBefore = 0;
   Stopwatch run;
   Stopwatch sinceLine;
   Stopwatch sinceBar;

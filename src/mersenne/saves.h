@@ -23,14 +23,16 @@ std::vector<SaveEntry> listSavefiles(const RunSettings& settings, SaveKind kind,
 class Saves {
  public:
   // With an empty `settings.dir` nothing is read or written, and the state lives in memory alone.
-  Saves(RunSettings runSettings, SaveKind saveKind, u64 p);
+  Saves(RunSettings runSettings, SaveKind saveKind, u64 exponent);
+
+  [[nodiscard]] u64 exponent() const { return p; }
 
   // The state to go on from: the one written last, or else the newest on disk; null when there is none. Damaged files
   // are named and set aside. Valid until the next call of any other member.
   const Savefile* latest();
   // Sets that state's file aside, with `reason` in the log, so that latest() gives the one before.
   void reject(std::string_view reason);
-  // Forgets any unverified state and removes its file, so that latest() gives a verified one.
+  // Passes over any unverified state, so that latest() gives a verified one.
   void dropUnverified();
 
   // Calls `make` (the place to call a Snapshot) and writes the file, both in the background, then removes the oldest
@@ -51,16 +53,17 @@ class Saves {
   };
 
   void post(std::function<Savefile()> make, bool isVerified);
-  void store(const State& state) const;
+  void store();
   void loadNewest();
   std::optional<State>& newest() { return unverified ? unverified : verified; }
   [[nodiscard]] std::filesystem::path pathOf(std::string_view stem) const;
 
   RunSettings settings;
   SaveKind kind;
-  u64 exponent;
+  u64 p;
   std::optional<State> verified;
   std::optional<State> unverified;  // later than `verified`
+  bool unverifiedDropped = false;
   bool unstored = false;            // the newest state is in memory only
   Background jobs;                  // last, so that it ends before what its jobs use
 };

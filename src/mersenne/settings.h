@@ -7,7 +7,7 @@
 #include "base/types.h"
 
 constexpr int MAX_PROOF_POWER = 13;
-constexpr u64 MIN_BLOCK = 2;
+constexpr u64 MIN_BLOCK = 50;  // enough squarings to spread any error over the low 64 bits
 constexpr u64 MAX_BLOCK = 10'000;
 
 struct RunSettings {

@@ -1,0 +1,27 @@
+// Version 2 PRP proof files: five lines of text, then the final residue and one middle residue for each power.
+#pragma once
+
+#include <gmpxx.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.h"
+
+struct ProofHeader {
+  u64 exponent = 0;
+  int power = 0;
+  std::vector<mpz_class> factors{};  // of a cofactor test
+  int hashBits = 64;
+};
+
+constexpr u64 MAX_PROOF_HEADER_BYTES = u64{1} << 16;
+
+std::string encodeProofHeader(const ProofHeader& header);
+// `start` begins a file of `fileBytes`, which must be the size that the header implies. Throws InputError with the
+// cause alone.
+ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes);
+
+// Within the whole file: 0 is the final residue, and 1 to `power` are the middles.
+std::string_view proofResidue(std::string_view content, const ProofHeader& header, int index);

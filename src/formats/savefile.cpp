@@ -1,0 +1,190 @@
+#include "formats/savefile.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <algorithm>
+#include <optional>
+
+#include "base/bigint.h"
+#include "base/errors.h"
+#include "base/hash.h"
+#include "formats/residue.h"
+
+namespace {
+
+constexpr std::string_view TRAILER_START = "\nGPUOWL TRAILER 1\n";
+constexpr u64 MAX_IMPORTED_BLOCK = 100'000;
+
+enum class Body { crcThenWords, wordsWithCrc, wordsWithBlake, wordsUnchecked };
+
+// A header line, in which <p> is the exponent, <k> the iteration, <b> the block, <r> the res64, <e> the errors,
+// <t> the time, <c> a decimal CRC, <h> a hex hash and <_> a number that we do not need.
+struct Layout {
+  SaveKind kind;
+  std::string_view header;
+  Body body = Body::crcThenWords;
+};
+
+// We write the first of each kind.
+constexpr std::array LAYOUTS = {
+    Layout{SaveKind::prp, "OWL PRP 13 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    Layout{SaveKind::prp, "OWL PRP 12 <p> <k> <b> <r> <e> <c>\n", Body::wordsWithCrc},
+    Layout{SaveKind::prp, "OWL PRP 11 <p> <k> <b> <r> <e> <_> <_> <_> <_> <_>\n", Body::wordsUnchecked},
+    Layout{SaveKind::prp, "OWL PRP 10 <p> <k> <b> <r> <e>\n", Body::wordsUnchecked},
+    Layout{SaveKind::prp, "OWL PRP 9 <p> <k> <b> <r>\n", Body::wordsUnchecked},
+    Layout{SaveKind::ll, "OWL LL 13 N=1*2^<p>-1 k=<k> time=<t>\n"},
+    Layout{SaveKind::ll, "OWL LL 1 E=<p> k=<k> CRC=<c>\n", Body::wordsWithCrc},
+    Layout{SaveKind::ll, "OWL LL 1 <p> <k> 0 <h>\n", Body::wordsWithBlake},
+    Layout{SaveKind::cert, "OWL CERT 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    Layout{SaveKind::cofactor, "OWL COFACTOR 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    Layout{SaveKind::pm1, "OWL PM1 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+};
+
+struct HeaderLine : SaveHeader {
+  Body body = Body::crcThenWords;
+  u64 checksum = 0;
+};
+
+// Each of these reads from the front of `text` and removes what it read.
+bool take(std::string_view& text, std::string_view literal) {
+  if (!text.starts_with(literal)) { return false; }
+  text.remove_prefix(literal.size());
+  return true;
+}
+
+bool takeNumber(std::string_view& text, auto& value, auto format) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, format);
+  text.remove_prefix(end - text.data());
+  return error == std::errc();
+}
+
+bool takeField(std::string_view& text, char field, HeaderLine& line) {
+  u64 unused = 0;
+  switch (field) {
+    case 'p': return takeNumber(text, line.exponent, 10);
+    case 'k': return takeNumber(text, line.iteration, 10);
+    case 'b': return takeNumber(text, line.block, 10);
+    case 'r': return takeNumber(text, line.res64, 16);
+    case 'e': return takeNumber(text, line.errors, 10);
+    case 't':
+      return takeNumber(text, line.seconds, std::chars_format::fixed) && line.seconds >= 0 && line.seconds < 1e12;
+    case 'c': return takeNumber(text, line.checksum, 10);
+    case 'h': return takeNumber(text, line.checksum, 16);
+    default: return takeNumber(text, unused, 10);
+  }
+}
+
+std::optional<HeaderLine> matchHeader(std::string_view text, const Layout& layout) {
+  HeaderLine line{{layout.kind}, layout.body};
+  for (std::string_view rest = layout.header; !rest.empty();) {
+    const bool isField = rest[0] == '<';
+    if (!(isField ? takeField(text, rest[1], line) : take(text, rest.substr(0, 1)))) { return {}; }
+    rest.remove_prefix(isField ? 3 : 1);
+  }
+  return line;
+}
+
+HeaderLine takeHeader(std::string_view& content) {
+  if (content.empty()) { throw InputError("it is empty"); }
+  for (const Layout& layout : LAYOUTS) {
+    const auto line = matchHeader(content.substr(0, MAX_SAVE_HEADER_BYTES), layout);
+    if (!line) { continue; }
+    if (line->exponent < 2 || line->exponent > MAX_FILE_EXPONENT || line->block > MAX_IMPORTED_BLOCK) { break; }
+    content.remove_prefix(content.find('\n') + 1);
+    return *line;
+  }
+  throw InputError("its header is not that of a savefile");
+}
+
+std::string_view takeBytes(std::string_view& content, u64 size) {
+  if (content.size() < size) { throw InputError("it is cut short"); }
+  const std::string_view bytes = content.substr(0, size);
+  content.remove_prefix(size);
+  return bytes;
+}
+
+mpz_class takeBody(std::string_view& content, const HeaderLine& line) {
+  const u64 size = residueWordBytes(line.exponent);
+  if (line.body == Body::crcThenWords) { return decodeResidue(takeBytes(content, 4 + size), line.exponent); }
+
+  const std::string_view words = takeBytes(content, size);
+  const auto word = [](u64 value) { return toBytes(static_cast<u32>(value), 4); };
+  if ((line.body == Body::wordsWithCrc && crc32Of(words) != line.checksum) ||
+      (line.body == Body::wordsWithBlake &&
+       blake2b64((word(line.exponent) + word(line.iteration)).append(words)) != line.checksum)) {
+    throw InputError("its checksum is wrong");
+  }
+  return reduce(fromBytes(words), line.exponent);
+}
+
+// `rest` is the end of `content`.
+Trailer decodeTrailer(std::string_view rest, std::string_view content) {
+  if (rest.size() < 4 || !content.ends_with(crcBytes(content.substr(0, content.size() - 4)))) {
+    throw InputError("its checksum is wrong");
+  }
+  rest.remove_suffix(4);
+  if (!take(rest, TRAILER_START)) { throw InputError("its trailer is of a later version"); }
+  Trailer trailer;
+  while (!rest.empty()) {
+    const std::string name(takeBytes(rest, rest.find(' ')));
+    u64 size = 0;
+    if (!take(rest, " ") || !takeNumber(rest, size, 10) || !take(rest, "\n")) {
+      throw InputError("its trailer is malformed");
+    }
+    trailer[name] = fromBytes(takeBytes(rest, size));
+  }
+  return trailer;
+}
+
+std::string encodeHeader(const SaveHeader& header) {
+  std::string_view rest = std::ranges::find(LAYOUTS, header.kind, &Layout::kind)->header;
+  const std::map<char, std::string> fields = {
+      {'p', std::to_string(header.exponent)}, {'k', std::to_string(header.iteration)},
+      {'b', std::to_string(header.block)},    {'r', fmt::format("{:016x}", header.res64)},
+      {'e', std::to_string(header.errors)},   {'t', fmt::format("{:.6f}", header.seconds)}};
+  std::string text;
+  while (!rest.empty()) {
+    const bool isField = rest[0] == '<';
+    text += isField ? fields.at(rest[1]) : rest.substr(0, 1);
+    rest.remove_prefix(isField ? 3 : 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+u64 fieldOf(const Trailer& trailer, const std::string& name) {
+  const auto field = trailer.find(name);
+  return field == trailer.end() ? 0 : low64(field->second);
+}
+
+u64 maxSavefileBytes(u64 exponent) { return 65 * residueWordBytes(exponent) + (u64{1} << 20); }
+
+std::string_view extensionOf(SaveKind kind) {
+  constexpr std::array NAMES = {"prp", "ll", "cert", "cofactor", "pm1"};
+  return NAMES.at(static_cast<std::size_t>(kind));
+}
+
+std::string encodeSavefile(const Savefile& file) {
+  std::string content = encodeHeader(file) + encodeResidue(file.residue, file.exponent);
+  content += TRAILER_START;
+  for (const auto& [name, value] : file.trailer) {
+    const u64 size = mpz_sizeinbase(value.get_mpz_t(), 256);
+    content += fmt::format("{} {}\n", name, size);
+    content += toBytes(value, size);
+  }
+  return content += crcBytes(content);
+}
+
+SaveHeader decodeSaveHeader(std::string_view start) { return takeHeader(start); }
+
+Savefile decodeSavefile(std::string_view content) {
+  std::string_view rest = content;
+  const HeaderLine line = takeHeader(rest);
+  Savefile file{line, takeBody(rest, line), {}};
+  // What follows the body of an older version is that program's own business.
+  if (line.body == Body::crcThenWords && !rest.empty()) { file.trailer = decodeTrailer(rest, content); }
+  return file;
+}
