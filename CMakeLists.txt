@@ -45,6 +45,9 @@ add_layer(engine base)
 add_layer(mersenne engine formats)
 add_layer(app mersenne)
 
+add_executable(gpuowl src/app/main.cpp)
+target_link_libraries(gpuowl PRIVATE app)
+
 if(GPUOWL_TESTS)
   enable_testing()
   add_subdirectory(tests)

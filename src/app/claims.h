@@ -1,33 +1,29 @@
-// Two tasks of one exponent share a folder of savefiles, so one process must not have both in hand at once.
+// The tasks that this process has in hand. Two of one exponent would share a folder of savefiles, so they take turns.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
+#include <string>
 
-#include "base/types.h"
+#include "app/locks.h"
 
 // Holds an exponent until its last copy goes.
 using Claim = std::shared_ptr<void>;
 
 class Claims {
  public:
-  // Null when the exponent is held already.
-  Claim take(u64 exponent) {
-    const std::scoped_lock lock(mutex);
-    if (!held.insert(exponent).second) { return nullptr; }
-    return {this, [exponent](Claims* claims) {
-              const std::scoped_lock releasing(claims->mutex);
-              claims->held.erase(exponent);
-            }};
-  }
+  explicit Claims(const FolderLock& folderLock) : folder(folderLock) {}
 
-  bool isHeld(u64 exponent) {
-    const std::scoped_lock lock(mutex);
-    return held.contains(exponent);
-  }
+  // Null when the exponent is held already.
+  Claim take(u64 exponent, const std::string& workLine);
+  bool isHeld(u64 exponent);
 
  private:
+  void release(u64 exponent);
+  void publish() const;
+
+  const FolderLock& folder;
   std::mutex mutex;
-  std::set<u64> held;
+  std::map<u64, std::string> workLines;  // by exponent
 };

@@ -3,6 +3,8 @@
 #include "app/devices.h"
 #include "app/help.h"
 #include "app/locks.h"
+#include "app/report.h"
+#include "app/status_views.h"
 #include "app/work_loop.h"
 #include "app/worker_files.h"
 #include "base/errors.h"
@@ -25,6 +27,12 @@ ExitCode print(std::string_view text) {
 void greet(const Options& options) {
   say("{} {}", PROGRAM_NAME, programVersion());
   for (const std::string& note : options.notes) { say("note: {}", note); }
+}
+
+ExitCode report(const Options& options) {
+  const auto file = std::filesystem::absolute(textPath(options.argument.empty() ? "report.html" : options.argument));
+  replaceFile(file, reportPage(folderStatus(options)));
+  return print(fmt::format("wrote {}\n", pathText(file)));
 }
 
 ExitCode residue(const Options& options, const EngineOptions& engine) {
@@ -74,7 +82,7 @@ ExitCode runInFolder(const Options& options, const std::vector<EngineOptions>& e
   const LogScope log(WorkerFiles::of(0, engines.size()).log);
   greet(options);
   return guarded([&] {
-    if (options.command == Command::work) { return runWorkers(options, engines, devices); }
+    if (options.command == Command::work) { return runWorkers(lock, options, engines, devices); }
     for (const EngineOptions& engine : engines) { runTune(engine, options.argument, "config.txt"); }
     return ExitCode::done;
   });
@@ -83,7 +91,11 @@ ExitCode runInFolder(const Options& options, const std::vector<EngineOptions>& e
 ExitCode run(Options options) {
   if (options.command == Command::help) { return print(helpText(deviceListings())); }
   if (options.command == Command::version) { return print(fmt::format("{} {}\n", PROGRAM_NAME, programVersion())); }
+  if (options.command == Command::status) {
+    return print((options.json ? statusJson : statusText)(folderStatus(options)));
+  }
   if (options.json) { throw InputError("-json goes with -status"); }
+  if (options.command == Command::report) { return report(options); }
 
   const bool runsWorkFile = options.command == Command::work && options.taskLine.empty();
   if (!runsWorkFile) { options.engine.workersOnDevice = 1; }

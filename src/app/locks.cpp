@@ -45,12 +45,24 @@ FolderLock::FolderLock() : file(openLock(FOLDER_LOCK)) {
                                     pathText(fs::current_path())));
     }
   }
+  showLinesInHand("");
   // The lock may be left from a time when the folder could still be written.
   replaceFile(".gpuowl.probe", "");
   removePath(".gpuowl.probe");
 }
 
-bool FolderLock::isHeld() { return fileSize(FOLDER_LOCK) && !tryLock(openLock(FOLDER_LOCK), FOLDER_LOCK); }
+void FolderLock::showLinesInHand(std::string_view lines) const {
+  try {
+    file.truncate(0);
+    file.write(lines);
+  } catch (const std::system_error&) {}  // only -status is the poorer for it
+}
+
+std::optional<std::string> FolderLock::linesInHand() {
+  const auto isFree = [] { return os::File(FOLDER_LOCK, os::File::Mode::probe).tryLock(); };
+  if (!fileSize(FOLDER_LOCK) || locking(FOLDER_LOCK, isFree)) { return {}; }
+  return readPart(FOLDER_LOCK, 0, 1 << 20);
+}
 
 FileLock::FileLock(const fs::path& file)
     : path(pathFor(file)),

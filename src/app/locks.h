@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 #include "base/os.h"
@@ -16,7 +17,11 @@ class FolderLock {
  public:
   // Throws FolderInUse, or FileError unless the folder can be written.
   FolderLock();
-  static bool isHeld();
+
+  // The lock file tells -status which work lines are being run.
+  void showLinesInHand(std::string_view lines) const;
+  // Nothing when no copy is running.
+  static std::optional<std::string> linesInHand();
 
  private:
   os::File file;

@@ -82,7 +82,7 @@ std::vector<std::string> Reporter::resume(Claims& claims) {
     }
     say("{} finishing the report that the last run began", *exponent);
     workLines.push_back(receipt.workLine);
-    report(std::move(receipt), claims.take(*exponent));
+    report(receipt, claims.take(*exponent, receipt.workLine));
   }
   return workLines;
 }

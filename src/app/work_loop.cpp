@@ -41,12 +41,13 @@ u64 expectedSquarings(const Task& task, const RunSettings& settings) {
 class Worker {
  public:
   Worker(const Options& userOptions, EngineOptions engineOptions, std::string uid, std::size_t workerNumber,
-         std::size_t workerCount, Claims& claims)
+         std::size_t workerCount, Claims& processClaims)
       : options(userOptions),
         engine(std::move(engineOptions)),
         credit{options.user, options.computer, std::move(uid)},
         number(workerNumber),
         workers(workerCount),
+        claims(processClaims),
         queue(options, poolFiles(options, workers), claims),
         reporter(options.run) {
     if (number == 0) { resumed = reporter.resume(claims); }
@@ -66,8 +67,10 @@ class Worker {
   [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, workers); }
 
   ExitCode runFlagTask() {
-    const bool finishedByLastRun = std::ranges::count(resumed, options.taskLine) > 0;
-    if (!finishedByLastRun) { runItem({parseWorkLine(options.taskLine).value(), options.taskLine, {}}); }
+    if (std::ranges::count(resumed, options.taskLine) > 0) { return ExitCode::done; }  // the last run finished it
+    reporter.drain();
+    const Task task = parseWorkLine(options.taskLine).value();
+    runItem({task, options.taskLine, {}, 0, claims.take(task.exponent, options.taskLine)});
     return ExitCode::done;
   }
 
@@ -140,6 +143,7 @@ class Worker {
   Credit credit;
   std::size_t number;
   std::size_t workers;
+  Claims& claims;
   WorkQueue queue;
   std::vector<std::string> resumed;
   std::string lastError;
@@ -159,10 +163,10 @@ void mentionUnreadWorkFiles(std::size_t workers) {
 
 }  // namespace
 
-ExitCode runWorkers(const Options& options, const std::vector<EngineOptions>& engines,
+ExitCode runWorkers(const FolderLock& folder, const Options& options, const std::vector<EngineOptions>& engines,
                     const std::vector<DeviceListing>& devices) {
   if (options.taskLine.empty()) { mentionUnreadWorkFiles(engines.size()); }
-  Claims claims;
+  Claims claims(folder);
   std::list<Worker> workers;
   for (const EngineOptions& engine : engines) {
     const std::string uid = devices.empty() ? "" : devices[engine.device.value_or(0)].uid;

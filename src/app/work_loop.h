@@ -2,8 +2,9 @@
 #pragma once
 
 #include "app/exit_code.h"
+#include "app/locks.h"
 #include "app/options.h"
 
 // Runs one worker for each of `engines`, in the current folder. The gravest of their exit codes is returned.
-ExitCode runWorkers(const Options& options, const std::vector<EngineOptions>& engines,
+ExitCode runWorkers(const FolderLock& folder, const Options& options, const std::vector<EngineOptions>& engines,
                     const std::vector<DeviceListing>& devices);

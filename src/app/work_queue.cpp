@@ -76,7 +76,7 @@ std::optional<WorkItem> WorkQueue::claimCandidate() {
     WorkItem item = std::move(candidates.front());
     candidates.pop_front();
     if (!canRun(item)) { continue; }
-    item.claim = claims.take(item.task.exponent);
+    item.claim = claims.take(item.task.exponent, item.line);
     if (item.claim) { return item; }
     busyLine = true;
   }

@@ -18,6 +18,7 @@ class File {
   enum class Mode {
     replace,  // created, or emptied
     append,   // created, or written at its end
+    probe,    // exists, and is opened only for tryLock(), which then does not keep out other probes
   };
 
   File(const std::filesystem::path& path, Mode mode);
@@ -33,6 +34,7 @@ class File {
 
  private:
   std::intptr_t handle;
+  bool probing;
 };
 
 // Replaces `to` in one step.

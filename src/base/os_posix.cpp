@@ -33,9 +33,10 @@ std::string environment(const char* name) {
 
 }  // namespace
 
-File::File(const std::filesystem::path& path, Mode mode)
-    : handle(checked(
-          open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (mode == Mode::append ? O_APPEND : O_TRUNC), 0666))) {}
+File::File(const std::filesystem::path& path, Mode mode) : probing(mode == Mode::probe) {
+  const int access = probing ? O_RDONLY : O_WRONLY | O_CREAT | (mode == Mode::append ? O_APPEND : O_TRUNC);
+  handle = checked(open(path.c_str(), access | O_CLOEXEC, 0666));
+}
 
 File::~File() { close(descriptor(handle)); }
 
@@ -50,7 +51,7 @@ void File::sync() const {
 }
 
 bool File::tryLock() const {
-  if (flock(descriptor(handle), LOCK_EX | LOCK_NB) == 0) { return true; }
+  if (flock(descriptor(handle), (probing ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) { return true; }
   if (errno != EWOULDBLOCK) { fail(errno); }
   return false;
 }
