@@ -59,7 +59,9 @@ ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes) {
 
   std::string_view number = takeLine(rest, "NUMBER=M");
   header.exponent = numberIn(takePart(number), "exponent", 3, MAX_FILE_EXPONENT);
-  if (mpz_probab_prime_p(toBig(header.exponent).get_mpz_t(), 25) == 0) { throw InputError("its exponent is not prime"); }
+  if (mpz_probab_prime_p(toBig(header.exponent).get_mpz_t(), 25) == 0) {
+    throw InputError("its exponent is not prime");
+  }
   while (!number.empty()) {
     const std::string factor(takePart(number));
     if (factor.empty() || factor.find_first_not_of("0123456789") != std::string::npos) {

@@ -15,7 +15,8 @@ std::string toBytes(const mpz_class& value, u64 size) {
   assert(value == 0 || (value > 0 && mpz_sizeinbase(value.get_mpz_t(), 256) <= size));
   const u64 limbBytes = mpz_size(value.get_mpz_t()) * sizeof(mp_limb_t);
   std::string bytes(size, '\0');
-  std::copy_n(reinterpret_cast<const char*>(mpz_limbs_read(value.get_mpz_t())), std::min(size, limbBytes), bytes.data());
+  std::copy_n(reinterpret_cast<const char*>(mpz_limbs_read(value.get_mpz_t())), std::min(size, limbBytes),
+              bytes.data());
   return bytes;
 }
 

@@ -19,14 +19,16 @@ void checkCertStartFile(const RunSettings& settings, u64 exponent) {
   const auto size = fileSize(path);
   if (!size) { throw InputError(fmt::format("the start file {} is missing", pathText(path))); }
   if (*size != residueBytes(exponent)) {
-    throw InputError(fmt::format("the start file {} has {} bytes, not {}", pathText(path), *size, residueBytes(exponent)));
+    throw InputError(
+        fmt::format("the start file {} has {} bytes, not {}", pathText(path), *size, residueBytes(exponent)));
   }
 }
 
 Result runCert(const Task& task, const RunSettings& settings, Ladder& ladder) {
   const u64 p = task.exponent;
   const std::filesystem::path path = certStartFile(settings, p);
-  const Chain chain{.label = "Cert", .base = reduce(fromBytes(readPart(path, 0, residueBytes(p))), p), .length = task.squarings};
+  const Chain chain{
+      .label = "Cert", .base = reduce(fromBytes(readPart(path, 0, residueBytes(p))), p), .length = task.squarings};
   if (chain.base == 0) { throw InputError(fmt::format("the start file {} holds zero", pathText(path))); }
 
   Saves saves(settings, SaveKind::cert, p);

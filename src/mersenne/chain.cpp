@@ -115,7 +115,8 @@ class ChainRun {
       }
       const auto aheadResidue = file->trailer.find("aheadResidue");
       at.k += ahead;
-      at.residue = aheadResidue != file->trailer.end() ? engine.load(aheadResidue->second) : duplicate(engine, at.blockStart);
+      at.residue =
+          aheadResidue != file->trailer.end() ? engine.load(aheadResidue->second) : duplicate(engine, at.blockStart);
       return Fault::none;
     }
     at.block = settings.block != 0 ? settings.block : defaultBlock(chain.length);

@@ -99,7 +99,10 @@ class LlRun {
         startJacobi();
         return finishJacobi();
       });
-      if (stopAt < last) { throw Stopped(); }
+      if (stopAt < last) {
+        saveSound();
+        throw Stopped();
+      }
     } catch (const Stopped&) {
       saves.flush();
       throw;
@@ -213,6 +216,11 @@ class LlRun {
     progress.saved();
   }
 
+  void saveSound() {
+    if (sound.k == 0) { return; }
+    save(sound.k, [value = sound.value] { return value; });
+  }
+
   [[nodiscard]] bool jacobiDue(u64 k) const {
     if (jacobi.valid() || k > p - 3) { return false; }
     if (settings.jacobiStep != 0) { return k >= nextMultiple(sound.k, settings.jacobiStep); }
@@ -239,11 +247,8 @@ class LlRun {
     }
     ladder.failedAt(candidate.k);
     progress.line("EE", candidate.k, low64(candidate.value), ladder.roundOff(), 0, "Jacobi check");
-    if (sound.k > 0) {
-      save(sound.k, [value = sound.value] { return value; });
-    } else {
-      while (saves.latest() != nullptr) { saves.reject("it may hold the error that the Jacobi check found"); }
-    }
+    saveSound();
+    while (latest().k > sound.k) { saves.reject("it may hold the error that the Jacobi check found"); }
     return Fault::jacobi;
   }
 
@@ -283,5 +288,6 @@ Result runLl(u64 exponent, const RunSettings& settings, Ladder& ladder) {
 }
 
 u64 llResidue(u64 exponent, u64 iterations, const RunSettings& settings, Ladder& ladder) {
-  return low64(LlRun(exponent, iterations, settings, ladder).runTo(iterations, settings.inject && iterations <= exponent - 3));
+  return low64(
+      LlRun(exponent, iterations, settings, ladder).runTo(iterations, settings.inject && iterations <= exponent - 3));
 }

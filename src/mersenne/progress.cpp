@@ -86,7 +86,8 @@ double Progress::secondsPerIteration(u64 iteration) const {
 double Progress::totalSeconds(u64 iteration) const {
   // GpuOwl's savefiles hold no time, yet AutoPrimeNet divides this one by all iterations.
   const u64 first = firstIteration.value_or(0);
-  return run.seconds() + (secondsBefore > 0 ? secondsBefore : secondsPerIteration(iteration) * static_cast<double>(first));
+  return run.seconds() +
+         (secondsBefore > 0 ? secondsBefore : secondsPerIteration(iteration) * static_cast<double>(first));
 }
 
 std::string Progress::eta(u64 iteration, double speed) const {

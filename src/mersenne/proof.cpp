@@ -16,7 +16,8 @@ constexpr int WRITE_TRIES = 3;
 // The exponents that fold each level's two halves into one: a hash of all residues of the file so far.
 class Challenges {
  public:
-  Challenges(std::string_view finalResidue, int hashBits) : hash(sha3(finalResidue)), mask(UINT64_MAX >> (64 - hashBits)) {}
+  Challenges(std::string_view finalResidue, int hashBits)
+      : hash(sha3(finalResidue)), mask(UINT64_MAX >> (64 - hashBits)) {}
 
   u64 after(std::string_view middle) {
     hash = sha3(hash, middle);

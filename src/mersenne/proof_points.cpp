@@ -36,8 +36,7 @@ int affordablePower(const RunSettings& settings, const Engine& engine) {
   if (wanted == 0) { return 0; }
   const u64 room = roomForProof(settings, exponent);
   const EngineInfo info = engine.info();
-  int power = wanted;
-  while (power > 0 && proofDiskBytes(exponent, power) > room) { --power; }
+  int power = powerThatFits(exponent, wanted, room);
   if (power < wanted) {
     say("Warning: a proof of power {} needs {} of disk where {} is free; lowering the power", wanted,
         gigabytes(proofDiskBytes(exponent, wanted)), gigabytes(room));
@@ -80,6 +79,11 @@ int wantedProofPower(const RunSettings& settings, u64 exponent) {
 
 u64 proofDiskBytes(u64 exponent, int power) {
   return power == 0 ? 0 : ((u64{1} << power) + power) * residueFileBytes(exponent);
+}
+
+int powerThatFits(u64 exponent, int wanted, u64 bytes) {
+  while (proofDiskBytes(exponent, wanted) > bytes) { --wanted; }
+  return wanted;
 }
 
 u64 storedProofBytes(const RunSettings& settings, u64 exponent) {
@@ -157,5 +161,7 @@ void ProofResidues::writeWaiting() {
     for (auto next = waiting.begin(); next != waiting.end(); next = waiting.erase(next)) {
       replaceFile(folder / std::to_string(next->first), encodeResidue(next->second, exponent));
     }
-  } catch (const FileError& error) { say("Warning: {}; the work goes on, and so do attempts to store it", error.what()); }
+  } catch (const FileError& error) {
+    say("Warning: {}; the work goes on, and so do attempts to store it", error.what());
+  }
 }

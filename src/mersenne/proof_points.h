@@ -19,6 +19,8 @@ std::filesystem::path proofResidueFolder(const RunSettings& settings, u64 expone
 int wantedProofPower(const RunSettings& settings, u64 exponent);
 // The disk that the residues and the proof take together.
 u64 proofDiskBytes(u64 exponent, int power);
+// The highest power, up to `wanted`, that takes no more disk than `bytes`.
+int powerThatFits(u64 exponent, int wanted, u64 bytes);
 // The disk that this task's residues take now.
 u64 storedProofBytes(const RunSettings& settings, u64 exponent);
 

@@ -32,6 +32,17 @@ Result compute(const Task& task, const RunSettings& settings, Ladder& ladder) {
   }
 }
 
+void announce(const Task& task, const Result& result) {
+  if (task.kind != TaskKind::prp && task.kind != TaskKind::ll) { return; }
+  const std::string number =
+      fmt::format("{}2^{} - 1", task.knownFactors.empty() ? "" : "the cofactor of ", task.exponent);
+  if (!result.prime) { return say("{} is composite, res64 {:016x}", number, result.res64); }
+  const std::string news = fmt::format("*** {} IS {}! The savefiles are kept. ***", number,
+                                       task.kind == TaskKind::ll ? "PRIME" : "A PROBABLE PRIME");
+  const std::string rule(news.size(), '*');
+  for (const std::string& line : {rule, news, rule}) { logLine(line); }
+}
+
 void removeIfEmpty(const fs::path& folder) {
   if (listFolder(folder).empty()) { removePath(folder); }
 }
@@ -57,6 +68,7 @@ Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& eng
   try {
     Result result = compute(task, settings, ladder);
     ladder.describe(result);
+    announce(task, result);
     return {std::move(result), {}};
   } catch (const Stopped&) { return {}; }
 }

@@ -96,7 +96,8 @@ void Saves::loadNewest() {
       readHeader(path, kind, p);
       const u64 limit = maxSavefileBytes(p);
       if (fileSize(path) > limit) { throw InputError(fmt::format("it is above the limit of {} bytes", limit)); }
-      (isUnverified ? unverified : verified) = {decodeSavefile(readPart(path, 0, limit)), path};
+      std::optional<State>& state = isUnverified ? unverified : verified;
+      state = {decodeSavefile(readPart(path, 0, limit)), path};
       say("{} resumes from {}", p, pathText(path));
       return;
     } catch (const InputError& error) { setAside(path, error.what()); }
@@ -123,10 +124,13 @@ void Saves::post(std::function<Savefile()> make, bool isVerified) {
     file.exponent = p;
     const fs::path path = pathOf(isVerified ? stemAt(file.iteration) : UNVERIFIED);
     unverified.reset();
-    (isVerified ? verified : unverified) = {std::move(file), path};
+    std::optional<State>& state = isVerified ? verified : unverified;
+    state = {std::move(file), path};
     try {
       store();
-    } catch (const FileError& error) { say("Warning: {}; the work goes on, and so do attempts to save it", error.what()); }
+    } catch (const FileError& error) {
+      say("Warning: {}; the work goes on, and so do attempts to save it", error.what());
+    }
   });
 }
 

@@ -64,6 +64,6 @@ class Saves {
   std::optional<State> verified;
   std::optional<State> unverified;  // later than `verified`
   bool unverifiedDropped = false;
-  bool unstored = false;            // the newest state is in memory only
-  Background jobs;                  // last, so that it ends before what its jobs use
+  bool unstored = false;  // the newest state is in memory only
+  Background jobs;        // last, so that it ends before what its jobs use
 };
