@@ -11,3 +11,4 @@ function(add_layer_tests name)
 endfunction()
 
 add_layer_tests(engine)
+add_layer_tests(factor)

@@ -86,7 +86,7 @@ constexpr Flag WORK[] = {
   {"ll", "P", "Run one Lucas-Lehmer test instead of the work file",
    [](Options& o, Text v) { oneTask(o, "Test", v); }},
   {"pm1", "P", "Run one P-1 factoring attempt instead of the work file",
-   [](Options& o, Text v) { oneTask(o, "Pfactor", v); }},
+   [](Options& o, Text v) { oneTask(o, "Pminus1", v); }},
   {"iters", "N", "Stop, checked and saved, after N more iterations of a task",
    [](Options& o, Text v) { o.run.iterations = whole(v, 1); }},
   {"residue", "N", "With -prp or -ll: print the res64 after N iterations from the start, using no files",

@@ -46,12 +46,12 @@ void writeResult(Receipt& receipt, u64 exponent, const std::vector<WorkFile::Mat
   logLine(receipt.resultLine);
 }
 
-void record(Receipt& receipt, const Task& task) {
+void record(Receipt& receipt, const Task& task, bool removeLine) {
   if (receipt.workFile.empty()) { return writeResult(receipt, task.exponent, {}); }
   WorkFile work(receipt.workFile);
   const auto matches = work.find(task);
   writeResult(receipt, task.exponent, matches);
-  if (receipt.copies > 0 && matches.size() >= receipt.copies) {
+  if (removeLine && receipt.copies > 0 && matches.size() >= receipt.copies) {
     work.lines().erase(matches[0].index);
     work.save();
   }
@@ -59,8 +59,9 @@ void record(Receipt& receipt, const Task& task) {
 
 void settle(Receipt& receipt, const RunSettings& settings) {
   const Task task = parseWorkLine(receipt.workLine).value();
-  record(receipt, task);
-  cleanUp(task, parseVerdict(receipt.resultLine), settings);
+  const Result verdict = parseVerdict(receipt.resultLine);
+  record(receipt, task, endsTask(task, verdict));
+  cleanUp(task, verdict, settings);
   removePath(receiptPath(task.exponent));
 }
 

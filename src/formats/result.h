@@ -39,3 +39,8 @@ struct Result {
   std::string fftType;
   u64 fftLength = 0;  // in words; 0 without a transform
 };
+
+// A test goes on after its P-1 has found no factor.
+inline bool endsTask(const Task& task, const Result& result) {
+  return result.kind == task.kind || !result.factors.empty();
+}

@@ -39,7 +39,8 @@ constexpr std::array LAYOUTS = {
     Layout{SaveKind::ll, "OWL LL 1 <p> <k> 0 <h>\n", Body::wordsWithBlake},
     Layout{SaveKind::cert, "OWL CERT 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
     Layout{SaveKind::cofactor, "OWL COFACTOR 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
-    Layout{SaveKind::pm1, "OWL PM1 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    Layout{SaveKind::pm1, "OWL PM1 1 N=1*2^<p>-1 covered=<k> res64=<r> err=<e>\n"},
+    Layout{SaveKind::stage1, "OWL STAGE1 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
 };
 
 struct HeaderLine : SaveHeader {
@@ -163,7 +164,7 @@ u64 fieldOf(const Trailer& trailer, const std::string& name) {
 u64 maxSavefileBytes(u64 exponent) { return 65 * residueWordBytes(exponent) + (u64{1} << 20); }
 
 std::string_view extensionOf(SaveKind kind) {
-  constexpr std::array NAMES = {"prp", "ll", "cert", "cofactor", "pm1"};
+  constexpr std::array NAMES = {"prp", "ll", "cert", "cofactor", "pm1", "stage1"};
   return NAMES.at(static_cast<std::size_t>(kind));
 }
 

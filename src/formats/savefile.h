@@ -9,7 +9,7 @@
 
 #include "base/types.h"
 
-enum class SaveKind { prp, ll, cert, cofactor, pm1 };
+enum class SaveKind { prp, ll, cert, cofactor, pm1, stage1 };
 
 // All further state, as named integers of any size that are not negative. Names hold letters and digits only.
 using Trailer = std::map<std::string, mpz_class>;

@@ -147,7 +147,7 @@ class ChainRun {
 
     for (;;) {
       step(at);
-      const bool stopping = at.k <= lastSave && (stopRequested() || (stopAt && at.k >= *stopAt));
+      const bool stopping = at.k <= lastSave && (stopRequested() || (stopAt && at.k >= *stopAt) || std::ranges::any_of(chain.riders, &Rider::wantsPause));
       if (at.k % at.block == 0 &&
           (stopping || at.k % checkStep == 0 || at.k == earlyCheck || at.k == lastSave || at.k == end)) {
         if (const Fault fault = check(at); fault != Fault::none || at.k == end) { return fault; }
@@ -179,6 +179,7 @@ class ChainRun {
       if (at.k == nextVisits[i] && at.k <= chain.length) {
         chain.riders[i]->visit(at.engine, at.k, at.residue);
         nextVisits[i] = chain.riders[i]->nextVisit(at.k);
+        progress.add(chain.riders[i]->takeEffort());
       }
     }
   }
@@ -192,7 +193,7 @@ class ChainRun {
   Fault check(Position& at) {
     const u64 res64 = at.engine.res64(at.blockStart);
     const Stopwatch checking;
-    const bool holds = equationHolds(at);
+    const bool holds = equationHolds(at) && ridersConfirm(at);
     const Fault fault = ladder.inspect();
     if (fault != Fault::none || !holds) {
       saves.dropUnverified();
@@ -268,7 +269,12 @@ class ChainRun {
   }
 
   void saveUnverified(const Position& at) {
-    if (at.k < chain.length) { saves.writeUnverified(capture(at)); }
+    if (at.k < chain.length && ridersConfirm(at)) { saves.writeUnverified(capture(at)); }
+    progress.saved();
+  }
+
+  [[nodiscard]] bool ridersConfirm(const Position& at) const {
+    return std::ranges::all_of(chain.riders, [&](Rider* rider) { return rider->confirm(at.engine); });
   }
 
   Fault fail(const Position& at, Fault fault, u64 res64, double checkSeconds = 0) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "mersenne/ladder.h"
+#include "mersenne/progress.h"
 #include "mersenne/saves.h"
 
 // Work that rides along a chain and looks at chosen R(k).
@@ -24,6 +25,12 @@ class Rider {
   // The first iteration above `iteration` that it wants to see; any beyond the chain's end for none.
   [[nodiscard]] virtual u64 nextVisit(u64 iteration) const = 0;
   virtual void visit(Engine& engine, u64 iteration, const Reg& residue) = 0;
+  // What it has asked of the device since the last call.
+  virtual Effort takeEffort() { return {}; }
+  // Checks its own work, before each save() and at the end. After a failure the chain goes back.
+  virtual bool confirm(Engine& /*engine*/) { return true; }
+  // Stops the chain at its next block, checked and saved, as a stop request would.
+  [[nodiscard]] virtual bool wantsPause() const { return false; }
   // Takes snapshots now. The function, called in the background, adds them to a savefile's trailer.
   virtual std::function<void(Trailer&)> save(Engine& /*engine*/) {
     return [](Trailer&) {};

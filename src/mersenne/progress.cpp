@@ -19,6 +19,8 @@ double share(u64 part, u64 whole) { return part >= whole ? 1 : static_cast<doubl
 
 }  // namespace
 
+double percent(u64 part, u64 whole) { return std::floor(10'000 * share(part, whole)) / 100; }
+
 std::string formatEta(double seconds) {
   const i64 minutes = std::llround(seconds / 60);
   const i64 days = minutes / (i64{24} * 60);
@@ -48,6 +50,12 @@ void Progress::startWindow(u64 iteration) {
   lastLine = iteration;
   nextLine = nextMultiple(iteration, step);
   sinceLine = {};
+  extra = {};
+}
+
+void Progress::add(Effort effort) {
+  extra.multiplications += effort.multiplications;
+  extra.squarings += effort.squarings;
 }
 
 void Progress::show(u64 iteration) {
@@ -60,11 +68,12 @@ void Progress::show(u64 iteration) {
 void Progress::line(std::string_view tag, u64 iteration, u64 res64, double roundOff, double checkSeconds,
                     std::string_view note) {
   if (firstIteration && iteration > lastLine) {
-    lastSpeed = std::max(0.0, sinceLine.seconds() - checkSeconds) / static_cast<double>(iteration - lastLine);
+    lastSpeed = std::max(0.0, sinceLine.seconds() - checkSeconds) / (static_cast<double>(iteration - lastLine) + extra.squarings);
   }
-  say("{} {:2} {:9} {:6.2f}% {:016x} {:4} us/it; ETA {}; round-off {:.3f}{}{}{}", exponent, tag,
-      std::min(iteration, total), std::floor(10'000 * share(iteration, total)) / 100, res64,
+  say("{} {:2} {:9} {:6.2f}% {:016x} {:4} us/it; ETA {}; round-off {:.3f}{}{}{}{}", exponent, tag,
+      std::min(iteration, total), percent(iteration, total), res64,
       std::max(std::llround(lastSpeed * 1e6), 1LL), eta(iteration, lastSpeed), roundOff,
+      extra.multiplications > 0 ? fmt::format("; {} muls", extra.multiplications) : "",
       checkSeconds > 0 ? fmt::format("; check {:.2f} s", checkSeconds) : "", note.empty() ? "" : "; ", note);
   if (!fixedStep && lineDue(iteration) && step < LAST_STEP && lastSpeed * static_cast<double>(step) < LINE_SECONDS) {
     step *= 10;

@@ -23,6 +23,15 @@ constexpr u64 nextMultiple(u64 value, u64 step) { return (value / step + 1) * st
 // "04:19", or "3d 04:19".
 std::string formatEta(double seconds);
 
+// Rounded down to two decimals, and at most 100.
+double percent(u64 part, u64 whole);
+
+// Work that is done between the iterations.
+struct Effort {
+  u64 multiplications = 0;
+  double squarings = 0;  // that take as long
+};
+
 class Progress {
  public:
   // `barLabel` names the work on the live bar.
@@ -36,6 +45,8 @@ class Progress {
   void start(u64 iteration, double earlierSeconds = 0);
   // Cheap enough for every iteration. Redraws the bar a few times a second.
   void show(u64 iteration);
+  // The next line shows this apart from its speed.
+  void add(Effort effort);
 
   [[nodiscard]] bool lineDue(u64 iteration) const { return iteration >= nextLine; }
   // Prints a line, with the device idle. Its speed is the wall time since the last line, less `checkSeconds`, which is
@@ -69,6 +80,7 @@ class Progress {
   Stopwatch run;
   Stopwatch sinceLine;
   Stopwatch sinceBar;
+  Effort extra;  // since the last line
   u64 lastLine = 0;
   u64 nextLine = 0;
   double lastSpeed = 0;  // seconds per iteration

@@ -88,7 +88,7 @@ mpz_class fermatResidue(mpz_class finalResidue, u64 exponent) {
   return third(third(reduce(std::move(finalResidue), exponent), exponent), exponent);
 }
 
-Result runPrp(const Task& task, const RunSettings& settings, Ladder& ladder) {
+Result runPrp(const Task& task, const RunSettings& settings, Ladder& ladder, Rider* guest) {
   if (prpSaveKind(task) == SaveKind::cofactor) { return runCofactorPower(task, settings, ladder); }
   const u64 p = task.exponent;
   const int type = task.residueType == 5 && task.knownFactors.empty() ? 1 : task.residueType;
@@ -102,8 +102,9 @@ Result runPrp(const Task& task, const RunSettings& settings, Ladder& ladder) {
     residues.emplace(settings, engine, file != nullptr ? file->iteration : 0, saves.background());
     return Fault::none;
   });
-  const mpz_class last =
-      runChain({.label = "PRP", .length = halfPower ? p - 1 : p, .riders = {&*residues}}, settings, saves, ladder);
+  Chain chain{.label = "PRP", .length = halfPower ? p - 1 : p, .riders = {&*residues}};
+  if (guest != nullptr) { chain.riders.push_back(guest); }
+  const mpz_class last = runChain(chain, settings, saves, ladder);
 
   const mpz_class finalResidue = halfPower ? reduce(last * last, p) : last;
   const mpz_class fermat = fermatResidue(finalResidue, p);

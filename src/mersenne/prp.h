@@ -9,8 +9,8 @@ void checkKnownFactors(const Task& task);
 // Most tests square 3 and share PRPLL's savefiles. Residue types 1 to 4 of a cofactor need another exponent.
 SaveKind prpSaveKind(const Task& task);
 
-// Throws Stopped, once saved, after a stop request or -iters.
-Result runPrp(const Task& task, const RunSettings& settings, Ladder& ladder);
+// `guest` rides along a test whose kind of savefile is prp. Throws Stopped, once saved, after a stop request or -iters.
+Result runPrp(const Task& task, const RunSettings& settings, Ladder& ladder, Rider* guest = nullptr);
 
 // The type 1 residue 3^(M - 1), from R(p).
 mpz_class fermatResidue(mpz_class finalResidue, u64 exponent);

@@ -7,6 +7,7 @@
 #include "formats/residue.h"
 #include "mersenne/cert.h"
 #include "mersenne/ll.h"
+#include "mersenne/pm1.h"
 #include "mersenne/proof.h"
 #include "mersenne/prp.h"
 
@@ -25,10 +26,9 @@ SaveKind saveKindOf(const Task& task) {
 
 Result compute(const Task& task, const RunSettings& settings, Ladder& ladder) {
   switch (task.kind) {
-    case TaskKind::prp: return runPrp(task, settings, ladder);
     case TaskKind::ll: return runLl(task.exponent, settings, ladder);
     case TaskKind::cert: return runCert(task, settings, ladder);
-    default: throw InputError("this program cannot run P-1");
+    default: return runPrp(task, settings, ladder);
   }
 }
 
@@ -59,6 +59,7 @@ ProofHeader readProofHeader(const fs::path& file) {
 
 void checkTask(const Task& task, const RunSettings& settings) {
   checkKnownFactors(task);
+  checkBounds(task);
   if (task.kind == TaskKind::cert) { checkCertStartFile(settings, task.exponent); }
 }
 
@@ -66,6 +67,7 @@ Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& eng
   checkTask(task, settings);
   Ladder ladder(engines);
   try {
+    if (needsPm1(task, settings)) { return runPm1(task, settings, ladder); }
     Result result = compute(task, settings, ladder);
     ladder.describe(result);
     announce(task, result);
@@ -74,6 +76,8 @@ Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& eng
 }
 
 void cleanUp(const Task& task, const Result& result, const RunSettings& settings) {
+  cleanUpPm1(task, result, settings);
+  if (task.kind == TaskKind::pm1 || !endsTask(task, result)) { return; }
   if (task.kind == TaskKind::cert) { removePath(certStartFile(settings, task.exponent)); }
   if (result.prime || settings.keepFiles) { return; }
 

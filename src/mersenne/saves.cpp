@@ -56,6 +56,7 @@ void setAside(const fs::path& path, std::string_view reason) {
 }  // namespace
 
 fs::path saveFolder(const RunSettings& settings, SaveKind kind, u64 exponent) {
+  if (kind == SaveKind::stage1) { kind = SaveKind::pm1; }
   const std::string name =
       kind == SaveKind::prp ? std::to_string(exponent) : fmt::format("{}-{}", extensionOf(kind), exponent);
   return (settings.dir / name).lexically_normal();

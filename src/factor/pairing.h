@@ -1,0 +1,45 @@
+// Which products P-1 stage 2 takes, so that most of them serve two primes.
+//
+// x^(c^2) - x^(j^2) is a multiple of x^q - 1 for both q = c - j and q = c + j (Montgomery, "Speeding the Pollard and
+// elliptic curve methods of factorization", 1987). The centres c are the multiples of a stride, visited in turn; each
+// offset j costs one register. With more offsets a prime has more possible partners, and a maximum matching picks one.
+#pragma once
+
+#include <vector>
+
+#include "base/types.h"
+
+// No stride has a larger prime factor. Stage 2 cannot reach those primes, so stage 1 always includes them.
+constexpr u64 LARGEST_STRIDE_PRIME = 11;
+
+struct Layout {
+  u64 stride = 6;
+  std::vector<u64> offsets;  // rising; first all those below stride / 2 that are prime to it, then some of their shifts
+};
+
+// `offsetCount` is at least half the number of residues that are prime to `stride`.
+Layout makeLayout(u64 stride, u64 offsetCount);
+
+struct LayoutChoice {
+  u64 stride = 6;
+  u64 offsetCount = 1;
+  double multiplications = 0;  // an estimate, set-up and steps between centres included
+  double primes = 0;           // an estimate
+};
+
+// The cheapest way to cover the primes in (from, to] with at most `maxOffsets` offsets, but at least one.
+LayoutChoice chooseLayout(u64 from, u64 to, u64 maxOffsets);
+
+struct Term {
+  u64 centre = 0;
+  u32 offset = 0;  // an index into Layout::offsets
+};
+
+// Primes are paired a segment at a time, so memory does not grow with B2.
+struct Segment {
+  u64 end = 0;
+  std::vector<Term> terms;  // by rising centre, which never falls from one segment to the next either
+};
+
+// Covers the primes above `from` and above LARGEST_STRIDE_PRIME, up to an end of its own choice that is at most `to`.
+Segment planSegment(const Layout& layout, u64 from, u64 to);
