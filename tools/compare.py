@@ -19,9 +19,11 @@ from typing import NamedTuple
 TOOLS = Path(__file__).resolve().parent
 COLUMNS = ["name", "exponent", "fft", "prpll_fft", "iterations", "gpuowl_us", "prpll_us", "ratio", "res64"]
 
-# 20260105 10:03:00 136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 04:19
+# 20260105 10:03:00 136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 04:19; round-off 0.281; 8757 it/s
 # 20260105 10:03:00 136279841 OK    200000 0123456789abcdef  160.2 ETA 06:03;
-PROGRESS = re.compile(r" (?P<iteration>\d+) +(?:[\d.]+% +)?(?P<res64>[0-9a-f]{16}) +(?P<micros>[\d.]+)")
+PROGRESS = re.compile(
+    r" (?P<iteration>\d+) +(?:[\d.]+% +)?(?P<res64>[0-9a-f]{16}) +(?P<micros>[\d.]+)(?:.* (?P<rate>\d+) it/s)?"
+)
 
 
 class Row(NamedTuple):
@@ -50,6 +52,10 @@ def iterations_for(exponent: int) -> int:
     return next(count for count in (10_000, 20_000, 40_000, 100_000, 200_000, 400_000) if count >= wanted)
 
 
+def micros_of(line: re.Match[str]) -> float:
+    return round(1e6 / int(line["rate"]), 2) if line["rate"] else float(line["micros"])
+
+
 def run(program: Path, flags: dict[str, str], iterations: int, timeout: float) -> Timing:
     command = [str(program.resolve()), "-iters", str(iterations), "-log", str(iterations // 2)]
     command += [word for flag, value in flags.items() if value for word in (flag, value)]
@@ -63,7 +69,7 @@ def run(program: Path, flags: dict[str, str], iterations: int, timeout: float) -
     lines = {int(line["iteration"]): line for line in PROGRESS.finditer(output)}
     if iterations not in lines or " EE " in output:
         raise RunError(f"{' '.join(command)} did not reach its last iteration cleanly:\n{output[-2000:]}")
-    micros = min(float(line["micros"]) for iteration, line in lines.items() if iteration >= iterations // 2)
+    micros = min(micros_of(line) for iteration, line in lines.items() if iteration >= iterations // 2)
     return Timing(micros, lines[iterations]["res64"])
 
 

@@ -14,7 +14,8 @@
 namespace {
 
 constexpr std::size_t MAX_LINE_BYTES = 1 << 16;
-constexpr u64 MAX_EXPONENT = 100'000'000'000;  // GMP's integers end at 2^37 bits
+// GMP's integers end at 2^37 bits. On Windows it counts bits in 32, and a square has twice the exponent's.
+constexpr u64 MAX_EXPONENT = sizeof(mp_bitcnt_t) == 8 ? 100'000'000'000 : 2'000'000'000;
 
 u64 whole(std::string_view name, std::string_view text) {
   if (const auto value = toWhole(text)) { return *value; }
