@@ -10,5 +10,8 @@ function(add_layer_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+add_layer_tests(base)
+add_layer_tests(formats)
 add_layer_tests(engine)
 add_layer_tests(factor)
+add_layer_tests(app)

@@ -36,12 +36,10 @@ ExitCode report(const Options& options) {
 }
 
 ExitCode residue(const Options& options, const EngineOptions& engine) {
-  const auto task = parseWorkLine(options.taskLine);
-  if (!task || task->kind == TaskKind::pm1) { throw InputError("-residue needs -prp P or -ll P"); }
+  const Task task = parseWorkLine(options.taskLine).value();
   const u64 iterations = *options.residue;
-  if (const auto res64 =
-          residueAfter(*task, iterations, options.run, *enginesFor(engine, task->exponent, iterations))) {
-    say("{} {} res64 at iteration {}: {:016x}", task->exponent, kindName(task->kind), iterations, *res64);
+  if (const auto res64 = residueAfter(task, iterations, options.run, *enginesFor(engine, task.exponent, iterations))) {
+    say("{} {} res64 at iteration {}: {:016x}", task.exponent, kindName(task.kind), iterations, *res64);
   }
   return ExitCode::done;
 }
@@ -56,10 +54,8 @@ std::vector<u64> benchExponents(const Options& options) {
   if (const auto task = parseWorkLine(options.taskLine)) { exponents.push_back(task->exponent); }
   if (options.argument.empty()) { return exponents; }
   for (const std::string_view item : split(options.argument, ',')) {
-    Task task;
     if (!toWhole(item)) { throw InputError(fmt::format("-bench: {} is not an exponent", excerpt(item))); }
-    task.exponent = exponents.emplace_back(*toWhole(item));
-    checkNumber(task);
+    checkExponent(exponents.emplace_back(*toWhole(item)));
   }
   return exponents;
 }
@@ -94,7 +90,7 @@ ExitCode run(Options options) {
   if (options.command == Command::status) {
     return print((options.json ? statusJson : statusText)(folderStatus(options)));
   }
-  if (options.json) { throw InputError("-json goes with -status"); }
+
   if (options.command == Command::report) { return report(options); }
 
   const bool runsWorkFile = options.command == Command::work && options.taskLine.empty();

@@ -52,8 +52,9 @@ void devices(Options& options, Text value) {
 }
 
 void oneTask(Options& options, Text keyword, Text exponent) {
-  options.taskLine = fmt::format("{}={}", keyword, whole(exponent, 3));
-  checkNumber(parseWorkLine(options.taskLine).value());
+  const u64 p = whole(exponent, 3);
+  checkExponent(p);
+  options.taskLine = fmt::format("{}={}", keyword, p);
 }
 
 void kernelOptions(Options& options, Text list) {

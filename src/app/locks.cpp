@@ -39,7 +39,7 @@ bool isMarked(const fs::path& path) { return readPart(path, 0, OUR_MARK.size()) 
 
 FolderLock::FolderLock() : file(openLock(FOLDER_LOCK)) {
   // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
-  for (Backoff backoff; !tryLock(file, FOLDER_LOCK);) {
+  for (Backoff backoff(50ms); !tryLock(file, FOLDER_LOCK);) {
     if (backoff.waited() > 1s || !backoff.pause()) {
       throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
                                     pathText(fs::current_path())));
@@ -69,7 +69,7 @@ FileLock::FileLock(const fs::path& file)
       guardPath(file.parent_path() / textPath("." + pathText(file.filename()) + ".guard")),
       guard(openLock(guardPath)) {
   bool told = false;
-  for (Backoff backoff; !tryTake();) {
+  for (Backoff backoff(50ms); !tryTake();) {
     if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
       say("waiting for another program to release {}; delete it if AutoPrimeNet is not running", pathText(path));
     }

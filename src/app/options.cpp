@@ -13,6 +13,7 @@
 #include "base/version.h"
 #include "formats/config.h"
 #include "formats/text_file.h"
+#include "formats/work_line.h"
 
 namespace fs = std::filesystem;
 
@@ -104,6 +105,12 @@ void enter(const fs::path& folder) {
   if (error) { throw FileError(fmt::format("-dir {}: {}", pathText(folder), error.message())); }
 }
 
+void checkCombination(const Options& options) {
+  if (options.json && options.command != Command::status) { throw InputError("-json goes with -status"); }
+  const auto task = parseWorkLine(options.taskLine);
+  if (options.residue && (!task || task->kind == TaskKind::pm1)) { throw InputError("-residue needs -prp P or -ll P"); }
+}
+
 void placeFiles(Options& options) {
   options.run.proofDir = options.pool / "proof";
   options.engine.tuneFile = "tune.txt";
@@ -131,6 +138,7 @@ Options readOptions(const std::vector<std::string>& arguments) {
     requireFolder("-pool", options.pool);
     options = gather({options.pool / "config.txt", "config.txt"}, commandLine);
   }
+  checkCombination(options);
   placeFiles(options);
   return options;
 }

@@ -31,7 +31,8 @@ void moveCertStart(std::string_view line, const fs::path& poolFolder) {
   }
 }
 
-void deliver(WorkFile& pool, const fs::path& poolFile, std::string_view comment, const fs::path& ownFile) {
+void deliver(const fs::path& poolFile, std::string_view comment, const fs::path& ownFile) {
+  WorkFile pool(poolFile);
   if (!pool.lines().contains(comment)) { return; }
   const std::string_view line = comment.substr(comment.find(BEFORE_LINE) + BEFORE_LINE.size());
   moveCertStart(line, poolFile.parent_path());
@@ -45,7 +46,7 @@ void deliver(WorkFile& pool, const fs::path& poolFile, std::string_view comment,
 
 }  // namespace
 
-bool takeFromPool(const fs::path& poolFile, const fs::path& ownFile, const LineChooser& choose) {
+bool beginPoolMove(const fs::path& poolFile, const fs::path& ownFile, const LineChooser& choose) {
   WorkFile pool(poolFile);
   const auto index = choose(pool.lines());
   if (!index) { return false; }
@@ -55,8 +56,6 @@ bool takeFromPool(const fs::path& poolFile, const fs::path& ownFile, const LineC
   replaceFile(ticketPath(ownFile), fmt::format("{}\n{}\n{}\n", VERSION_LINE, pathText(poolFile), comment));
   pool.lines().replace(*index, comment);
   pool.save();
-  deliver(pool, poolFile, comment, ownFile);
-  removePath(ticketPath(ownFile));
   return true;
 }
 
@@ -67,7 +66,6 @@ void finishPoolMove(const fs::path& ownFile) {
   if (lines.size() != 4 || lines[0] != VERSION_LINE || lines[2].find(BEFORE_LINE) == std::string_view::npos) {
     throw InputError(fmt::format("{}: not a pool move of version 1; delete it", pathText(ticketPath(ownFile))));
   }
-  WorkFile pool(textPath(lines[1]));
-  deliver(pool, textPath(lines[1]), lines[2], ownFile);
+  deliver(textPath(lines[1]), lines[2], ownFile);
   removePath(ticketPath(ownFile));
 }

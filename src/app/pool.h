@@ -13,8 +13,9 @@
 using LineChooser = std::function<std::optional<std::size_t>(const TextFile&)>;
 
 // False when `choose` wants none of the pool's lines.
-bool takeFromPool(const std::filesystem::path& poolFile, const std::filesystem::path& ownFile,
-                  const LineChooser& choose);
+bool beginPoolMove(const std::filesystem::path& poolFile, const std::filesystem::path& ownFile,
+                   const LineChooser& choose);
 
-// Completes or abandons a move that was cut short. Until this succeeds, no line of `ownFile` may be run.
+// Completes the move that this run or an earlier one began, if any. Until this succeeds, no line of `ownFile` may be
+// run.
 void finishPoolMove(const std::filesystem::path& ownFile);

@@ -72,7 +72,7 @@ class Survey {
     std::vector<TaskStatus> tasks;
     for (const WorkItem& item : queueOf(file, TextFile::read(file, MAX_WORK_FILE_BYTES), options.smallest, complain)) {
       try {
-        checkNumber(item.task);
+        checkExponent(item.task.exponent);
         checkTask(item.task, options.run);
         tasks.push_back(describe(item.task, placeOf(item.index)));
       } catch (const InputError& error) { complain(item.index, error.what()); }

@@ -10,6 +10,21 @@
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// A line that is there already came from a merge that was cut short. False when all were.
+bool appendMissing(TextFile& lines, const TextFile& added) {
+  const std::size_t sizeBefore = lines.size();
+  std::unordered_set<std::string> present;
+  for (std::size_t i = 0; i < sizeBefore; ++i) { present.emplace(lines[i]); }
+  for (std::size_t i = 0; i < added.size(); ++i) {
+    if (!present.contains(std::string(added[i]))) { lines.append(added[i]); }
+  }
+  return lines.size() > sizeBefore;
+}
+
+}  // namespace
+
 WorkFile::WorkFile(fs::path file)
     : path(std::move(file)), lock(path), text(TextFile::read(path, MAX_WORK_FILE_BYTES)) {}
 
@@ -30,22 +45,21 @@ std::vector<WorkFile::Match> WorkFile::find(const Task& task) const {
 
 void WorkFile::save() const { replaceFile(path, text.bytes()); }
 
-void mergeAddFile(const fs::path& file) {
+std::optional<std::string> mergeAddFile(const fs::path& file) {
   const fs::path addFile = fs::path(file).replace_extension(".add");
-  if (!fileSize(addFile) && !fileSize(FileLock::pathFor(addFile))) { return; }
+  if (!fileSize(addFile) && !fileSize(FileLock::pathFor(addFile))) { return {}; }
   WorkFile work(file);
   const FileLock addLock(addFile);
-  const TextFile added = TextFile::read(addFile, MAX_WORK_FILE_BYTES);
-
-  // A line that is there already came from a merge that was cut short before the removal below.
-  std::unordered_set<std::string> present;
-  for (std::size_t i = 0; i < work.lines().size(); ++i) { present.emplace(work.lines()[i]); }
-  for (std::size_t i = 0; i < added.size(); ++i) {
-    if (!present.contains(std::string(added[i]))) { work.lines().append(added[i]); }
-  }
-  if (added.size() > 0) {
-    work.save();
-    say("moved {} to the end of {}", pathText(addFile), pathText(file));
+  const auto sizeBefore = fileSize(file);
+  try {
+    if (appendMissing(work.lines(), TextFile::read(addFile, MAX_WORK_FILE_BYTES))) {
+      work.save();
+      say("moved {} to the end of {}", pathText(addFile), pathText(file));
+    }
+  } catch (const std::runtime_error& error) {
+    if (fileSize(file) != sizeBefore) { throw; }
+    return fmt::format("{}; {} is kept", error.what(), pathText(addFile));
   }
   removePath(addFile);
+  return {};
 }

@@ -30,5 +30,6 @@ class WorkFile {
   TextFile text;
 };
 
-// Moves the lines of worktodo.add, if there is one, to the end of worktodo.txt; likewise for other names.
-void mergeAddFile(const std::filesystem::path& file);
+// Moves the lines of worktodo.add, if there is one, to the end of worktodo.txt; likewise for other names. Returns the
+// cause of a failure that left both files as they were, which need not hold up other work.
+std::optional<std::string> mergeAddFile(const std::filesystem::path& file);

@@ -80,7 +80,7 @@ class Worker {
       reporter.collect();
       if (const auto item = nextItem()) {
         if (!runItem(*item)) { break; }
-        idle = {};
+        idle = Backoff();
       } else if (options.wait) {
         if (idle.waited().count() == 0) { say("waiting for work in {}", pathText(files().work)); }
         idle.pause();
@@ -92,16 +92,17 @@ class Worker {
     return ExitCode::done;
   }
 
-  // Under -wait a full disk or a pool that is out of reach is something to wait out.
+  // A full disk, or a pool out of reach, is waited out under -wait and while a report is waiting it out too.
   std::optional<WorkItem> nextItem() {
-    try {
-      auto item = queue.next(files().work);
-      lastError.clear();
-      return item;
-    } catch (const FileError& error) {
-      if (!options.wait) { throw; }
-      if (std::exchange(lastError, error.what()) != error.what()) { say("{}; will keep trying", error.what()); }
-      return {};
+    std::string lastError;
+    for (Backoff backoff;;) {
+      try {
+        return queue.next(files().work);
+      } catch (const FileError& error) {
+        if (!options.wait && !reporter.drain()) { throw; }
+        if (std::exchange(lastError, error.what()) != error.what()) { say("{}; will keep trying", error.what()); }
+        if (!backoff.pause()) { throw; }
+      }
     }
   }
 
@@ -146,7 +147,6 @@ class Worker {
   Claims& claims;
   WorkQueue queue;
   std::vector<std::string> resumed;
-  std::string lastError;
   Reporter reporter;  // last: its threads use the members above
 };
 

@@ -60,35 +60,46 @@ void WorkQueue::refuse(const WorkItem& item, std::string_view cause) {
 }
 
 void WorkQueue::scan(const fs::path& file) {
-  busyLine = badLine = false;
+  badLine = false;
+  awaited.clear();
   candidates.clear();
   finishPoolMove(file);
-  mergeAddFile(file);
+  merge(file);
   if (isEmpty(file)) { return; }
   WorkFile work(file);
   candidates = read(file, work.lines());
   // Under the lock: a report on another thread may be about to remove its line and give up its claim.
-  busyLine = std::erase_if(candidates, [&](const WorkItem& item) { return claims.isHeld(item.task.exponent); }) > 0;
+  for (const WorkItem& item : candidates) {
+    if (claims.isHeld(item.task.exponent)) { awaited.insert(item.task.exponent); }
+  }
+}
+
+void WorkQueue::merge(const fs::path& file) {
+  const auto failure = mergeAddFile(file);
+  if (!failure) { return; }
+  badLine = true;
+  if (named.insert(*failure).second) { logLine(*failure); }
 }
 
 std::optional<WorkItem> WorkQueue::claimCandidate() {
   while (!candidates.empty()) {
     WorkItem item = std::move(candidates.front());
     candidates.pop_front();
-    if (!canRun(item)) { continue; }
+    if (awaited.contains(item.task.exponent) || !canRun(item)) { continue; }
     item.claim = claims.take(item.task.exponent, item.line);
     if (item.claim) { return item; }
-    busyLine = true;
+    awaited.insert(item.task.exponent);
   }
   return {};
 }
 
 bool WorkQueue::refill(const fs::path& file) {
   return std::ranges::any_of(pools, [&](const fs::path& pool) {
-    mergeAddFile(pool);
-    return !isEmpty(pool) && takeFromPool(pool, file, [&](const TextFile& lines) -> std::optional<std::size_t> {
+    merge(pool);
+    return !isEmpty(pool) && beginPoolMove(pool, file, [&](const TextFile& lines) -> std::optional<std::size_t> {
       for (const WorkItem& item : read(pool, lines)) {
-        if (item.task.exponent < smallestRefused && canRun(item)) { return item.index; }
+        const u64 exponent = item.task.exponent;
+        if (exponent < smallestRefused && !awaited.contains(exponent) && canRun(item)) { return item.index; }
       }
       return {};
     });
@@ -108,7 +119,7 @@ bool WorkQueue::canRun(const WorkItem& item) {
   try {
     RunSettings settings = options.run;
     if (item.file.has_parent_path()) { settings.dir = item.file.parent_path(); }  // a pool's Cert start files are there
-    checkNumber(item.task);
+    checkExponent(item.task.exponent);
     checkTask(item.task, settings);
     return true;
   } catch (const InputError& error) {

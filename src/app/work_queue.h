@@ -33,11 +33,12 @@ class WorkQueue {
   void refuse(const WorkItem& item, std::string_view cause);
 
   // After next() found nothing: whether it passed over a line that must wait for its exponent, or that cannot run.
-  [[nodiscard]] bool sawBusyLine() const { return busyLine; }
+  [[nodiscard]] bool sawBusyLine() const { return !awaited.empty(); }
   [[nodiscard]] bool sawBadLine() const { return badLine; }
 
  private:
   void scan(const std::filesystem::path& file);
+  void merge(const std::filesystem::path& file);
   std::optional<WorkItem> claimCandidate();
   bool refill(const std::filesystem::path& file);
   std::deque<WorkItem> read(const std::filesystem::path& file, const TextFile& lines);
@@ -53,6 +54,6 @@ class WorkQueue {
   std::unordered_set<std::string> refused;
   u64 smallestRefused = UINT64_MAX;  // what this worker cannot run should stay in the pool for others
   std::set<std::string, std::less<>> named;
-  bool busyLine = false;
+  std::set<u64> awaited;  // exponents of our lines that another task holds
   bool badLine = false;
 };

@@ -24,7 +24,7 @@ bool sleepUnlessStopped(std::chrono::milliseconds duration) {
 }
 
 bool Backoff::pause() {
-  const auto duration = std::min(total + std::chrono::milliseconds(1), std::chrono::milliseconds(2000));
+  const auto duration = std::min(total + std::chrono::milliseconds(1), longest);
   total += duration;
   return sleepUnlessStopped(duration);
 }

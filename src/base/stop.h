@@ -13,13 +13,16 @@ void stopOnSignals();
 // False when a stop cut the sleep short.
 bool sleepUnlessStopped(std::chrono::milliseconds duration);
 
-// Pauses between tries, each twice as long as the last, from a millisecond to two seconds.
+// Pauses between tries, each twice as long as the last, from a millisecond up to a limit.
 class Backoff {
  public:
+  explicit Backoff(std::chrono::milliseconds longestPause = std::chrono::seconds(2)) : longest(longestPause) {}
+
   // False when a stop is requested.
   bool pause();
   [[nodiscard]] std::chrono::milliseconds waited() const { return total; }
 
  private:
+  std::chrono::milliseconds longest;
   std::chrono::milliseconds total{0};
 };

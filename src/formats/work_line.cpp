@@ -191,13 +191,6 @@ u64 nearestPrime(u64 n, int direction) {
   return n;
 }
 
-bool dividesMersenne(const mpz_class& factor, u64 exponent) {
-  if (factor <= 1) { return false; }
-  mpz_class power;
-  mpz_powm(power.get_mpz_t(), mpz_class(2).get_mpz_t(), toBig(exponent).get_mpz_t(), factor.get_mpz_t());
-  return power == 1;
-}
-
 }  // namespace
 
 std::optional<Task> parseWorkLine(std::string_view line) {
@@ -220,23 +213,12 @@ std::optional<Task> parseWorkLine(std::string_view line) {
   return task;
 }
 
-void checkNumber(const Task& task) {
-  const u64 p = task.exponent;
+void checkExponent(u64 p) {
   if (p < 3 || p > MAX_EXPONENT) { throw InputError(fmt::format("exponent {} is not from 3 to {}", p, MAX_EXPONENT)); }
   if (!isPrime(p)) {
     throw InputError(fmt::format("exponent {} is not prime; the nearest primes are {} and {}", p, nearestPrime(p, -1),
                                  nearestPrime(p, 1)));
   }
-  mpz_class product = 1;
-  for (const mpz_class& factor : task.knownFactors) {
-    product *= factor;
-    if (!dividesMersenne(factor, p)) {
-      throw InputError(fmt::format("{} is not a factor of M{}", excerpt(factor.get_str()), p));
-    }
-  }
-  if (product == 1) { return; }
-  if (!dividesMersenne(product, p)) { throw InputError("a known factor is listed twice, or divides another"); }
-  if (mpz_sizeinbase(product.get_mpz_t(), 2) == p) { throw InputError("the known factors leave no cofactor"); }
 }
 
 bool sameWork(const Task& a, const Task& b) {

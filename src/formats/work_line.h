@@ -11,9 +11,8 @@
 // Nothing for a blank line, a comment or a section header. Throws InputError for work that this program does not do.
 std::optional<Task> parseWorkLine(std::string_view line);
 
-// Throws InputError unless the exponent is an odd prime and the known factors leave a cofactor. Kept apart from
-// parsing, so that a long file is cheap to search.
-void checkNumber(const Task& task);
+// Throws InputError unless `p` is an odd prime. Kept apart from parsing, so that a long file is cheap to search.
+void checkExponent(u64 p);
 
 // Whether two lines ask for the same result, whatever AutoPrimeNet has done to their AID and spelling.
 bool sameWork(const Task& a, const Task& b);

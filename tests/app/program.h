@@ -1,0 +1,64 @@
+// A fixture that runs the whole program, on the CPU, in this process or in a child.
+#pragma once
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "app/commands.h"
+#include "base/sandbox.h"
+#include "base/text.h"
+
+class Program : public Sandbox {
+ protected:
+  using Words = std::vector<std::string>;
+
+  // The exit code.
+  int gpuowl(Words arguments = {}) const {
+    arguments.insert(arguments.begin(), {"-fft", "gmp"});
+    const int code = static_cast<int>(runProgram(arguments));
+    std::filesystem::current_path(root);
+    return code;
+  }
+
+  // Ends the run when it goes out of scope, so a failed assertion does not hang the test.
+  struct Running {
+    std::future<int> code;
+    ~Running() {
+      if (code.valid()) { requestStop(); }
+    }
+  };
+  [[nodiscard]] Running start(const Words& arguments = {}) const {
+    return {std::async(std::launch::async, [=, this] { return gpuowl(arguments); })};
+  }
+
+  pid_t spawn(const Words& arguments, const FileHook& hook = {}) const {
+    const pid_t child = fork();
+    if (child != 0) { return child; }
+    setFileHook(hook);
+    _exit(gpuowl(arguments));
+  }
+
+  static int exitCode(pid_t child) {
+    int status = 0;
+    waitpid(child, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  // The value of `key` in each line of a results file.
+  [[nodiscard]] Words reported(const std::string& key, const std::string& file = "results.txt") const {
+    Words values;
+    const std::string text = get(file);
+    for (const std::string_view line : split(text, '\n')) {
+      const std::size_t at = line.find('"' + key + "\":");
+      if (at == std::string_view::npos) { continue; }
+      const std::string_view rest = line.substr(at + key.size() + 3);
+      std::erase(values.emplace_back(rest.substr(0, rest.find_first_of(",}"))), '"');
+    }
+    return values;
+  }
+
+  std::ptrdiff_t linesLogged() { return std::ranges::count(log(), '\n'); }
+};

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <future>
+#include <system_error>
+
+#include "base/errors.h"
+#include "base/sandbox.h"
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using Files = Sandbox;
+using Log = Sandbox;
+
+void failAt(FileStep failing) {
+  setFileHook([failing](FileStep step, const fs::path&) {
+    if (step == failing) { throw std::system_error(std::make_error_code(std::errc::no_space_on_device)); }
+  });
+}
+
+TEST_F(Files, SyncsContentBeforeItsNameAndFoldersAfter) {
+  using enum FileStep;
+  std::vector<std::pair<FileStep, fs::path>> steps;
+  setFileHook([&](FileStep step, const fs::path& path) { steps.emplace_back(step, path); });
+  replaceFile("a/f", "x");
+  renameFile("a/f", "g");
+  const decltype(steps) expected{{makeFolder, "a"}, {syncFolder, "."}, {open, "a/f.new"}, {write, "a/f.new"},
+                                 {sync, "a/f.new"}, {rename, "a/f"},   {syncFolder, "a"}, {rename, "g"},
+                                 {syncFolder, "."}, {syncFolder, "a"}};
+  EXPECT_EQ(steps, expected);
+  EXPECT_EQ(get("g"), "x");
+}
+
+TEST_F(Files, AFailedWriteLeavesTheOldContentAndNoLitter) {
+  put("f", "old");
+  for (const FileStep step : {FileStep::open, FileStep::write, FileStep::sync}) {
+    failAt(step);
+    EXPECT_THROW(replaceFile("f", "new"), FileError);
+    EXPECT_THROW(appendLine("f", "more"), FileError);
+    EXPECT_EQ(get("f"), "old");
+    EXPECT_EQ(listFolder(".").size(), 1);
+  }
+}
+
+TEST_F(Files, AnAppendedLineStartsItsOwnLine) {
+  put("f", "a");
+  appendLine("f", "b");
+  appendLine("f", "c");
+  EXPECT_EQ(get("f"), "a\nb\nc\n");
+}
+
+TEST_F(Files, ReadsWithinALimit) {
+  put("f", "12345");
+  EXPECT_EQ(readFile("f", 5), "12345");
+  EXPECT_THROW(readFile("f", 4), InputError);
+  EXPECT_EQ(readFile("missing", 5), std::nullopt);
+  EXPECT_THROW(readFile(".", 5), FileError);
+  EXPECT_EQ(readPart("f", 3, 9), "45");
+  EXPECT_EQ(readPart("f", 7, 9), "");
+}
+
+TEST_F(Files, KeepsNonAsciiNames) {
+  replaceFile(textPath("Größe/素数"), "x");
+  EXPECT_EQ(pathText(listFolder(textPath("Größe")).at(0).filename()), "素数");
+  EXPECT_GT(freeBytes(textPath("Größe/not/yet")), 0);
+  removePath(textPath("Größe"));
+  EXPECT_TRUE(listFolder(".").empty());
+}
+
+TEST_F(Files, LinksOnlyToAFreeName) {
+  put("a", "first");
+  put("b", "second");
+  EXPECT_TRUE(linkUnlessTaken("a", "lock"));
+  EXPECT_FALSE(linkUnlessTaken("b", "lock"));
+  EXPECT_EQ(get("lock"), "first");
+}
+
+TEST_F(Log, StampsEachLineAndFollowsItsWorkerToOtherThreads) {
+  const LogScope scope("0.log");
+  std::async(std::launch::async, withThisLog([] { say("helper {}", 0); })).get();
+  std::async(std::launch::async, [] {
+    const LogScope other("1.log");
+    say("worker 1");
+  }).get();
+  std::string shape = get("0.log");
+  std::ranges::replace_if(
+      shape, [](char c) { return std::isdigit(c) != 0; }, '9');
+  EXPECT_EQ(shape, "99999999 99:99:99 helper 9\n");
+  EXPECT_EQ(get("1.log").substr(18), "worker 1\n");
+}
+
+}  // namespace
