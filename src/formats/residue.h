@@ -9,7 +9,7 @@
 #include "base/types.h"
 
 // A file that claims a larger exponent is refused.
-constexpr u64 MAX_FILE_EXPONENT = u64{1} << 36;
+constexpr u64 MAX_FILE_EXPONENT = u64{1} << 37;
 
 // Proofs and Cert files use whole bytes; savefiles and proof residues use whole 32-bit words.
 constexpr u64 residueBytes(u64 exponent) { return (exponent + 7) / 8; }

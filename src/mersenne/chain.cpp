@@ -97,44 +97,53 @@ class ChainRun {
   }
 
   Fault resume(Position& at) {
-    Engine& engine = at.engine;
     while (const Savefile* file = saves.latest()) {
-      const u64 ahead = fieldOf(file->trailer, "ahead");
-      if (file->block == 0 || file->iteration % file->block != 0 || ahead >= file->block ||
-          file->iteration > chain.length || file->iteration + ahead > chain.length) {
-        saves.reject("its iteration does not fit its block size or the task");
+      if (!fitsChain(*file)) {
+        saves.reject("its state does not fit its block size or the task");
         continue;
       }
-      // A working device that comes twice to the same wrong residue puts the blame on the file.
-      const u64 res64 = rebuild(at, *file);
+      rebuild(at, *file);
+      const u64 res64 = at.engine.res64(at.residue);
       if (const Fault fault = ladder.inspect(); fault != Fault::none) { return fail(at, fault, res64); }
-      if (res64 != file->res64 || file->residue == 0) {
-        if (rebuild(at, *file) != res64) { return fail(at, Fault::check, res64); }
+      if (res64 != file->res64) {
+        if (!isToBlame(*file, at)) { return fail(at, Fault::check, res64); }
         saves.reject("its residue fails the Gerbicz check");
         continue;
       }
-      const auto aheadResidue = file->trailer.find("aheadResidue");
-      at.k += ahead;
-      at.residue =
-          aheadResidue != file->trailer.end() ? engine.load(aheadResidue->second) : duplicate(engine, at.blockStart);
+      if (const auto ahead = file->trailer.find("aheadResidue"); ahead != file->trailer.end()) {
+        at.k += fieldOf(file->trailer, "ahead");
+        at.residue = at.engine.load(ahead->second);
+      }
       return Fault::none;
     }
     at.block = settings.block != 0 ? settings.block : defaultBlock(chain.length);
     at.k = 0;
-    at.product = constant(engine, 1);
-    at.blockStart = constant(engine, chain.base);
-    at.residue = duplicate(engine, at.blockStart);
+    at.product = constant(at.engine, 1);
+    at.blockStart = constant(at.engine, chain.base);
+    at.residue = duplicate(at.engine, at.blockStart);
     return Fault::none;
   }
 
+  [[nodiscard]] bool fitsChain(const Savefile& file) const {
+    const u64 ahead = fieldOf(file.trailer, "ahead");
+    return file.residue != 0 && ahead < file.block && file.iteration % file.block == 0 &&
+           file.iteration <= chain.length && file.iteration + ahead <= chain.length;
+  }
+
   // A savefile holds D(k). The check's equation, solved for R(k), gives the rest.
-  u64 rebuild(Position& at, const Savefile& file) {
+  void rebuild(Position& at, const Savefile& file) const {
     at.block = file.block;
     at.k = file.iteration;
     at.product = at.engine.load(file.residue);
     at.blockStart = allOnesPower(at.engine, at.product, at.block);
     applyCorrection(at, at.blockStart);
-    return at.engine.res64(at.blockStart);
+    at.residue = duplicate(at.engine, at.blockStart);
+  }
+
+  // A failing device must not cost a good file, so it first has to show that it rebuilt the residue correctly.
+  [[nodiscard]] bool isToBlame(const Savefile& file, const Position& at) const {
+    return equationHolds(at, false) && at.engine.read(at.product) == file.residue &&
+           low64(at.engine.read(at.residue)) != file.res64;
   }
 
   Fault advance(Position& at) {
@@ -142,12 +151,12 @@ class ChainRun {
     const u64 earlyCheck = at.boundary() + 2 * at.block;
     const u64 lastSave = (std::max<u64>(chain.length, 1) - 1) / at.block * at.block;
     const u64 end = nextMultiple(chain.length, at.block);
-    // Checks cost 1 / block of the time, or five times that once there have been errors.
-    const u64 checkStep = at.block * std::max<u64>(at.block / (ladder.errors().total() > 0 ? 5 : 1), 1);
+    // A check costs one block, and the multiplications about two squarings in each.
+    const u64 checkStep = at.block * (std::max<u64>(at.block, 200) / (ladder.errors().total() > 0 ? 5 : 1));
 
     for (;;) {
       step(at);
-      const bool stopping = at.k <= lastSave && (stopRequested() || (stopAt && at.k >= *stopAt) || std::ranges::any_of(chain.riders, &Rider::wantsPause));
+      const bool stopping = at.k <= lastSave && shouldStop(at.k);
       if (at.k % at.block == 0 &&
           (stopping || at.k % checkStep == 0 || at.k == earlyCheck || at.k == lastSave || at.k == end)) {
         if (const Fault fault = check(at); fault != Fault::none || at.k == end) { return fault; }
@@ -193,7 +202,7 @@ class ChainRun {
   Fault check(Position& at) {
     const u64 res64 = at.engine.res64(at.blockStart);
     const Stopwatch checking;
-    const bool holds = equationHolds(at) && ridersConfirm(at);
+    const bool holds = equationHolds(at, isQuick(at)) && ridersConfirm(at);
     const Fault fault = ladder.inspect();
     if (fault != Fault::none || !holds) {
       saves.dropUnverified();
@@ -206,10 +215,10 @@ class ChainRun {
     return Fault::none;
   }
 
-  bool equationHolds(Position& at) {
+  [[nodiscard]] bool equationHolds(const Position& at, bool ignoreStop) const {
     Engine& engine = at.engine;
     Reg right = duplicate(engine, at.product);
-    if (isQuick(at)) {
+    if (ignoreStop) {
       engine.square(right, at.block);
     } else {
       squareRepeatedly(engine, right, at.block);
@@ -285,6 +294,10 @@ class ChainRun {
 
   [[nodiscard]] bool bitAt(u64 iteration) const {
     return iteration <= chain.length && mpz_tstbit(chain.bits.get_mpz_t(), chain.length - iteration) != 0;
+  }
+
+  [[nodiscard]] bool shouldStop(u64 iteration) const {
+    return stopRequested() || (stopAt && iteration >= *stopAt) || std::ranges::any_of(chain.riders, &Rider::wantsPause);
   }
 
   [[nodiscard]] bool isQuick(const Position& at) const {

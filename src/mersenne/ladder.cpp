@@ -33,39 +33,33 @@ bool givesKnownAnswer(Engine& engine) {
 
 void Ladder::persist(const std::function<Fault(Engine&)>& attempt) {
   for (;;) {
-    Fault fault = Fault::none;
     std::string cause;
     try {
-      fault = attempt(engine());
-      if (fault == Fault::none) { break; }
+      const Fault fault = attempt(engine());
+      if (fault == Fault::none) { return progressed(); }
+      cause = count(fault);
     } catch (const DeviceError& error) {
       cause = error.what();
+      ++planStrikes;
       current.reset();
-    }
-    switch (fault) {
-      case Fault::none: break;
-      case Fault::check:
-        ++counts.gerbicz;
-        cause = "a check failed";
-        break;
-      case Fault::jacobi:
-        ++counts.jacobi;
-        cause = "the Jacobi check failed";
-        break;
-      case Fault::roundOff:
-        ++counts.roundOff;
-        ++roundOffStrikes;
-        cause = lastHealth.stalled ? "the fused carry stalled"
-                                   : fmt::format("round-off {:.3f} is too high", lastHealth.roundOff);
-        break;
     }
     descend(cause);
   }
-  progressed();
+}
+
+std::string Ladder::count(Fault fault) {
+  if (fault == Fault::roundOff) {
+    ++counts.roundOff;
+    ++planStrikes;
+    return lastHealth.stalled ? "the fused carry stalled"
+                              : fmt::format("round-off {:.3f} is too high", lastHealth.roundOff);
+  }
+  ++(fault == Fault::jacobi ? counts.jacobi : counts.gerbicz);
+  return fault == Fault::jacobi ? "the Jacobi check failed" : "a check failed";
 }
 
 void Ladder::descend(const std::string& cause) {
-  if (std::max(++strikes, roundOffStrikes) >= STRIKES_TO_RETREAT && retreat()) {
+  if (std::max(++strikes, planStrikes) >= STRIKES_TO_RETREAT && retreat()) {
     say("Warning: {}; going on from the last good state with a safer plan", cause);
   } else if (strikes < STRIKES_TO_GIVE_UP) {
     say("Warning: {}; going on from the last good state", cause);
@@ -78,7 +72,7 @@ bool Ladder::retreat() {
   current.reset();
   if (!source.retreat()) { return false; }
   ++retreats;
-  strikes = roundOffStrikes = 0;
+  strikes = planStrikes = 0;
   return true;
 }
 

@@ -43,6 +43,7 @@ class Ladder {
   void describe(Result& result);
 
  private:
+  std::string count(Fault fault);  // returns its cause in words
   void descend(const std::string& cause);
   bool retreat();
 
@@ -52,6 +53,6 @@ class Ladder {
   Health lastHealth;
   u64 retreats = 0;
   u64 faultIteration = 0;
-  int strikes = 0;          // faults on this rung since the last progress
-  int roundOffStrikes = 0;  // on this rung; progress does not excuse them
+  int strikes = 0;      // faults on this rung since the last progress
+  int planStrikes = 0;  // round-off and device errors on this rung, which progress does not excuse
 };

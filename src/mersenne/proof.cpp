@@ -11,6 +11,7 @@
 
 namespace {
 
+constexpr int POWERS_TRIED = 3;
 constexpr int WRITE_TRIES = 3;
 
 // The exponents that fold each level's two halves into one: a hash of all residues of the file so far.
@@ -72,24 +73,18 @@ class Prover {
 
   // The verified file, or nothing when the residues are beyond repair.
   std::optional<std::string> prove(Ladder& ladder) {
-    std::optional<std::string> proof;
-    ladder.persist([&](Engine& engine) {
-      try {
-        for (;;) {
-          std::string content = build(engine);
-          const bool holds = proofHolds(engine, content, header);
-          if (holds) {
-            proof = std::move(content);
-            return Fault::none;
-          }
+    std::string content;
+    try {
+      ladder.persist([&](Engine& engine) {
+        while (!proofHolds(engine, content = build(engine), header)) {
+          say("{} EE: the proof does not hold", header.exponent);
           if (const Fault fault = ladder.inspect(); fault != Fault::none) { return fault; }
-          say("{} EE: the proof does not hold; looking for a wrong residue", header.exponent);
-          // With every residue right, it was the arithmetic that went wrong.
-          if (!repair(engine, 0, last)) { return Fault::check; }
+          if (!repair(engine)) { return Fault::check; }
         }
-      } catch (const BeyondRepair&) { return Fault::none; }
-    });
-    return proof;
+        return Fault::none;
+      });
+    } catch (const BeyondRepair&) { return {}; }
+    return content;
   }
 
  private:
@@ -154,17 +149,22 @@ class Prover {
     return value;
   }
 
-  // Finds wrong residues by bisection and recomputes them, from the left. False when it found none.
-  bool repair(Engine& engine, u64 first, u64 end) {
-    if (linksHold(engine, first, end)) { return false; }
-    if (end - first > 1) {
-      const u64 half = (first + end) / 2;
-      const bool repairedLeft = repair(engine, first, half);
-      return repair(engine, half, end) || repairedLeft;
+  // Finds wrong residues by bisection and recomputes them, from the left. False when the residues are right, so that
+  // it was the arithmetic that went wrong.
+  bool repair(Engine& engine) {
+    u64 good = 0;
+    while (!linksHold(engine, good, last)) {
+      u64 bad = last;
+      while (bad - good > 1) {
+        const u64 half = (good + bad) / 2;
+        (linksHold(engine, good, half) ? good : bad) = half;
+      }
+      const mpz_class stored = residueAt(engine, bad);
+      // The Gerbicz check vouches for the last one.
+      if (bad == last || recompute(engine, bad) == stored) { return false; }
+      good = bad;
     }
-    if (end == last) { return false; }  // the Gerbicz check vouches for that one
-    recompute(engine, end);
-    return true;
+    return good > 0;
   }
 
   // Checks all links from `first` to `end` for the price of one, by multiplying their equations.
@@ -212,7 +212,8 @@ void release(const std::filesystem::path& path, std::string_view content) {
 std::optional<ProofSummary> makeProof(const Task& task, const mpz_class& finalResidue, ProofResidues& residues,
                                       const RunSettings& settings, Ladder& ladder) {
   // A lower power does without every other residue, and so perhaps without the bad ones.
-  for (int power = residues.bestPower(task.exponent); power > 0; --power) {
+  const int best = residues.bestPower(task.exponent);
+  for (int power = best; power > std::max(0, best - POWERS_TRIED); --power) {
     const auto content = Prover({task.exponent, power, task.knownFactors}, finalResidue, residues).prove(ladder);
     if (!content) {
       say("Warning: too many residues of {} are bad for a proof of power {}", task.exponent, power);
