@@ -1,0 +1,37 @@
+#include "formats/proof_file.h"
+
+#include <gtest/gtest.h>
+
+#include "base/errors.h"
+
+namespace {
+
+const std::string HEADER = "PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=2\nNUMBER=M29/233/1103\n";
+const std::string BODY = "BBBB11112222";
+
+ProofHeader decode(const std::string& content) { return decodeProofHeader(content, content.size()); }
+
+std::string changed(const std::string& from, const std::string& to) {
+  return std::string(HEADER).replace(HEADER.find(from), from.size(), to) + BODY;
+}
+
+TEST(ProofFile, IsReadAsItIsWritten) {
+  const std::string content = HEADER + BODY;
+  const ProofHeader header = decode(content);
+  EXPECT_EQ(header.factors, (std::vector<mpz_class>{233, 1103}));
+  EXPECT_EQ(encodeProofHeader(header), HEADER);
+  EXPECT_EQ(proofResidue(content, header, 0), "BBBB");
+  EXPECT_EQ(proofResidue(content, header, 2), "2222");
+  EXPECT_EQ(decode(changed("NUMBER", "BASE=3\nNUMBER")).exponent, 29);
+}
+
+TEST(ProofFile, IsRefusedWhenItCannotBeVerified) {
+  for (const std::string& content :
+       {changed("VERSION=2", "VERSION=1"), changed("=64", "=16"), changed("POWER=2", "POWER=2x2"),
+        changed("POWER=2", "POWER=99999999999999999999"), changed("NUMBER", "BASE=5\nNUMBER"), changed("M29", "M27"),
+        changed("M29", "M4515590323"), changed("/233", "/2 3"), changed("/233", "/"), HEADER + BODY + "x", HEADER}) {
+    EXPECT_THROW(decode(content), InputError) << content;
+  }
+}
+
+}  // namespace
