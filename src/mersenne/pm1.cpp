@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 namespace {
 
 // Each takes a core and some twenty residues of memory, and quick tasks would otherwise pile them up.
-std::counting_semaphore<> freeGcdSlots(3);
+std::counting_semaphore<> freeGcdSlots(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
 
 // An empty file: the test's P-1 found no factor, and that result is recorded.
 fs::path doneMark(const Task& task, const RunSettings& settings) {

@@ -8,20 +8,17 @@
 
 namespace {
 
-constexpr double TIMING_SECONDS = 0.02;
-constexpr u64 MAX_TIMED_CALLS = 256;
+constexpr int TIMED_CALLS = 64;
 
-double secondsPerCall(Engine& engine, const Reg& x, const std::function<void()>& call) {
-  for (u64 calls = 1;; calls *= 2) {
+double secondsFor(Engine& engine, const Reg& x, const std::function<void()>& call) {
+  engine.res64(x);
+  const Stopwatch watch;
+  for (int i = 0; i < TIMED_CALLS; ++i) {
     throwIfStopped();
-    engine.res64(x);
-    const Stopwatch watch;
-    for (u64 i = 0; i < calls; ++i) { call(); }
-    engine.res64(x);
-    if (calls == MAX_TIMED_CALLS || (calls >= 8 && watch.seconds() >= TIMING_SECONDS)) {
-      return watch.seconds() / static_cast<double>(calls);
-    }
+    call();
   }
+  engine.res64(x);
+  return watch.seconds();
 }
 
 }  // namespace
@@ -33,10 +30,10 @@ Pm1Costs measureCosts(Ladder& ladder) {
     const Prepared small = engine.prepare(x);
     squareRepeatedly(engine, x, 40);  // fills every word
     const Prepared large = engine.prepare(x);
-    const double squaring = secondsPerCall(engine, x, [&] { engine.square(x, 1); });
+    const double squaring = secondsFor(engine, x, [&] { engine.square(x, 1); });
     // The limits keep a moment's disturbance from spoiling the bounds.
     const auto relative = [&](const std::function<void()>& call) {
-      return std::clamp(secondsPerCall(engine, x, call) / squaring, 0.8, 3.0);
+      return std::clamp(secondsFor(engine, x, call) / squaring, 0.8, 3.0);
     };
     costs = {relative([&] { engine.mulDifference(x, large, small); }), relative([&] { multiply(engine, x, x); })};
     return ladder.inspect();

@@ -10,7 +10,7 @@ struct Pm1Costs {
   double product = 1;  // a multiplication whose factor is not prepared yet
 };
 
-// Takes a few tenths of a second.
+// Takes as long as 300 squarings.
 Pm1Costs measureCosts(Ladder& ladder);
 
 // Completes the task's own bounds. With `shared`, stage 1 gets its squarings from the PRP test.

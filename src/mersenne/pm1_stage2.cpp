@@ -68,7 +68,7 @@ class Stage2Run {
     const double secondsPerNumber = seconds / static_cast<double>(terms.covered() - state.covered);
     const std::string note = ladder.errorNote();
     say("{} {} {}/{}: {:6.2f}% {:016x} {} muls, {:.0f} us/mul; ETA {}; round-off {:.3f}{}{}", engine.exponent(),
-        fault == Fault::none ? "P2" : "EE P2", terms.covered(), state.goalB2,
+        fault == Fault::none ? "P2" : "EE", terms.covered(), state.goalB2,
         percent(terms.covered() - state.stage2From, state.goalB2 - state.stage2From), res64, terms.multiplications(),
         1e6 * seconds / static_cast<double>(multiplications),
         formatEta(secondsPerNumber * static_cast<double>(state.goalB2 - terms.covered())), ladder.roundOff(),

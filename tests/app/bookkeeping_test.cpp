@@ -13,7 +13,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr int CRASHED = 77;
 const std::string AID = "0123456789ABCDEF0123456789ABCDEF";
 
 class Bookkeeping : public Program {
@@ -40,28 +39,6 @@ class Bookkeeping : public Program {
       for (const std::string& exponent : reported("exponent", pathText(path))) { exponents.insert(exponent); }
     }
     return {exponents.begin(), exponents.end()};
-  }
-
-  // For each step that a crash could tell from the one before: sets up, dies there, and lets `recover` judge.
-  void crashEverywhere(const Words& arguments, const auto& setUp, const auto& recover) {
-    for (int fatalStep = 0; !HasFailure(); ++fatalStep) {
-      for (const fs::path& path : listFolder(root)) { fs::remove_all(path); }
-      setUp();
-      std::atomic<int> steps = 0;
-      const int code = exitCode(spawn(arguments, [&](FileStep step, const fs::path& path) {
-        const bool visible = step != FileStep::syncFolder && step != FileStep::sync && path.extension() != ".new";
-        if (visible && steps++ == fatalStep) { _exit(CRASHED); }
-      }));
-      if (code != CRASHED) {
-        EXPECT_TRUE(code == 0 && fatalStep > 10);
-        return;
-      }
-      SCOPED_TRACE(fatalStep);
-      recover();
-      for (const fs::path& path : fs::recursive_directory_iterator(root)) {
-        EXPECT_TRUE(path.extension() != ".lck" && path.extension() != ".taking") << path;
-      }
-    }
   }
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 
 #include "app/commands.h"
@@ -45,6 +46,30 @@ class Program : public Sandbox {
     int status = 0;
     waitpid(child, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  // For each step that a crash could tell from the one before: sets up, dies there, and lets `recover` judge.
+  void crashEverywhere(const Words& arguments, const auto& setUp, const auto& recover) {
+    namespace fs = std::filesystem;
+    constexpr int CRASHED = 77;
+    for (int fatalStep = 0; !HasFailure(); ++fatalStep) {
+      for (const fs::path& path : listFolder(root)) { fs::remove_all(path); }
+      setUp();
+      std::atomic<int> steps = 0;
+      const int code = exitCode(spawn(arguments, [&](FileStep step, const fs::path& path) {
+        const bool visible = step != FileStep::syncFolder && step != FileStep::sync && path.extension() != ".new";
+        if (visible && steps++ == fatalStep) { _exit(CRASHED); }
+      }));
+      if (code != CRASHED) {
+        EXPECT_TRUE(code == 0 && fatalStep > 10);
+        return;
+      }
+      SCOPED_TRACE(fatalStep);
+      recover();
+      for (const fs::path& path : fs::recursive_directory_iterator(root)) {
+        EXPECT_TRUE(path.extension() != ".lck" && path.extension() != ".taking") << path;
+      }
+    }
   }
 
   // The value of `key` in each line of a results file.
