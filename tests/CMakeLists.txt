@@ -16,3 +16,9 @@ add_layer_tests(engine)
 add_layer_tests(factor)
 add_layer_tests(app)
 add_layer_tests(mersenne)
+
+# Always compiled, so that it keeps up with the readers; tools/fuzz.sh links and runs it.
+add_library(readers OBJECT fuzz/readers.cpp)
+target_link_libraries(readers PUBLIC app)
+add_executable(fuzz_readers EXCLUDE_FROM_ALL)
+target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)

@@ -77,7 +77,7 @@ class Survey {
         tasks.push_back(describe(item.task, placeOf(item.index)));
       } catch (const InputError& error) { complain(item.index, error.what()); }
     }
-    std::ranges::stable_partition(tasks, &TaskStatus::running);
+    std::stable_partition(tasks.begin(), tasks.end(), std::mem_fn(&TaskStatus::running));
     addWorker(std::move(tasks));
   }
 

@@ -39,7 +39,7 @@ std::vector<WorkFile::Match> WorkFile::find(const Task& task) const {
       }
     } catch (const InputError&) {}  // the queue names such lines
   }
-  std::ranges::stable_partition(matches, [&](const Match& match) { return match.aid == task.aid; });
+  std::stable_partition(matches.begin(), matches.end(), [&](const Match& match) { return match.aid == task.aid; });
   return matches;
 }
 

@@ -1,0 +1,131 @@
+// libFuzzer targets for everything that reads a file; tools/fuzz.sh runs them. A reader may refuse its input with
+// InputError. Any other exception, a crash or a broken expectation is a finding. Files go to the current folder.
+#include <cstdlib>
+#include <map>
+
+#include "app/options.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "engine/gmp_engine.h"
+#include "formats/pm1_state.h"
+#include "formats/progress_line.h"
+#include "formats/proof_file.h"
+#include "formats/receipt.h"
+#include "formats/residue.h"
+#include "formats/result_line.h"
+#include "formats/text_file.h"
+#include "formats/work_line.h"
+#include "mersenne/run.h"
+#include "mersenne/saves.h"
+
+namespace {
+
+constexpr u64 SMALL_EXPONENT = 127;  // up to here a file that passes is also put to use
+
+void expect(bool condition) {
+  if (!condition) { std::abort(); }
+}
+
+void mayRefuse(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const InputError& error) { expect(*error.what() != '\0'); }
+}
+
+void readWork(std::string_view content) {
+  TextFile file(content);
+  expect(file.bytes() == content);
+  for (std::size_t i = 0; i < file.size(); ++i) {
+    mayRefuse([&] {
+      const auto task = parseWorkLine(file[i]);
+      if (!task) { return; }
+      expect(sameWork(*task, *task));
+      checkExponent(task->exponent);
+      checkTask(*task, {});
+      Result result;
+      result.kind = task->kind;
+      expect(parseVerdict(formatResultLine(*task, result, {std::string(content), {}, {}}, 0)).kind == task->kind);
+    });
+  }
+  file.append("PRP=127");
+  expect(TextFile(file.bytes()).contains("PRP=127"));
+}
+
+void readConfig(std::string_view content) {
+  replaceFile("config.txt", content);
+  checkEngineOptions(readOptions({}).engine);
+}
+
+void resumeFrom(const Savefile& file) {
+  Task task;
+  task.exponent = file.exponent;
+  checkExponent(task.exponent);
+  if (file.kind == SaveKind::ll) { task.kind = TaskKind::ll; }
+  if (file.kind == SaveKind::pm1 || file.kind == SaveKind::stage1) {
+    task.kind = TaskKind::pm1;
+    task.b1 = 30;
+    task.b2 = 300;
+  }
+  if (file.kind == SaveKind::pm1 && toPm1State(file).goalB2 > 1000) { return; }
+
+  RunSettings settings;
+  settings.dir = "run";
+  settings.proofPower = 0;
+  removePath(settings.dir);
+  const std::string name = fmt::format("{}-{:09}.{}", file.exponent, file.iteration, extensionOf(file.kind));
+  replaceFile(saveFolder(settings, file.kind, file.exponent) / name, encodeSavefile(file));
+  try {
+    Outcome outcome = runTask(task, settings, *gmpEngines(task.exponent));
+    if (outcome.pending.valid()) { outcome.pending.get(); }
+  } catch (const DeviceError&) {
+    // Wrong numbers under a right checksum look like a device that keeps failing.
+  }
+}
+
+void readSavefile(std::string_view content) {
+  mayRefuse([&] { decodeSavefile(content); });
+  // No mutation gets past the checksums unaided.
+  std::string sealed(content);
+  const std::size_t body = sealed.find('\n') + 1;
+  const u64 size = residueWordBytes(decodeSaveHeader(content).exponent);
+  if (body + 4 + size <= sealed.size()) { sealed.replace(body, 4, crcBytes(content.substr(body + 4, size))); }
+  if (body + 8 + size <= sealed.size()) {
+    sealed.resize(sealed.size() - 4);
+    sealed += crcBytes(sealed);
+  }
+  const Savefile file = decodeSavefile(sealed);
+  const Savefile again = decodeSavefile(encodeSavefile(file));
+  expect(again.residue == file.residue && again.iteration == file.iteration && again.trailer == file.trailer);
+  if (file.exponent <= SMALL_EXPONENT) { resumeFrom(file); }
+}
+
+void readProof(std::string_view content) {
+  mayRefuse([&] { decodeResidue(content, SMALL_EXPONENT); });
+  replaceFile("input.proof", content);
+  const u64 exponent = proofExponent("input.proof");
+  expect(content.size() > 2 * residueBytes(exponent));
+  if (exponent <= SMALL_EXPONENT) { verifyProofFile("input.proof", *gmpEngines(exponent)); }
+}
+
+// What we wrote ourselves and read back.
+void readLog(std::string_view content) {
+  parseProgressLine(content);
+  mayRefuse([&] { parseVerdict(content); });
+  const Receipt receipt = parseReceipt(content);
+  expect(parseReceipt(formatReceipt(receipt)).resultLine == receipt.resultLine);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  static const auto read = [] {
+    setLogListener([](std::string_view) {});
+    const std::map<std::string, void (*)(std::string_view)> readers{
+        {"work", readWork}, {"config", readConfig}, {"savefile", readSavefile}, {"proof", readProof}, {"log", readLog}};
+    const char* name = std::getenv("FUZZ_READER");
+    return readers.at(name != nullptr ? name : "");
+  }();
+  mayRefuse([&] { read({data, size}); });
+  return 0;
+}
