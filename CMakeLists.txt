@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpuowl VERSION 1.0.0 LANGUAGES CXX)
+project(gpuowl VERSION 1.0.0 DESCRIPTION "Tests Mersenne numbers for primality on a GPU" LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,7 +24,7 @@ find_library(GMPXX NAMES libgmpxx.a gmpxx REQUIRED)
 find_library(NETTLE NAMES libnettle.a nettle REQUIRED)
 find_library(PRIMESIEVE NAMES libprimesieve.a primesieve REQUIRED)
 find_library(ZLIB NAMES libz.a z REQUIRED)
-add_link_options(-static-libstdc++ -static-libgcc)
+add_link_options(-static-libstdc++ -static-libgcc $<$<PLATFORM_ID:Windows>:-static>)
 
 # A static library of the sources in src/<name>, which may use only the libraries that follow its name.
 function(add_layer name)
@@ -37,7 +37,7 @@ endfunction()
 
 add_layer(base Threads::Threads ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
 if(NOT fmt_VERSION MATCHES "^9\\.")  # see src/base/fmt_library.cpp
-  target_link_libraries(base PUBLIC fmt::fmt-header-only)
+  target_compile_definitions(base PUBLIC FMT_HEADER_ONLY)
 endif()
 target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
 add_layer(formats base)
@@ -49,6 +49,9 @@ add_layer(app mersenne)
 add_executable(gpuowl src/app/main.cpp)
 target_link_libraries(gpuowl PRIVATE app)
 
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(tools/package)
+endif()
 if(GPUOWL_TESTS)
   enable_testing()
   add_subdirectory(tests)
