@@ -1,0 +1,110 @@
+"""Runs build-windows/gpuowl.exe under Wine, in a folder whose name is not ASCII. tools/test-windows.sh starts this."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build-windows"
+
+
+class Windows(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name) / "простое 素数"
+        self.folder.mkdir()
+        self.work = self.folder / "worktodo.txt"
+        self.gmp = [str(BUILD / "gpuowl.exe"), "-dir", self.folder.name, "-fft", "gmp"]
+
+    def start(self, *command, **environment):
+        process = subprocess.Popen(
+            ["wine", *command],
+            cwd=self.folder.parent,
+            env=os.environ | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
+        watchdog = threading.Timer(600, process.kill)
+        watchdog.start()
+        for cleanup in (process.stdin.close, process.stdout.close, process.wait, process.kill, watchdog.cancel):
+            self.addCleanup(cleanup)
+        return process
+
+    def await_line(self, process, words):
+        self.assertTrue(any(words in line for line in process.stdout), f"no line with {words!r}")
+
+    def finish(self, process, status=0):
+        process.stdin.close()
+        output = process.stdout.read()
+        self.assertEqual(process.wait(), status, output)
+        return output
+
+    def results(self, key):
+        return [json.loads(line)[key] for line in (self.folder / "results.txt").read_text().splitlines()]
+
+    def check_resumes(self, output_of_stop):
+        last_iteration = int(re.findall(r" (?:OK|LL) +(\d+)", output_of_stop)[-1])
+        self.assertRegex(self.finish(self.start(*self.gmp)), f"resumes from .*{last_iteration:09}")
+        self.assertEqual(self.results("status"), ["P"])
+        self.assertEqual(self.work.read_text(), "")
+
+    def test_ctrl_c_saves_and_a_restart_resumes(self):
+        self.work.write_text("PRP=1,2,86243,-1\r\n")
+        process = self.start(*self.gmp)
+        self.await_line(process, " OK ")
+        process.send_signal(signal.SIGINT)
+        self.check_resumes(self.finish(process))
+        (proof,) = (self.folder / "proof").iterdir()
+        self.finish(self.start(*self.gmp, "-verify", f"proof\\{proof.name}"))
+
+    def test_closing_the_console_saves_and_a_restart_resumes(self):
+        self.work.write_text("Test=86243\r\n")
+        process = self.start(BUILD / "disturb.exe", "close", subprocess.list2cmdline([*self.gmp, "-log", "1000"]))
+        self.await_line(process, " LL ")
+        self.check_resumes(self.finish(process))
+
+    def test_waits_for_a_work_file_that_another_program_has_open(self):
+        self.work.write_text("Test=9697\r\n")
+        holder = self.start(BUILD / "disturb.exe", "hold", f"{self.folder.name}\\worktodo.txt")
+        self.await_line(holder, "held")
+        process = self.start(*self.gmp)
+        self.await_line(process, "worktodo.txt: cannot")
+        self.finish(holder)
+        self.finish(process)
+        self.assertEqual(self.results("res64"), ["a23dad2328692889"])
+        self.assertEqual(self.work.read_text(), "")
+
+    def test_refuses_a_second_copy_until_the_first_is_killed(self):
+        first = self.start(*self.gmp, "-wait")
+        self.await_line(first, "gpuowl")
+        self.finish(self.start(*self.gmp, "-ll", "127"), 5)
+        self.assertIn(self.folder.name, self.finish(self.start(*self.gmp, "-status")))
+        first.kill()
+        first.wait()
+        self.finish(self.start(*self.gmp, "-ll", "127"))
+
+    def test_cuts_nothing_to_32_bits(self):
+        self.assertIn("4515590323 is not from 3 to", self.finish(self.start(*self.gmp, "-prp", "4515590323"), 2))
+        self.work.write_text("Pminus1=1,2,9697,-1,300,10000\r\n")
+        self.finish(self.start(*self.gmp))
+        self.assertEqual(self.results("factors"), [["724126946527"]])
+
+    def test_says_what_to_install_without_opencl(self):
+        process = self.start(BUILD / "gpuowl.exe", "-prp", "136279841", WINEDLLOVERRIDES="opencl=d")
+        self.assertIn("NVIDIA", self.finish(process, 3))
+
+    def test_runs_the_kernels(self):
+        output = self.finish(self.start(BUILD / "gpuowl.exe", "-prp", "9697", "-residue", "1000", "-fft", "0:auto"))
+        self.assertNotIn("GMP", output)
+        self.assertIn("7fdb0dfedb322d19", output)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)

@@ -1,0 +1,65 @@
+#!/bin/bash
+# Cross-builds build-windows/gpuowl.exe with MinGW, on Debian. Arguments go to CMake.
+# GMP, Nettle and primesieve have no MinGW package, so the first run builds them from the distribution's sources,
+# or from those that you have put in build-windows/sources/NAME.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+host=x86_64-w64-mingw32
+out=$root/build-windows
+prefix=$out/prefix
+cross=(-DCMAKE_SYSTEM_NAME=Windows "-DCMAKE_C_COMPILER=$host-gcc-posix" "-DCMAKE_CXX_COMPILER=$host-g++-posix"
+  "-DCMAKE_RC_COMPILER=$host-windres" "-DCMAKE_PREFIX_PATH=$prefix;/usr/$host" "-DCMAKE_INSTALL_PREFIX=$prefix")
+
+# Unpacks a source package as sources/NAME. Apt gets lists of its own, so the system's stay as they are.
+fetch_source() {
+  local lists=$out/apt file
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$lists/none" -o "Dir::Etc::SourceParts=$lists"
+    -o "Dir::State::Lists=$lists/state" -o "Dir::Cache=$lists/cache")
+  mkdir -p "$lists/state" "$lists/cache" "$out/sources"
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+    if [[ -f $file ]]; then sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$lists/${file##*/}"; fi
+  done
+  "${apt[@]}" update || echo "Going on with the source lists that could be read." >&2
+  (cd "$out/sources" && "${apt[@]}" source "$1" && mv "$1"-*/ "$1")
+}
+
+configure() { ./configure --quiet --host=$host --prefix="$prefix" --libdir="$prefix/lib" --disable-shared "$@"; }
+
+make_gmp() {
+  autoreconf --install
+  configure --enable-cxx --enable-fat CC=$host-gcc-posix CXX=$host-g++-posix CC_FOR_BUILD=gcc
+  make --silent --jobs="$jobs" install
+}
+
+make_nettle() {
+  configure --disable-public-key --disable-documentation --disable-assembler
+  make --silent --jobs="$jobs" install-headers install-static
+}
+
+make_primesieve() {
+  cmake -B build "${cross[@]}" -DBUILD_SHARED_LIBS=OFF -DBUILD_PRIMESIEVE=OFF -DWITH_MULTIARCH=OFF
+  cmake --build build --target install --parallel "$jobs"
+}
+
+install_build_packages
+install_packages g++-mingw-w64-x86-64-posix libz-mingw-w64-dev autoconf automake dpkg-dev libtool m4
+
+for library in gmp nettle primesieve; do
+  if [[ ! -e $prefix/$library.done ]]; then
+    [[ -d $out/sources/$library ]] || fetch_source $library
+    cd "$out/sources/$library"
+    "make_$library"
+    touch "$prefix/$library.done"
+  fi
+done
+
+# Libraries that are only headers are the same on every system.
+ln -sf /usr/include/{CL,args.hxx,fmt,nlohmann} "$prefix/include/"
+
+# OpenCL.dll comes with the GPU's driver. It is loaded at the first call, so that gpuowl can say when it is missing.
+{ echo EXPORTS; grep -oE '^cl[A-Z]\w+' /usr/include/CL/cl.h | sort -u; } >"$prefix/lib/OpenCL.def"
+$host-dlltool --input-def "$prefix/lib/OpenCL.def" --dllname OpenCL.dll --output-delaylib "$prefix/lib/libOpenCL.a"
+
+build "$out" gpuowl "${cross[@]}" "-DCMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES=$prefix/include" \
+  "-Dfmt_DIR=/usr/lib/$(gcc -print-multiarch)/cmake/fmt" "$@"
