@@ -20,11 +20,6 @@ std::string_view stateName(const TaskStatus& item) {
   return item.running ? "running" : item.percent > 0 ? "saved" : "queued";
 }
 
-std::string sizeText(u64 bytes) {
-  const auto size = static_cast<double>(bytes);
-  return size >= 1e9 ? fmt::format("{:.1f} GB", size / 1e9) : fmt::format("{:.1f} MB", size / 1e6);
-}
-
 std::vector<std::string> rowOf(const TaskStatus& item) {
   const TaskState& state = item.state;
   return {std::to_string(item.task.exponent),

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "base/bigint.h"
 #include "base/errors.h"
+#include "base/text.h"
 #include "formats/residue.h"
 
 namespace {
@@ -22,19 +21,11 @@ std::string_view takeLine(std::string_view& text, std::string_view key) {
 }
 
 u64 numberIn(std::string_view text, std::string_view name, u64 lowest, u64 highest) {
-  u64 value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value < lowest || value > highest) {
+  const u64 value = toWhole(text).value_or(0);
+  if (value < lowest || value > highest) {
     throw InputError(fmt::format("its {} is not a number from {} to {}", name, lowest, highest));
   }
   return value;
-}
-
-// Removes the part of `text` up to its first slash, and that slash.
-std::string_view takePart(std::string_view& text) {
-  const std::string_view part = text.substr(0, text.find('/'));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
 }
 
 }  // namespace
@@ -57,17 +48,14 @@ ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes) {
   header.power = static_cast<int>(numberIn(power, "power", 1, 15));
   if (rest.starts_with("BASE=") && takeLine(rest, "BASE=") != "3") { throw InputError("its base is not 3"); }
 
-  std::string_view number = takeLine(rest, "NUMBER=M");
-  header.exponent = numberIn(takePart(number), "exponent", 3, MAX_FILE_EXPONENT);
+  const std::vector<std::string_view> number = split(takeLine(rest, "NUMBER=M"), '/');
+  header.exponent = numberIn(number.at(0), "exponent", 3, MAX_FILE_EXPONENT);
   if (mpz_probab_prime_p(toBig(header.exponent).get_mpz_t(), 25) == 0) {
     throw InputError("its exponent is not prime");
   }
-  while (!number.empty()) {
-    const std::string factor(takePart(number));
-    if (factor.empty() || factor.find_first_not_of("0123456789") != std::string::npos) {
-      throw InputError("a factor in its header is not a number");
-    }
-    header.factors.emplace_back(factor, 10);
+  for (std::size_t i = 1; i < number.size(); ++i) {
+    if (!isDigits(number[i])) { throw InputError("a factor in its header is not a number"); }
+    header.factors.emplace_back(std::string(number[i]), 10);
   }
 
   const u64 expectedBytes = start.size() - rest.size() + (header.power + 1) * residueBytes(header.exponent);

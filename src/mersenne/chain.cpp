@@ -202,11 +202,10 @@ class ChainRun {
   Fault check(Position& at) {
     const u64 res64 = at.engine.res64(at.blockStart);
     const Stopwatch checking;
-    const bool holds = equationHolds(at, isQuick(at)) && ridersConfirm(at);
-    const Fault fault = ladder.inspect();
-    if (fault != Fault::none || !holds) {
+    const Fault fault = ladder.inspect(equationHolds(at, isQuick(at)) && ridersConfirm(at));
+    if (fault != Fault::none) {
       saves.dropUnverified();
-      return fail(at, fault != Fault::none ? fault : Fault::check, res64, checking.seconds());
+      return fail(at, fault, res64, checking.seconds());
     }
     ladder.progressed(at.k);
     if (at.k < chain.length) { saves.write(capture(at)); }

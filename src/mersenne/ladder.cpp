@@ -83,11 +83,11 @@ void Ladder::progressed(u64 iteration) {
   }
 }
 
-Fault Ladder::inspect() {
+Fault Ladder::inspect(bool checkPassed) {
   const bool answers = givesKnownAnswer(engine());
   lastHealth = engine().takeHealth();
   if (!lastHealth.trusted()) { return Fault::roundOff; }
-  return answers ? Fault::none : Fault::check;
+  return answers && checkPassed ? Fault::none : Fault::check;
 }
 
 Engine& Ladder::engine() {

@@ -25,8 +25,9 @@ class Ladder {
   void progressed(u64 iteration = UINT64_MAX);
 
   // Waits for the device. A fault when round-off was too high since the last call, or when a few squarings with a
-  // known answer go wrong, as on a device that returns zeros or noise. Call it before saving anything.
-  [[nodiscard]] Fault inspect();
+  // known answer go wrong, as on a device that returns zeros or noise. Call it before saving anything, with the
+  // outcome of the caller's own check.
+  [[nodiscard]] Fault inspect(bool checkPassed = true);
   // The worst that the last inspect() saw.
   [[nodiscard]] double roundOff() const { return lastHealth.roundOff; }
 

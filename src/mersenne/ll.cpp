@@ -181,13 +181,11 @@ class LlRun {
     const Stopwatch checking;
     Snapshot value = saving ? term.snapshot() : nullptr;
     const bool comparing = saving && twin;
-    bool agree = p < 64 || k > p - 3 || res64 != 2;
     if (comparing) {
       value = [taken = value()] { return taken; };
-      agree = agree && value() == twin->snapshot()();
     }
-    Fault fault = ladder.inspect();
-    if (fault == Fault::none && !agree) { fault = Fault::check; }
+    const bool wiped = res64 == 2 && p > 64 && k <= p - 3;
+    const Fault fault = ladder.inspect(!wiped && (!comparing || value() == twin->snapshot()()));
     if (fault != Fault::none) {
       ladder.failedAt(k);
       progress.line("EE", k, res64, ladder.roundOff());

@@ -68,11 +68,12 @@ void Progress::show(u64 iteration) {
 void Progress::line(std::string_view tag, u64 iteration, u64 res64, double roundOff, double checkSeconds,
                     std::string_view note) {
   if (firstIteration && iteration > lastLine) {
-    lastSpeed = std::max(0.0, sinceLine.seconds() - checkSeconds) / (static_cast<double>(iteration - lastLine) + extra.squarings);
+    lastSpeed = std::max(0.0, sinceLine.seconds() - checkSeconds) /
+                (static_cast<double>(iteration - lastLine) + extra.squarings);
   }
   say("{} {:2} {:9} {:6.2f}% {:016x} {:4} us/it; ETA {}; round-off {:.3f}{}{}{}{}{}", exponent, tag,
-      std::min(iteration, total), percent(iteration, total), res64,
-      std::max(std::llround(lastSpeed * 1e6), 1LL), eta(iteration, lastSpeed), roundOff,
+      std::min(iteration, total), percent(iteration, total), res64, std::max(std::llround(lastSpeed * 1e6), 1LL),
+      eta(iteration, lastSpeed), roundOff,
       lastSpeed > 0 && lastSpeed < 1e-3 ? fmt::format("; {:.0f} it/s", 1 / lastSpeed) : "",  // finer than whole us
       extra.multiplications > 0 ? fmt::format("; {} muls", extra.multiplications) : "",
       checkSeconds > 0 ? fmt::format("; check {:.2f} s", checkSeconds) : "", note.empty() ? "" : "; ", note);

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "formats/residue.h"
 
 namespace fs = std::filesystem;
@@ -22,8 +23,6 @@ constexpr double MAX_RECOMPUTED_SHARE = 0.25;
 
 u64 residueFileBytes(u64 exponent) { return 4 + residueWordBytes(exponent); }
 
-std::string gigabytes(u64 bytes) { return fmt::format("{:.3g} GB", static_cast<double>(bytes) / 1e9); }
-
 u64 roomForProof(const RunSettings& settings, u64 exponent) {
   const u64 forSavefiles = (settings.savefilesKept + 4) * residueFileBytes(exponent);
   const u64 room = freeBytes(proofResidueFolder(settings, exponent)) + storedProofBytes(settings, exponent);
@@ -39,13 +38,13 @@ int affordablePower(const RunSettings& settings, const Engine& engine) {
   int power = powerThatFits(exponent, wanted, room);
   if (power < wanted) {
     say("Warning: a proof of power {} needs {} of disk where {} is free; lowering the power", wanted,
-        gigabytes(proofDiskBytes(exponent, wanted)), gigabytes(room));
+        sizeText(proofDiskBytes(exponent, wanted)), sizeText(room));
   }
   const int forDisk = power;
   while (power > 0 && (power + EXTRA_REGISTERS) * info.regBytes > info.spareBytes) { --power; }
   if (power < forDisk) {
     say("Warning: a proof of power {} needs {} of device memory; lowering the power", forDisk,
-        gigabytes((forDisk + EXTRA_REGISTERS) * info.regBytes));
+        sizeText((forDisk + EXTRA_REGISTERS) * info.regBytes));
   }
   return power;
 }
@@ -100,7 +99,7 @@ ProofResidues::ProofResidues(const RunSettings& settings, const Engine& engine, 
   power = best;
   points = proofPoints(exponent, power);
   if (power > 0) {
-    say("{} proof of power {}, with {} in {}", exponent, power, gigabytes(proofDiskBytes(exponent, power)),
+    say("{} proof of power {}, with {} in {}", exponent, power, sizeText(proofDiskBytes(exponent, power)),
         pathText(folder));
   } else {
     say("{} runs without a proof", exponent);

@@ -45,9 +45,7 @@ bool cofactorPasses(const mpz_class& fermat, const Task& task, Ladder& ladder) {
   ladder.persist([&](Engine& engine) {
     const auto compute = [&] { return engine.read(smallBasePower(engine, 3, factors - 1)); };
     expected = compute();
-    const bool agree = expected != 0 && expected == compute();
-    const Fault fault = ladder.inspect();
-    return fault == Fault::none && !agree ? Fault::check : fault;
+    return ladder.inspect(expected != 0 && expected == compute());
   });
   return reduce((fermat - expected) * factors, task.exponent) == 0;
 }

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 
 namespace fs = std::filesystem;
 
@@ -20,7 +21,7 @@ std::string stemOf(const fs::path& path, SaveKind kind, u64 exponent) {
   const std::string suffix = fmt::format(".{}", extensionOf(kind));
   if (!name.starts_with(prefix) || !name.ends_with(suffix)) { return {}; }
   std::string stem = name.substr(prefix.size(), name.size() - prefix.size() - suffix.size());
-  return stem == UNVERIFIED || stem.find_first_not_of("0123456789") == std::string::npos ? stem : "";
+  return stem == UNVERIFIED || isDigits(stem) ? stem : "";
 }
 
 std::string stemAt(u64 iteration) { return fmt::format("{:09}", iteration); }
@@ -41,7 +42,7 @@ SaveHeader readHeader(const fs::path& path, SaveKind kind, u64 exponent) {
   if (header.kind != kind || header.exponent != exponent) { throw InputError("it belongs to another task"); }
   // Other programs' checksums leave out the header, so the name is the only witness of the iteration.
   const std::string stem = stemOf(path, kind, exponent);
-  if (!stem.empty() && stem != UNVERIFIED && mpz_class(stem, 10).get_str() != std::to_string(header.iteration)) {
+  if (isDigits(stem) && toWhole(stem) != header.iteration) {
     throw InputError("its name and its header give different iterations");
   }
   return header;
