@@ -90,7 +90,7 @@ class FaultyEngines : public EngineSource {
       ++source.faults;
       switch (source.damage) {
         case Damage::deviceError: throw DeviceError("the device is lost");
-        case Damage::stuckBit: return value >> (p / 2) == 0 ? value : reduce(value | (mpz_class(1) << (p - 9)), p);
+        case Damage::stuckBit: return (value >> (p / 2)) == 0 ? value : reduce(value | (mpz_class(1) << (p - 9)), p);
         case Damage::zeros: return 0;
         case Damage::noise: return reduce(source.random.get_z_bits(p), p);
         case Damage::roundOff: health.roundOff = 0.5; break;
