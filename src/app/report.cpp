@@ -32,8 +32,8 @@ constexpr std::string_view HEAD = R"(<!doctype html>
   h1 { font-size: 1.5rem; }
   h2 { font-size: 1.05rem; margin: 1.8rem 0 .5rem; }
   p { margin: .25rem 0; overflow-wrap: anywhere; }
-  pre, .table { overflow-x: auto; }
-  pre { font-size: 12px; padding: .6rem; background: #8881; }
+  .table { overflow-x: auto; }
+  pre { font-size: 12px; padding: .6rem; background: #8881; white-space: pre-wrap; overflow-wrap: anywhere; }
   table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums; }
   th, td { text-align: right; padding: .3rem .5rem; border-bottom: 1px solid #8884; white-space: nowrap; }
   svg text { fill: currentColor; font-size: 12px; opacity: .75; }

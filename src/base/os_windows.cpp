@@ -45,11 +45,12 @@ OVERLAPPED farOffset(DWORD high) {
 
 }  // namespace
 
-File::File(const std::filesystem::path& path, Mode mode) {
+File::File(const std::filesystem::path& path, Mode mode) : probing(mode == Mode::probe) {
+  const DWORD creation = probing ? OPEN_EXISTING : mode == Mode::append ? OPEN_ALWAYS : CREATE_ALWAYS;
   checkPatiently([&] {
-    handle = reinterpret_cast<std::intptr_t>(
-        CreateFileW(path.c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                    mode == Mode::append ? OPEN_ALWAYS : CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr));
+    handle = reinterpret_cast<std::intptr_t>(CreateFileW(path.c_str(), probing ? GENERIC_READ : GENERIC_WRITE,
+                                                         FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                                                         nullptr, creation, FILE_ATTRIBUTE_NORMAL, nullptr));
     return native(handle) != INVALID_HANDLE_VALUE;
   });
 }
@@ -73,7 +74,8 @@ void File::sync() const { check(FlushFileBuffers(native(handle))); }
 
 bool File::tryLock() const {
   OVERLAPPED unread = farOffset(MAXLONG - 1);
-  if (LockFileEx(native(handle), LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &unread)) {
+  if (LockFileEx(native(handle), (probing ? 0 : LOCKFILE_EXCLUSIVE_LOCK) | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0,
+                 &unread)) {
     return true;
   }
   check(GetLastError() == ERROR_LOCK_VIOLATION);

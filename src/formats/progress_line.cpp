@@ -54,7 +54,7 @@ std::optional<ProgressLine> parseProgressLine(std::string_view line) {
   const auto time = toTime(word(0), word(1));
   const auto exponent = toWhole(word(2));
   const auto percent = share.ends_with('%') ? toFigure(share.substr(0, share.size() - 1)) : std::nullopt;
-  if (!time || !exponent || !percent) { return {}; }
+  if (!time || exponent.value_or(0) < 3 || !percent) { return {}; }
 
   ProgressLine progress{
       *time, *exponent, std::string(tagged ? word(3) : ""), toWhole(word(tagged ? 4 : 3)).value_or(0), *percent, {},

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view BYTE_ORDER_MARK = "\xef\xbb\xbf";
 constexpr std::size_t MAX_LINES = 1'000'000;
+constexpr int MAX_CONTROL_CHARACTERS = 100;
 
 // std::filesystem::path is the standard library's one converter between UTF-8 and UTF-16 that is not deprecated.
 std::string fromUtf16(std::string_view bytes, bool bigEndian) {
@@ -38,6 +39,9 @@ std::string toUtf16(std::string_view text, bool bigEndian) {
   return bytes;
 }
 
+// Zeros are left out: a power cut can leave a run of them after good lines.
+bool isControl(char c) { return (c > 0 && c < '\t') || (c > '\r' && c < ' '); }
+
 bool endsLine(std::string_view line) { return line.ends_with('\n') || line.ends_with('\r'); }
 
 }  // namespace
@@ -52,6 +56,11 @@ TextFile::TextFile(std::string_view bytes) {
   std::string_view text = encoding == Encoding::utf8 ? bytes : decoded;
   marked = text.starts_with(BYTE_ORDER_MARK);
   if (marked) { text.remove_prefix(BYTE_ORDER_MARK.size()); }
+
+  // Enough random bytes hold lines that look like work.
+  if (std::ranges::count_if(text, isControl) > MAX_CONTROL_CHARACTERS) {
+    throw InputError(fmt::format("not a text file: it holds more than {} control characters", MAX_CONTROL_CHARACTERS));
+  }
 
   while (!text.empty()) {
     if (lines.size() == MAX_LINES) { throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES)); }

@@ -11,9 +11,9 @@
 
 class TextFile {
  public:
-  // Throws InputError when the bytes begin like UTF-16 and are not.
+  // Throws InputError for bytes that are not text, or above a million lines.
   explicit TextFile(std::string_view bytes);
-  // A missing file is empty. Throws InputError, naming the file, also above `maxBytes` or a million lines.
+  // A missing file is empty. Throws InputError, naming the file, also above `maxBytes`.
   static TextFile read(const std::filesystem::path& path, u64 maxBytes);
 
   [[nodiscard]] std::size_t size() const { return lines.size(); }

@@ -12,7 +12,6 @@
 namespace {
 
 constexpr int POWERS_TRIED = 3;
-constexpr int WRITE_TRIES = 3;
 
 // The exponents that fold each level's two halves into one: a hash of all residues of the file so far.
 class Challenges {
@@ -195,15 +194,15 @@ class Prover {
 };
 
 // The file appears by a rename, which is what AutoPrimeNet watches for.
+// A full disk is waited out, as the end of the test may exist only in memory.
 void release(const std::filesystem::path& path, std::string_view content) {
-  for (int tries = 1;; ++tries) {
+  for (Backoff backoff;;) {
     try {
       return replaceFile(path, content);
     } catch (const FileError& error) {
-      if (tries == WRITE_TRIES) { throw; }
-      say("Warning: {}; trying again", error.what());
+      if (backoff.waited().count() == 0) { say("Warning: {}; will keep trying", error.what()); }
+      if (!backoff.pause()) { throw; }
     }
-    if (tries > 1 && !sleepUnlessStopped(std::chrono::seconds(2))) { throw Stopped(); }
   }
 }
 

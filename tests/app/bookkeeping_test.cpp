@@ -145,6 +145,20 @@ TEST_F(Bookkeeping, KeepsComputingAndRetriesWhileTheDiskIsFull) {
   }
 }
 
+TEST_F(Bookkeeping, OutlastsADiskThatIsFullForTheWholeOfATest) {
+  std::atomic<bool> full = true;
+  setFileHook([&](FileStep step, const fs::path& path) {
+    if (full && step == FileStep::write && pathText(path).find("521") != std::string::npos) {
+      throw std::system_error(std::make_error_code(std::errc::no_space_on_device));
+    }
+  });
+  Running run = start({"-prp", "521", "-proof", "2"});
+  ASSERT_TRUE(eventually([&] { return said("521-2.proof: cannot write"); }));
+  full = false;
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(reported("power"), Words{"2"});
+}
+
 TEST_F(Bookkeeping, WaitsForAutoPrimeNetAndReportsTheAidThatItAdds) {
   put("worktodo.txt", "prp=127\n");
   std::atomic<bool> locked = false;

@@ -128,8 +128,8 @@ TEST_F(Input, RefusesAHugeFileUnread) {
 }
 
 TEST_F(Input, FindsTheOneGoodLineAmongManyWithoutAFlood) {
-  std::string junk;
-  for (int i = 0; i < 20'000; ++i) { junk += i % 2 == 0 ? "\x1b[junk " + std::to_string(i) + "\n" : "# a comment\n"; }
+  std::string junk = "\x1b[2J\n";
+  for (int i = 0; i < 20'000; ++i) { junk += i % 2 == 0 ? "junk " + std::to_string(i) + "\n" : "# a comment\n"; }
   put("worktodo.txt", junk + "Test=127\n");
   EXPECT_EQ(gpuowl(), 2);
   EXPECT_EQ(reported("status"), Words{"P"});

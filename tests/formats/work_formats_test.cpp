@@ -108,7 +108,8 @@ TEST(TextFile, EditsALineInAnyEncodingAndKeepsTheRest) {
   }
 }
 
-TEST(TextFile, RefusesBrokenUtf16AndEndlessLines) {
+TEST(TextFile, RefusesWhatIsNotTextOrHasEndlessLines) {
+  EXPECT_THROW(TextFile(std::string(101, '\1') + "\n127\n"), InputError);
   EXPECT_THROW(TextFile("\xff\xfe"
                         "a\0b"s),
                InputError);

@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof and Cert, against a mock PrimeNet.
+
+    unshare -rn tests/autoprimenet_cycle.py build/gpuowl path/to/autoprimenet.py
+
+Not part of CI, as AutoPrimeNet is no package. Needs `ip`, `openssl` and Python's `requests`. It runs only where
+loopback is the one network interface, and changes nothing in its copy of AutoPrimeNet but the three server addresses.
+"""
+
+import hashlib
+import json
+import os
+import re
+import socket
+import ssl
+import subprocess
+import sys
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+P = 100003  # AutoPrimeNet reads progress only for exponents of six digits or more
+M = 2**P - 1
+PRP_AID, CERT_AID, OWN_AID = "A" * 32, "B" * 32, "C" * 32
+CERT_START, CERT_SQUARINGS = 3**50000, 100
+
+
+def residue_bytes(value):
+    return value.to_bytes((P + 7) // 8, "little")
+
+
+class PrimeNet(BaseHTTPRequestHandler):
+    calls: list[dict[str, str]] = []
+    offers: dict[str, str] = {}  # the next assignment of each kind
+    uploads: list[bytes] = []
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        query = dict(parse_qsl(url.query))
+        self.calls.append(query)
+        if "proof_get_data" in url.path:
+            start = residue_bytes(CERT_START)
+            self.reply(hashlib.md5(start).hexdigest().encode() + start)
+        elif "proof_upload" in url.path:
+            need = {"0": int(query["FileSize"]) - 1}
+            self.reply(json.dumps({"URLToUse": "https://127.0.0.1:8443/", "need": need}).encode())
+        else:
+            fields = self.v5_fields(query)
+            code = "40 pnErrorDetail=NONE" if fields is None else f"0 pnErrorDetail=SUCCESS {fields}"
+            self.reply("\n".join(f"pnErrorResult={code} ==END==".split()).encode())
+
+    def v5_fields(self, query):
+        if query["t"] == "ga":
+            return self.offers.pop("cert" if "cert" in query else "prp", None)
+        return {"uc": f"g={query['g']} u=owl un=owl cn=box od=1", "po": "od=1", "ra": f"k={OWN_AID}"}.get(query["t"], "")
+
+    def do_POST(self):
+        self.uploads.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.reply(b'{"FileUploaded":1}')
+
+    def reply(self, body):
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def start_servers(scratch):
+    """Proofs are always posted over TLS."""
+    pem = scratch / "mock.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -addext subjectAltName=IP:127.0.0.1".split()
+    subprocess.run([*request, "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    os.environ["REQUESTS_CA_BUNDLE"] = str(pem)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    plain, secure = (HTTPServer(("127.0.0.1", port), PrimeNet) for port in (8080, 8443))
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    for server in (plain, secure):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+
+def cycle(mode, folder, gpuowl, client):
+    def run(*command):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def sync(*flags):
+        run(sys.executable, client, mode, "-u", "owl", "-T", "150", "-t", "0", "--no-version-check", *flags)
+
+    def calls(kind):
+        return {call["k"]: call for call in PrimeNet.calls if call.get("t") == kind}
+
+    folder.mkdir()
+    PrimeNet.calls.clear()
+    with_cert = mode == "--prpll"
+    work = folder / ("worktodo-0.txt" if with_cert else "worktodo.txt")
+    sync(*(["--cert-work"] if with_cert else []))  # the first run only registers
+    PrimeNet.offers["prp"] = f"k={PRP_AID} w=150 n={P} A=1 b=2 c=-1 sf=70 saved=0"
+    if with_cert:
+        PrimeNet.offers["cert"] = f"k={CERT_AID} w=200 n={P} A=1 b=2 c=-1 ns={CERT_SQUARINGS}"
+    sync()
+    assert f"PRP={PRP_AID},1,2,{P},-1" in work.read_text()
+
+    run(gpuowl, "-fft", "gmp", "-iters", "50000")
+    work.with_suffix(".add").write_text("Test=9697\n")
+    sync()
+    progress = calls("ap")[PRP_AID]
+    assert round(float(progress["p"])) == 50 and int(progress["e"]) > 0, progress
+    assert f"Test={OWN_AID},9697" in work.read_text()
+
+    run(gpuowl, "-fft", "gmp")
+    (proof,) = (path.read_bytes() for path in (folder / "proof").iterdir())
+    sync()
+    results = calls("ar")
+    assert results[PRP_AID]["rd"].lower() == "1cf45e9503c71fd6"  # by GMP
+    assert results[PRP_AID]["ph"].lower() == hashlib.md5(proof).hexdigest()
+    assert results[OWN_AID]["rd"].lower() == "a23dad2328692889"  # by GMP
+    assert proof in PrimeNet.uploads.pop() and not any((folder / "proof").iterdir())
+    if with_cert:
+        expected = hashlib.sha3_256(residue_bytes(pow(CERT_START, 2**CERT_SQUARINGS, M))).digest()[::-1]
+        assert results[CERT_AID]["s3"].lower() == expected.hex()
+    assert not work.read_text().strip() and not any(folder.glob("*.lck")) and not any(folder.glob("*.cert"))
+    print(f"{mode}: assignment, progress at {progress['p']}%, {len(results)} results and the proof went through")
+
+
+def main():
+    gpuowl, original = (Path(argument).resolve() for argument in sys.argv[1:])
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("run this under `unshare -rn`, so that AutoPrimeNet can reach nothing but the mock")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        client = scratch / "autoprimenet.py"
+        addresses = r'(?m)^((?:primenet_v5_burl|primenet_baseurl|mersenne_ca_baseurl) = ")https://[^/]+'
+        client.write_text(re.sub(addresses, r"\1http://127.0.0.1:8080", original.read_text()))
+        start_servers(scratch)
+        for mode in ("--gpuowl", "--prpll"):
+            cycle(mode, scratch / mode.lstrip("-"), gpuowl, client)
+
+
+if __name__ == "__main__":
+    main()
