@@ -17,6 +17,7 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${GPUOWL_WERROR}>:-Werror>)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenCL REQUIRED)
 
 # Archives come first, so that the program needs only the C library and the OpenCL loader.
 find_library(GMP NAMES libgmp.a gmp REQUIRED)
@@ -44,7 +45,19 @@ add_layer(formats base)
 add_layer(engine base)
 add_layer(factor formats ${PRIMESIEVE})
 add_layer(mersenne engine factor formats)
-add_layer(app mersenne)
+add_layer(plan base)
+add_layer(opencl base OpenCL::OpenCL)
+add_layer(gpu engine plan opencl)
+add_layer(tune gpu formats)
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cl)
+add_custom_command(
+  OUTPUT kernel_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DKERNELS=${CMAKE_SOURCE_DIR}/kernels -DOUTPUT=kernel_files.cpp
+          -P ${CMAKE_SOURCE_DIR}/src/opencl/embed.cmake
+  DEPENDS ${kernels} src/opencl/embed.cmake)
+target_sources(opencl PRIVATE kernel_files.cpp)
+add_layer(app mersenne tune)
 
 add_executable(gpuowl src/app/main.cpp)
 target_link_libraries(gpuowl PRIVATE app)

@@ -1,0 +1,42 @@
+// The shape of the transform. The host defines the plan's sizes and knobs; everything here follows from them.
+//
+// N words are N/2 complex values in a matrix of COLUMN_LENGTH rows. A *line* is a column or a row, transformed in two
+// to four *stages*. Stage s cuts each of the line's BLOCKS(s) blocks into RADIX(s) blocks of STRIDE(s) values, as
+// x^n - c splits into its factors; docs/how-it-works.md has the mathematics.
+
+enum { COLUMN, ROW };
+#define OF(line, name) ((line) == ROW ? ROW_##name : COLUMN_##name)
+#define BYTE(list, i) ((int)((list) >> 8 * (i) & 255))
+
+#define STAGES(line) OF(line, STAGES)
+#define RADIX(line, s) BYTE(OF(line, RADICES), s)
+#define RADIX_BEFORE(line, s, end) ((s) < (end) ? RADIX(line, s) : 1)
+#define BLOCKS(line, s) \
+  (RADIX_BEFORE(line, 0, s) * RADIX_BEFORE(line, 1, s) * RADIX_BEFORE(line, 2, s) * RADIX_BEFORE(line, 3, s))
+#define STRIDE(line, s) (OF(line, LENGTH) / BLOCKS(line, (s) + 1))
+#define LAST_RADIX(line) RADIX(line, STAGES(line) - 1)
+#define LAST_BLOCKS(line) (OF(line, LENGTH) / LAST_RADIX(line))
+
+// A work-group transforms its *lanes* together: COLUMNS adjacent columns, or a row and its conjugated partner.
+#define LANES(line) ((line) == ROW ? 2 : COLUMNS)
+
+// The stages between the first and the last keep their roots in local memory, one table after the other.
+#define INNER_ROOTS_BEFORE(line, s) (((s) > 1 ? BLOCKS(line, 2) : 0) + ((s) > 2 ? BLOCKS(line, 3) : 0))
+#define INNER_ROOTS(line) INNER_ROOTS_BEFORE(line, STAGES(line) - 1)
+
+// A statement for each inner stage s. NVIDIA's compiler unrolls no loop whose count comes from an enclosing loop.
+#define AT_INNER_STAGE(line, s, stage, statement) if (stage + 1 < STAGES(line)) { const int s = stage; statement; }
+#define INNER_STAGES(line, s, statement) AT_INNER_STAGE(line, s, 1, statement) AT_INNER_STAGE(line, s, 2, statement)
+#define INNER_STAGES_BACK(line, s, statement) AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
+
+// The last column stage pairs its blocks k and -k. Those that are their own partner are stored twice.
+#define BLOCK_PAIRS (LAST_BLOCKS(COLUMN) / 2 + 1)
+#define ROW_PAIRS (BLOCK_PAIRS * LAST_RADIX(COLUMN))
+#define COLUMN_GROUPS (MIDDLE_LENGTH * ROW_LENGTH / COLUMNS)
+
+// Device memory holds tiles of a row pair by a group's columns, RUN of them side by side.
+#define TILE (2 * COLUMNS)
+INLINE uint tileAt(uint rowPair, uint group) { return ((group / RUN * ROW_PAIRS + rowPair) * RUN + group % RUN) * TILE; }
+
+// A row pair's values counted tile by tile, both sides together.
+INLINE uint cellAt(uint rowPair, uint cell) { return tileAt(rowPair, cell / TILE) + cell % TILE; }

@@ -1,0 +1,62 @@
+// NVIDIA's PTX where it pays, each piece beside its portable form. The host sets PTX once a probe has run.
+
+#if PTX
+
+// reqd_work_group_size would silently switch off -cl-nv-maxrregcount.
+#define KERNEL kernel
+#define WARP 32
+#define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+
+// Data passes through once, so it leaves the L1 cache to the roots.
+INLINE ulong2 load16(global const ulong2* at) {
+  ulong x, y;
+  __asm__ volatile("ld.global.L1::no_allocate.v2.b64 {%0,%1}, [%2];" : "=l"(x), "=l"(y) : "l"(at));
+  return (ulong2)(x, y);
+}
+INLINE uint2 load8(global const uint2* at) {
+  uint x, y;
+  __asm__ volatile("ld.global.L1::no_allocate.v2.b32 {%0,%1}, [%2];" : "=r"(x), "=r"(y) : "l"(at));
+  return (uint2)(x, y);
+}
+INLINE void store16(global ulong2* at, ulong2 v) {
+  __asm__ volatile("st.global.L1::no_allocate.v2.b64 [%0], {%1,%2};" ::"l"(at), "l"(v.x), "l"(v.y));
+}
+INLINE void store8(global uint2* at, uint2 v) {
+  __asm__ volatile("st.global.L1::no_allocate.v2.b32 [%0], {%1,%2};" ::"l"(at), "r"(v.x), "r"(v.y));
+}
+INLINE void prefetchLine(global const void* at) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+
+// Hides x from the optimiser, which would otherwise keep one stage's addresses and roots for a later one, and spill.
+INLINE uint fresh(uint x) {
+  __asm__ volatile("" : "+r"(x));
+  return x;
+}
+INLINE int signedLow(int x, uint bits) {
+  __asm__("szext.wrap.s32 %0, %0, %1;" : "+r"(x) : "r"(bits));
+  return x;
+}
+INLINE long mulWide(int a, int b, long c) {
+  __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+  return c;
+}
+#define DEVICE_FENCE() __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
+
+#else
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+#define WARP 1
+#define WARP_BARRIER() BARRIER()
+
+INLINE ulong2 load16(global const ulong2* at) { return *at; }
+INLINE uint2 load8(global const uint2* at) { return *at; }
+INLINE void store16(global ulong2* at, ulong2 v) { *at = v; }
+INLINE void store8(global uint2* at, uint2 v) { *at = v; }
+INLINE void prefetchLine(global const void* at) {}
+INLINE uint fresh(uint x) { return x; }
+INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
+INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
+#define DEVICE_FENCE() mem_fence(CLK_GLOBAL_MEM_FENCE)
+
+#endif
+
+#define CACHE_LINE 128

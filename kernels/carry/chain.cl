@@ -1,0 +1,49 @@
+// Carries. A thread holds CHAIN consecutive words of each of its legs, and carries along each such chain. What comes
+// out of the end goes through device memory to the same thread of the next work-group, which spreads it over its first
+// SPREAD + 1 words. Words are balanced: one of b bits lies within 2^(b-1) of zero, but for that last small addition.
+
+typedef CARRY Carry;
+
+// An empty slot holds NO_CARRY, and the reader puts that back: no flag and no fence. A long one is two short ones.
+#define NO_CARRY ((Carry)0x8000000080000000ul)
+
+// x <- x * factor + addend, the addend going to one word.
+typedef struct {
+  long addend;
+  uint addendWord;
+  int factor;
+} Step;
+
+// The low `bits` bits of c + carry. The rest is the new carry.
+INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
+  long sum = c.low + *carry;
+  Word word = sizeof(Word) == 4 ? signedLow((int)sum, bits) : (long)((ulong)sum << (64 - bits)) >> (64 - bits);
+  *carry = (Carry)(sum >> bits) + (word < 0) + (Carry)((ulong)c.high << (61 - bits));
+  return word;
+}
+
+// Waiting on another work-group is outside OpenCL's guarantees, so every wait is bounded. One that runs out tells the
+// host, which falls back to separate kernels, and ends all the others.
+INLINE bool keepWaiting(uint* spins, volatile global Status* status) {
+  if (++*spins % 1024) return true;
+  if (*spins >= SPIN_LIMIT) status->stalled = 1;
+  return !status->stalled;
+}
+
+INLINE void sendCarries(volatile global Carry* slots, const Carry* carries, uint group, uint item) {
+  slots += group * COLUMN_LENGTH + item;
+  EACH(leg, LEGS) slots[leg * ITEMS] = carries[leg];
+}
+
+// The first group's chains continue those of the last group, one row up.
+INLINE void receiveCarries(volatile global Carry* slots, Carry* carries, uint group, uint item, global Status* status) {
+  slots += (group ? (group - 1) * COLUMN_LENGTH : (COLUMN_GROUPS - 1) * COLUMN_LENGTH - 1) + item;
+#define CARRY_SLOT(leg) slots[leg || group || item ? leg * ITEMS : COLUMN_LENGTH]
+  uint spins = 0;
+  bool missing;
+  do {
+    missing = false;
+    EACH(leg, LEGS) carries[leg] = CARRY_SLOT(leg), missing |= carries[leg] == NO_CARRY;
+  } while (missing && keepWaiting(&spins, status));
+  EACH(leg, LEGS) CARRY_SLOT(leg) = NO_CARRY;
+}

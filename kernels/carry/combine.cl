@@ -1,0 +1,55 @@
+// From a coefficient's residues in the rings to the integer itself. Only this file knows the mixture.
+//
+// The finite rings give the low bits exactly (by the Chinese remainder theorem, when there are two), and a
+// floating-point ring the rest by rounding. `roundOff` is the distance rounded over or, with no such ring, the
+// coefficient's share of the modulus: either way 0.5 is failure.
+
+#define SCALAR_MEMBER(r) r##_Scalar r;
+typedef struct {
+  EACH_RING(SCALAR_MEMBER)
+} Residues;
+
+// low + 2^61 high, where |low| is about 2^60 at most.
+typedef struct {
+  long low, high;
+} Coefficient;
+
+#if HAS_m31
+INLINE int m31_balanced(uint x) { return x > M31 / 2 ? x - M31 : x; }
+#endif
+
+INLINE Coefficient combine(Residues weighted, Place place, float* roundOff) {
+#define UNWEIGH(r) const r##_Scalar r = r##_unweigh(weighted.r, place.r);
+  EACH_RING(UNWEIGH)
+
+#if HAS_m61
+  long multiple = 0;  // of M61
+#if HAS_m31
+  multiple = m31_balanced(m31_lower(2 * m31_raise(m31_fromLong(m61) - m31)));  // M61 is -1/2 modulo M31
+#endif
+#if HAS_f32 && HAS_m31
+  multiple += f32_roundProduct(fma(f32, 0x1p-61f, -(float)(int)multiple), 0x1p-31f, roundOff) * M31;
+#elif HAS_f32
+  multiple = f32_roundProduct(fma((float)(int)(m61 >> 32), -0x1p32f, f32), 0x1p-61f, roundOff);
+#elif HAS_m31
+  *roundOff = fabs((float)(int)multiple) * 0x1p-31f;
+#else
+  *roundOff = fabs((float)(int)(m61 >> 32)) * 0x1p-29f;
+#endif
+  return (Coefficient){m61 - multiple, multiple};
+
+#elif HAS_m31 && HAS_f64
+  long multiple = f64_roundProduct(f64 - m31, 1.0 / M31, roundOff);
+  int below = signedLow((int)multiple, 30);
+  return (Coefficient){m31 - multiple + below * (1l << 31), (multiple - below) >> 30};
+#elif HAS_m31 && HAS_f32
+  return (Coefficient){m31 + f32_roundProduct(f32 - m31, 0x1p-31f, roundOff) * M31, 0};
+#elif HAS_m31
+  *roundOff = fabs((float)m31_balanced(m31)) * 0x1p-31f;
+  return (Coefficient){m31_balanced(m31), 0};
+#elif HAS_f64
+  return (Coefficient){f64_roundProduct(weighted.f64, place.f64.y, roundOff), 0};
+#else
+  return (Coefficient){f32_roundProduct(weighted.f32, place.f32.y, roundOff), 0};
+#endif
+}

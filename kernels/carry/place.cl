@@ -1,0 +1,38 @@
+// Where a word lies: its length in bits and its weight in each ring (Crandall and Fagin, "Discrete weighted transforms
+// and large-integer arithmetic", 1994).
+//
+// Word i starts at bit ceil(p i / N). Its *phase* is what that rounding adds, as a fraction of 2^32, and its weight is
+// 2^phase. Phases add as indices do, so a word's place is joined from three small tables.
+
+#define LEGS RADIX(COLUMN, 0)
+#define ITEMS STRIDE(COLUMN, 0)
+#define CHAIN (2 * COLUMNS)  // the consecutive words that a thread holds of each of its legs
+
+#define WEIGHT_MEMBER(r) r##_Weight r;
+typedef struct {
+  EACH_RING(WEIGHT_MEMBER)
+  uint phase;  // rounded up, so that a sum wraps exactly when the true one does
+} Place;
+
+typedef struct {
+  Place legs[LEGS];
+  Place items[ITEMS];
+  Place columns[COLUMN_GROUPS * CHAIN];
+} Places;
+
+// A word has `bits` bits, and one more when its phase is below `longerBelow`.
+typedef struct {
+  uint bits, longerBelow;
+} WordSize;
+
+INLINE Place joinPlaces(Place a, Place b) {
+  Place sum;
+  sum.phase = a.phase + b.phase;
+#define JOIN(r) sum.r = r##_joinWeights(a.r, b.r, sum.phase < a.phase);
+  EACH_RING(JOIN)
+  return sum;
+}
+
+INLINE uint bitsAt(Place place, WordSize size) { return size.bits + (place.phase < size.longerBelow); }
+
+INLINE uint wordIndex(uint group, uint item, int leg, int k) { return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k; }

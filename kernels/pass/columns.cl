@@ -1,0 +1,20 @@
+// The column pass: inverse transform, unweigh, round, carry, weigh, forward transform. WATCHED adds the step and
+// measures round-off.
+
+#include "rings.cl"
+#include "pass/column_group.cl"
+
+KERNEL void columns(COLUMN_PARAMETERS, Step step) {
+  local Columns scratch;
+  uint me = get_local_id(0), turn = get_group_id(0);
+#if TICKETS
+  // Where work-groups may start in any order, a ticket makes sure that the one waited for is running.
+  if (me == 0) {
+    scratch.ticket = atomic_inc(&status->tickets);
+    if (scratch.ticket == COLUMN_GROUPS) atomic_xchg(&status->tickets, 0);
+  }
+  BARRIER();
+  turn = scratch.ticket;
+#endif
+  carryColumns(&scratch, COLUMN_ARGUMENTS, turn, me, WATCHED ? &step : 0);
+}

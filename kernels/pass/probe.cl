@@ -1,0 +1,34 @@
+// Finds out what a device can do, where its driver does not say.
+
+#include "base/kernel.cl"
+#include "base/vendor.cl"
+
+// Needs COUNT words of local memory and everything in vendor.cl. From (0, 1) it leaves the sum of the numbers below
+// COUNT.
+KERNEL void probe(global ulong2* io) {
+  local int cells[COUNT];
+  uint me = fresh(get_local_id(0));
+  prefetchLine(io);
+  ulong2 value = load16(io);
+  for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(i, 31);
+  WARP_BARRIER();
+  DEVICE_FENCE();
+  if (me) return;
+  for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells[i], value.y, value.x);
+  store16(io, value);
+}
+
+// The same arithmetic in both precisions, to be timed.
+#define SPIN(name, real)                                  \
+  KERNEL void name(global float* out, float seed) {       \
+    real x = seed + get_local_id(0), y = seed;            \
+    for (int i = 0; i < 64; ++i) {                        \
+      EACH(j, 32) x = x * seed + seed, y = y * seed + x;  \
+    }                                                     \
+    if (y < 0) *out = y;                                  \
+  }
+#if FP64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+SPIN(spin32, float)
+SPIN(spin64, double)
+#endif

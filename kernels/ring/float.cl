@@ -1,0 +1,95 @@
+// The complex numbers over REAL, which is double or float. Roots are powers of e^(-2 pi i / n).
+
+typedef REAL Scalar;
+typedef REAL2 Elem;
+typedef Elem Weight;  // a word's weight, and its inverse with the transform's scale
+
+enum { ROOT_COPIES = 1 };  // a root's inverse is its conjugate
+
+INLINE Scalar oneQuarter() { return 0.25f; }
+INLINE Elem add(Elem a, Elem b) { return a + b; }
+INLINE Elem sub(Elem a, Elem b) { return a - b; }
+INLINE Elem settle(Elem a) { return a; }
+INLINE Elem scale(Elem a, Scalar s) { return a * s; }
+INLINE Elem scaleAdd(Elem a, Scalar s, Elem b) { return (Elem)(fma(a.x, s, b.x), fma(a.y, s, b.y)); }
+INLINE Elem mul(Elem a, Elem b) { return (Elem)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x)); }
+INLINE Elem sqr(Elem a) { return (Elem)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
+INLINE Elem sqrMinus(Elem a, Elem t) { return (Elem)(fma(a.x, a.x, fma(-a.y, a.y, -t.x)), fma(a.x + a.x, a.y, -t.y)); }
+
+// These two work on the sign and exponent bits, which spares the floating-point unit.
+#if RING_BYTES == 16
+INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_double(as_uint2(a.y) ^ (uint2)(0, flag << 31))); }
+INLINE Weight halvedIf(Weight w, bool flag) {
+  int4 bits = as_int4(w);
+  if (flag) bits += (int4)(0, -(1 << 20), 0, 1 << 20);
+  return as_double2(bits);
+}
+#else
+INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_float(as_uint(a.y) ^ flag << 31)); }
+INLINE Weight halvedIf(Weight w, bool flag) { return flag ? w * (Weight)(0.5f, 2) : w; }
+#endif
+
+INLINE Elem orient(Elem root, bool inverse) { return (Elem)(root.x, inverse ? -root.y : root.y); }
+
+// A root times a nearby one, which comes as its difference from 1 and so adds almost no error.
+INLINE Elem shiftRoot(Elem w, Elem d) {
+  return (Elem)(w.x + fma(w.x, d.x, -w.y * d.y), w.y + fma(w.x, d.y, w.y * d.x));
+}
+
+INLINE Elem quarterTurn(Elem a) { return (Elem)(a.y, -a.x); }
+INLINE Elem eighthTurn(Elem a) { return (a + quarterTurn(a)) * UNIT_ROOT(1, 8).x; }
+INLINE Elem oddTurn(Elem a, int k, int n) { return mul(a, UNIT_ROOT(k, n)); }
+
+// a, b <- a + b w, a - b w for w the given number of sixteenths of a turn, below 8. With w = cos (1 - i tan), the
+// factor cos folds into the additions.
+INLINE void turnAndAdd(Elem* a, Elem* b, int sixteenths) {
+  const Scalar cosine = UNIT_ROOT(1, sixteenths % 2 ? 16 : 8).x, tangent = -UNIT_ROOT(1, 16).y / UNIT_ROOT(1, 16).x;
+  Elem x = sixteenths < 4 ? *b : quarterTurn(*b), y = quarterTurn(x), sum = *a;
+  if (sixteenths % 4 == 0) {
+    *a = sum + x, *b = sum - x;
+  } else {
+    Elem t = sixteenths % 4 == 1 ? scaleAdd(y, tangent, x) : sixteenths % 4 == 2 ? x + y : scaleAdd(x, tangent, y);
+    *a = scaleAdd(t, cosine, sum), *b = scaleAdd(t, -cosine, sum);
+  }
+}
+
+// An odd prime length, from the sums and differences of opposite values. Each output's largest sine, that of the root
+// nearest a quarter turn, is factored out and folded into the last additions.
+INLINE void dftPrime(Elem* v, int n) {
+  const int steepest = (n + 1) / 4;
+  const Scalar sine = -UNIT_ROOT(steepest, n).y;
+  Elem first = v[0], sums[6], differences[6];
+  EACH(j, n / 2) {
+    sums[j] = v[j + 1] + v[n - 1 - j], differences[j] = quarterTurn(v[j + 1] - v[n - 1 - j]);
+    v[0] += sums[j];
+  }
+  EACH(k, n / 2) {
+    Elem even = first, odd;
+    EACH(j, n / 2) {
+      even = scaleAdd(sums[j], UNIT_ROOT((j + 1) * (k + 1), n).x, even);
+      if ((j + 1) * (k + 1) % n == steepest) odd = differences[j];
+      if ((j + 1) * (k + 1) % n == n - steepest) odd = -differences[j];
+    }
+    EACH(j, n / 2) {
+      int angle = (j + 1) * (k + 1) % n;
+      if (angle != steepest && angle != n - steepest) odd = scaleAdd(differences[j], -UNIT_ROOT(angle, n).y / sine, odd);
+    }
+    v[k + 1] = scaleAdd(odd, sine, even), v[n - 1 - k] = scaleAdd(odd, -sine, even);
+  }
+}
+
+INLINE Weight joinWeights(Weight a, Weight b, bool wraps) { return halvedIf(a * b, wraps); }
+INLINE Scalar weigh(Word word, Weight w) { return (Scalar)word * w.x; }
+INLINE Scalar unweigh(Scalar x, Weight w) { return x * w.y; }
+
+// The integer nearest to x * y. Adding 1.5 times the first power of 2 without fraction bits leaves it in the low bits.
+INLINE long roundProduct(Scalar x, Scalar y, float* roundOff) {
+  const Scalar rounder = RING_BYTES == 16 ? 0x1.8p52f : 0x1.8p23f;
+  Scalar rounded = fma(x, y, rounder);
+  *roundOff = fabs((float)fma(x, y, rounder - rounded));
+#if RING_BYTES == 16
+  return as_long(rounded) - as_long(rounder);
+#else
+  return as_int(rounded) - as_int(rounder);
+#endif
+}

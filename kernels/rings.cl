@@ -1,0 +1,49 @@
+// Builds the transform once for each ring of the plan's arithmetic. Every pass begins with this file.
+
+#include "base/kernel.cl"
+#include "base/geometry.cl"
+#include "base/vendor.cl"
+#include "ring/names.cl"
+
+typedef WORD Word;
+enum { SQUARE, MULTIPLY, PREPARE };  // the jobs of a row pass
+
+#if HAS_f64
+#define RING f64
+#define RING_BYTES 16
+#define REAL double
+#define REAL2 double2
+#define AS_ELEM as_double2
+#include "ring/float.cl"
+#include "transform/all.cl"
+#endif
+
+#if HAS_f32
+#define RING f32
+#define RING_BYTES 8
+#define REAL float
+#define REAL2 float2
+#define AS_ELEM as_float2
+#include "ring/float.cl"
+#include "transform/all.cl"
+#endif
+
+#if HAS_m31
+#define RING m31
+#define RING_BYTES 8
+#define RING_BITS 31
+#define AS_ELEM as_uint2
+#include "ring/m31.cl"
+#include "ring/finite.cl"
+#include "transform/all.cl"
+#endif
+
+#if HAS_m61
+#define RING m61
+#define RING_BYTES 16
+#define RING_BITS 61
+#define AS_ELEM as_long2
+#include "ring/m61.cl"
+#include "ring/finite.cl"
+#include "transform/all.cl"
+#endif

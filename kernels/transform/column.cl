@@ -1,0 +1,50 @@
+// The two ends of a column's transform. The first stage meets the words; the last meets device memory.
+
+typedef struct {
+  Elem cells[COLUMNS * LANE_SLOTS(COLUMN)];
+  Elem roots[ROOT_COPIES * INNER_ROOTS(COLUMN) + 1];
+} ColumnScratch;
+
+INLINE void copyColumnRoots(local ColumnScratch* scratch, global const char* roots, uint me) {
+  SHARE(i, me, ROOT_COPIES * INNER_ROOTS(COLUMN)) scratch->roots[i] = PART(roots, COLUMN_ROOTS_AT)[i];
+}
+
+// Between local memory and v. This stage has no roots.
+INLINE void firstColumnStage(local ColumnScratch* scratch, Elem* v, int column, uint item, bool inverse) {
+  local Elem* at = scratch->cells + slot(COLUMN, column, item);
+  if (inverse) EACH(leg, RADIX(COLUMN, 0)) v[leg] = at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))];
+  dft(v, RADIX(COLUMN, 0), inverse);
+  if (!inverse) EACH(leg, RADIX(COLUMN, 0)) at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))] = v[leg];
+}
+
+// The block of frequency -k is conjugated on its way, so from here on it takes the same roots as block k.
+INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, global const char* roots, uint group, uint me,
+                            bool inverse) {
+  const int radix = LAST_RADIX(COLUMN), blocks = LAST_BLOCKS(COLUMN);
+  SHARE(item, me, BLOCK_PAIRS * TILE) {
+    uint k = item / TILE, side = item / COLUMNS % 2, digits = side && k ? blocks - k : k, position = 0;
+    EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
+    local Elem* at = scratch->cells + slot(COLUMN, item % COLUMNS, position);
+    global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + item % TILE;
+    global const Elem* mine = PART(roots, COLUMN_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(COLUMN) + k);
+
+    Elem v[MAX_RADIX];
+    EACH(leg, radix) v[leg] = inverse ? load(tiles + tileAt(leg * BLOCK_PAIRS, 0)) : conjugateIf(at[leg], side);
+    BUTTERFLY(v, radix, inverse, leg, ROOT(mine, leg * BLOCK_PAIRS, inverse));
+    if (inverse) {
+      // Shifts cannot undo an odd length, so a finite ring's inverse roots here include that factor.
+      if (ROOT_COPIES == 2) if (radix & (radix - 1)) v[0] = scale(v[0], ROOT(mine, 0, true).x);
+      if (!side || digits != k) EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
+    } else {
+      EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);
+    }
+  }
+}
+
+// Groups whose tiles share cache lines also share the work of fetching them.
+INLINE void prefetchColumns(global const char* data, uint group, uint me) {
+  const uint sharing = max(1, min(RUN, CACHE_LINE / (TILE * RING_BYTES)));
+  SHARE(i, me, ROW_PAIRS / sharing) {
+    prefetchLine(PART(data, DATA_AT) + tileAt(i * sharing + group % sharing, group - group % sharing));
+  }
+}

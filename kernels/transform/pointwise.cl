@@ -1,0 +1,39 @@
+// The product of two real sequences from the transforms of their words packed in pairs.
+//
+// With a = Z[k], b = conj Z[-k] and t = (a - b)(a' - b')(1 + w^k) / 4, the product is (a a' - t, b b' - t). A thread
+// holds a last-stage butterfly of each side, and `root` is w^k for its first output.
+
+#define PAIRS LAST_RADIX(ROW)
+
+INLINE Elem pairFactor(Elem root, int output) {
+  const int eighths = output * 8 / PAIRS;
+  Elem w = scale(root, oneQuarter()), quarter = (Elem)(oneQuarter(), -(Scalar)0);
+  if (eighths & 1) w = eighthTurn(w);
+  if (eighths & 2) w = quarterTurn(w);
+  return eighths & 4 ? sub(quarter, w) : add(quarter, w);
+}
+
+INLINE void squarePairs(Elem v[2][PAIRS], Elem root) {
+  EACH(i, PAIRS) {
+    Elem a = settle(v[0][i]), b = settle(v[1][i]);
+    Elem t = mul(pairFactor(root, i), sqr(settle(sub(a, b))));
+    v[0][i] = sqrMinus(a, t), v[1][i] = sqrMinus(b, t);
+  }
+}
+
+// Output i of both sides, times the tight values c and d.
+INLINE void multiplyPairs(Elem v[2][PAIRS], int i, Elem c, Elem d, Elem root) {
+  Elem a = settle(v[0][i]), b = settle(v[1][i]);
+  Elem t = mul(pairFactor(root, i), mul(sub(a, b), settle(sub(c, d))));
+  v[0][i] = settle(sub(mul(a, c), t)), v[1][i] = settle(sub(mul(b, d), t));
+}
+
+// to <- (x + sign y) times the length of a row: the scale that a product has when it reaches the column pass.
+INLINE void combineLinearly(global char* to, global const char* x, global const char* y, int sign, uint i) {
+  Elem sum = settle(PART(x, DATA_AT)[i]);
+  if (sign) {
+    Elem term = settle(PART(y, DATA_AT)[i]);
+    sum = sign > 0 ? add(sum, term) : sub(sum, term);
+  }
+  PART(to, DATA_AT)[i] = scale(sum, LINEAR_SCALE);
+}

@@ -1,0 +1,105 @@
+// A row and its conjugated partner: forward transform, pointwise product, inverse transform.
+//
+// Each root is the product of one that all rows share and a *part* that depends on the row. A row's parts are its
+// first-stage roots, a part per leg of each inner stage, and those of the last stage's legs 1, 2 and 4.
+
+#define ROW_PARTS_BEFORE(s) (RADIX(ROW, 0) + ((s) > 1 ? RADIX(ROW, 1) : 0) + ((s) > 2 ? RADIX(ROW, 2) : 0))
+#define ROW_PARTS (ROW_PARTS_BEFORE(STAGES(ROW) - 1) + 3)
+
+typedef struct {
+  Elem cells[2 * LANE_SLOTS(ROW)];
+  Elem roots[ROOT_COPIES * INNER_ROOTS(ROW) + 1];
+  Elem parts[ROOT_COPIES * ROW_PARTS];
+} RowScratch;
+
+INLINE void makeRowRoots(local RowScratch* scratch, global const char* roots, uint row, uint me) {
+  global const Elem* parts = PART(roots, ROW_PARTS_AT) + ROOT_COPIES * ROW_PARTS * row;
+  SHARE(i, me, ROOT_COPIES * ROW_PARTS) scratch->parts[i] = parts[i];
+  SHARE(i, me, ROOT_COPIES * INNER_ROOTS(ROW)) {
+    uint root = i / ROOT_COPIES, second = INNER_ROOTS_BEFORE(ROW, 2);
+    uint part = STAGES(ROW) < 4 || root < second ? ROW_PARTS_BEFORE(1) + root / BLOCKS(ROW, 1)
+                                                 : ROW_PARTS_BEFORE(2) + (root - second) / BLOCKS(ROW, 2);
+    scratch->roots[i] = shiftRoot(PART(roots, ROW_ROOTS_AT)[i], parts[ROOT_COPIES * part + i % ROOT_COPIES]);
+  }
+}
+
+// One butterfly of each side. Returns the root of leg 1.
+INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global const char* roots, uint block, bool inverse) {
+  global const Elem* common = PART(roots, ROW_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(ROW) + block);
+  Elem w[8];
+  EACH(bit, 3) if (1 << bit < PAIRS) {
+    w[1 << bit] = shiftRoot(ROOT(common, bit * LAST_BLOCKS(ROW), inverse), ROOT(scratch->parts, ROW_PARTS - 3 + bit, inverse));
+    EACH(leg, 4) if (leg && leg < 1 << bit) w[(1 << bit) + leg] = mul(w[leg], w[1 << bit]);
+  }
+  EACH(side, 2) BUTTERFLY(v[side], PAIRS, inverse, leg, w[leg]);
+  return w[1];
+}
+
+// Between stages s and s + 1. Where the same few threads hold a block in both, they need wait only for each other.
+#define BLOCK_THREADS(s) (2 * STRIDE(ROW, s))
+#define NEXT_BLOCK_THREADS(s) (RADIX(ROW, s) * ((s) + 2 < STAGES(ROW) ? BLOCK_THREADS((s) + 1) : 1))
+#define ROW_BARRIER(s)                                                                                       \
+  if (BLOCK_THREADS(s) == NEXT_BLOCK_THREADS(s) && WARP % BLOCK_THREADS(s) == 0 && THREADS % WARP == 0) { \
+    WARP_BARRIER();                                                                                          \
+  } else {                                                                                                   \
+    BARRIER();                                                                                               \
+  }
+
+// SQUARE and MULTIPLY leave their product in `to`; the factor is y, less z where that is not null. PREPARE stops after
+// the forward transform, and leaves such a factor.
+INLINE void transformRow(local RowScratch* scratch, global char* to, global const char* from, global const char* roots,
+                         uint row, uint me, int job, global const char* y, global const char* z) {
+  const int radix = RADIX(ROW, 0), stride = STRIDE(ROW, 0);
+  const uint pair = row / MIDDLE_LENGTH, start = row % MIDDLE_LENGTH * 2 * ROW_LENGTH;
+#define FIRST_STAGE_SLOT(item, leg) \
+  (slot(ROW, (item) / COLUMNS % 2, (item) / TILE * COLUMNS + (item) % COLUMNS) + slot(ROW, 0, (leg) * stride))
+#define LOAD_FIRST_STAGE(item) \
+  EACH(leg, radix) v[leg] = load(PART(from, DATA_AT) + cellAt(pair, start + (item)) + cellAt(0, leg * 2 * stride))
+
+  // The first round's values are on their way while the roots are made.
+  Elem v[MAX_RADIX];
+  LOAD_FIRST_STAGE(2 * stride < THREADS ? me % (2 * stride) : me);
+  makeRowRoots(scratch, roots, row, me);
+  BARRIER();
+  SHARE(item, me, 2 * stride) {
+    if (round) LOAD_FIRST_STAGE(item);
+    BUTTERFLY(v, radix, false, leg, ROOT(scratch->parts, leg, false));
+    EACH(leg, radix) scratch->cells[FIRST_STAGE_SLOT(item, leg)] = v[leg];
+  }
+  BARRIER();
+
+  if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) {
+    const uint ahead = row + ROW_AHEAD, cellsPerLine = CACHE_LINE / RING_BYTES;
+    SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
+      prefetchLine(PART(from, DATA_AT) + cellAt(ahead / MIDDLE_LENGTH, ahead % MIDDLE_LENGTH * 2 * ROW_LENGTH + i * cellsPerLine));
+    }
+  }
+  INNER_STAGES(ROW, s, innerStage(ROW, s, scratch->cells, scratch->roots, me, false); ROW_BARRIER(s))
+
+  SHARE(block, me, LAST_BLOCKS(ROW)) {
+#define PREPARED(buffer, side, i) (PART(buffer, DATA_AT) + cellAt(pair, start + ((side) * PAIRS + (i)) * LAST_BLOCKS(ROW) + block))
+#define FACTOR(side, i) (z ? settle(sub(load(PREPARED(y, side, i)), load(PREPARED(z, side, i)))) : load(PREPARED(y, side, i)))
+    local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
+    Elem u[2][PAIRS];
+    EACH(side, 2) EACH(i, PAIRS) u[side][i] = at[slot(ROW, side, i)];
+    Elem root = lastRowStage(u, scratch, roots, block, false);
+    if (job == PREPARE) {
+      EACH(side, 2) EACH(i, PAIRS) store(PREPARED(to, side, i), settle(u[side][i]));
+    } else {
+      if (job == SQUARE) squarePairs(u, root);
+      if (job == MULTIPLY) EACH(i, PAIRS) multiplyPairs(u, i, FACTOR(0, i), FACTOR(1, i), root);
+      lastRowStage(u, scratch, roots, fresh(block), true);
+      EACH(side, 2) EACH(i, PAIRS) at[slot(ROW, side, i)] = u[side][i];
+    }
+  }
+  if (job == PREPARE) return;
+
+  me = fresh(me);
+  INNER_STAGES_BACK(ROW, s, ROW_BARRIER(s); innerStage(ROW, s, scratch->cells, scratch->roots, me, true))
+  BARRIER();
+  SHARE(item, me, 2 * stride) {
+    EACH(leg, radix) v[leg] = scratch->cells[FIRST_STAGE_SLOT(item, leg)];
+    BUTTERFLY(v, radix, true, leg, ROOT(scratch->parts, leg, true));
+    EACH(leg, radix) store(PART(to, DATA_AT) + cellAt(pair, start + item) + cellAt(0, leg * 2 * stride), v[leg]);
+  }
+}

@@ -1,0 +1,30 @@
+#include "gpu/known_answer.h"
+
+#include "base/bigint.h"
+
+// Squaring a residue with GMP would take seconds. But numbers of under half the exponent's bits multiply without
+// reduction, so their products can be checked modulo a small prime; and rotating them first makes the transform wrap.
+bool passesKnownAnswer(Engine& engine) {
+  const u64 p = engine.exponent(), shift = p / 3;
+  const mpz_class prime = mersenne(61) - 30;
+  gmp_randclass random(gmp_randinit_lc_2exp_size, 64);
+  const mpz_class a = random.get_z_bits(p / 2 - 4), b = random.get_z_bits(p / 2 - 4);
+
+  Reg x = engine.load(a << shift), y = engine.load(b << shift), sum = engine.load(0);
+  {
+    const Prepared timesA = engine.prepare(x), timesB = engine.prepare(y);
+    engine.copy(sum, x);
+    engine.square(sum, 1, {3, -2, shift});
+    engine.square(x, 1);
+    engine.add(sum, x);
+    engine.copy(x, y);
+    engine.mul(x, timesA);
+    engine.add(sum, x);
+    engine.mulDifference(y, timesA, timesB);
+    engine.sub(sum, y);
+  }
+  // 3a^2 - 2 + a^2 + ab - b(a - b)
+  const mpz_class value = engine.read(sum), smallA = a % prime, smallB = b % prime;
+  const mpz_class expected = (4 * smallA * smallA + smallB * smallB + prime - 2) % prime;
+  return reduce(value << (p - 2 * shift), p) % prime == expected && engine.takeHealth().trusted();
+}

@@ -1,0 +1,160 @@
+#include "gpu/passes.h"
+
+#include <algorithm>
+
+#include "plan/tables.h"
+
+namespace {
+
+// Plain squarings are PRP's, which has a check of its own, so their round-off is only sampled.
+constexpr u64 PLAIN_PER_WATCHED = 255;
+constexpr u32 NO_CARRY = 0x80000000;
+
+cl::Buffer upload(const Device& device, std::string bytes) {
+  return {device.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()};
+}
+
+template <typename... Args>
+cl::Kernel& withArguments(cl::Kernel& kernel, const Args&... args) {
+  u32 index = 0;
+  (kernel.setArg(index++, args), ...);
+  return kernel;
+}
+
+u64 carryBytes(const Plan& plan) { return (u64{plan.columnGroups()} * plan.column.length() + 1) * sizeof(i64); }
+
+}  // namespace
+
+Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool squaringsOnly)
+    : queue(gpu.device(), gpu.timeKernels), plan(fittedPlan), exponent(p), hardware(gpu.hardware), fused(knob(Knob::fused) != 0) {
+  for (const Program program : programsOf(plan, squaringsOnly)) {
+    programs[program] = gpu.compiler.build(programText(plan, exponent, program, hardware));
+  }
+  const cl::Context& context = gpu.device().context();
+  roots = upload(gpu.device(), rootTable(plan));
+  places = upload(gpu.device(), placeTable(plan, exponent));
+  carries = cl::Buffer(context, CL_MEM_READ_WRITE, carryBytes(plan));
+  status = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof(Status));
+  wordBuffer = cl::Buffer(context, CL_MEM_READ_WRITE, plan.words() * plan.arithmetic->wordBytes);
+  clearCarries();
+  for (const auto& [program, pending] : programs) { pending.wait(); }
+}
+
+void Passes::clearCarries() {
+  queue->enqueueFillBuffer(carries, NO_CARRY, 0, carryBytes(plan));
+  queue->enqueueFillBuffer(status, u32{0}, 0, sizeof(Status));
+  arrivals = 0;
+}
+
+cl::Kernel& Passes::kernel(Program program, const char* name) {
+  cl::Kernel& made = kernels[{program, name}];
+  if (made() == nullptr) { made = cl::Kernel(*programs.at(program).get(), name); }
+  return made;
+}
+
+template <typename... Args>
+cl::Kernel& Passes::columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args) {
+  const u64 count = plan.words();
+  const WordSize size{static_cast<u32>(exponent / count), static_cast<u32>((exponent % count << 32) / count)};
+  return withArguments(kernel(program, name), x, roots, places, carries, status, size, args...);
+}
+
+void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from) {
+  const u32 threads = std::min(MIDDLE_THREADS, hardware.maxThreads);
+  const Program program = stage == 0 ? Program::firstMiddle : Program::secondMiddle;
+  queue.launch(withArguments(kernel(program, name), to, from, roots), (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
+}
+
+void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y, const cl::Buffer& z) {
+  const u32 stages = plan.middle.stages();
+  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
+  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(), knob(Knob::rowThreads));
+  for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
+}
+
+void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
+  const u32 threads = knob(Knob::columnThreads);
+  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign), (plan.storedValues() + threads - 1) / threads, threads);
+}
+
+void Passes::watchedColumnPass(const cl::Buffer& x, DeviceStep step) {
+  const u32 groups = plan.columnGroups(), threads = knob(Knob::columnThreads);
+  if (fused) {
+    queue.launch(columnKernel(Program::watchedColumns, "columns", x, step), groups + 1, threads);
+  } else {
+    queue.launch(columnKernel(Program::words, "toWords", x, wordBuffer, 1, step), groups, threads);
+    queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 1), groups, threads);
+  }
+}
+
+// Returns how many it did.
+u64 Passes::plainSquarings(const cl::Buffer& x, u64 most) {
+  if (knob(Knob::resident) == 0) {
+    rowPass(Program::square, x, x);
+    queue.launch(columnKernel(Program::columns, "columns", x, DeviceStep{}), plan.columnGroups() + 1, knob(Knob::columnThreads));
+    return 1;
+  }
+  const auto count = static_cast<u32>(std::min<u64>(most, queue.batch() / 2 + 1));
+  const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), plan.columnGroups() + 1));
+  queue.launch(columnKernel(Program::resident, "squarings", x, count, arrivals), groups, knob(Knob::columnThreads), 2 * count);
+  arrivals += (2 * count - 1) * groups;
+  return count;
+}
+
+Passes::DeviceStep Passes::deviceStep(Step step) const {
+  using Wide = __uint128_t;
+  const u64 count = plan.words();
+  const auto word = static_cast<u64>(Wide{step.shift} * count / exponent);
+  const auto start = static_cast<u64>((Wide{word} * exponent + count - 1) / count);
+  return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>(word), step.factor};
+}
+
+void Passes::square(const cl::Buffer& x, u64 times, Step step) {
+  const bool plain = fused && step.factor == 1 && step.addend == 0;
+  while (times > 0) {
+    if (plain && unwatched < PLAIN_PER_WATCHED) {
+      const u64 done = plainSquarings(x, std::min(times, PLAIN_PER_WATCHED - unwatched));
+      times -= done;
+      unwatched += done;
+    } else {
+      step.shift = step.shift * 2 % exponent;
+      rowPass(Program::square, x, x);
+      watchedColumnPass(x, deviceStep(step));
+      --times;
+      unwatched = 0;
+    }
+  }
+}
+
+void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) { rowPass(Program::prepare, to, y); }
+
+void Passes::multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus) {
+  rowPass(Program::multiply, x, x, y, minus);
+  watchedColumnPass(x, {});
+}
+
+void Passes::add(const cl::Buffer& x, const cl::Buffer& y, int sign) {
+  linearPass(x, x, y, sign);
+  watchedColumnPass(x, {});
+}
+
+void Passes::toWords(const cl::Buffer& x, const cl::Buffer& scratch) {
+  linearPass(scratch, x, x, 0);
+  queue.launch(columnKernel(Program::words, "toWords", scratch, wordBuffer, 0, DeviceStep{}), plan.columnGroups(), knob(Knob::columnThreads));
+}
+
+void Passes::fromWords(const cl::Buffer& x) {
+  queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 0), plan.columnGroups(), knob(Knob::columnThreads));
+}
+
+Health Passes::takeHealth() {
+  Status seen;
+  queue.drain();
+  queue->enqueueReadBuffer(status, CL_TRUE, 0, sizeof seen, &seen);
+  queue->enqueueFillBuffer(status, u32{0}, 0, sizeof seen.roundOff);
+  if (seen.stalled != 0) {
+    fused = false;
+    clearCarries();
+  }
+  return {seen.roundOff <= 0.5 ? seen.roundOff : 0.5, seen.stalled != 0};  // NaN too
+}

@@ -1,0 +1,16 @@
+// The text of a plan's programs: the plan as constants, then a file of kernels/pass. The exponent is not among those
+// constants, so a plan's binaries serve nearly all of its range.
+#pragma once
+
+#include "opencl/compiler.h"
+#include "plan/fit.h"
+
+enum class Program { square, multiply, prepare, columns, watchedColumns, words, resident, firstMiddle, secondMiddle };
+
+constexpr u32 MIDDLE_THREADS = 64;
+
+// Those that an engine launches. Squarings alone need neither `multiply` nor `prepare`.
+std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);
+
+// `plan` is fitted.
+ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware);

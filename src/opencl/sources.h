@@ -1,0 +1,12 @@
+// The files of kernels/, which the build embeds.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+// By path within kernels/.
+const std::map<std::string_view, std::string_view>& kernelFiles();
+
+// A file with its #include lines replaced, and #line marks so that the compiler names the right place.
+std::string splicedSource(std::string_view path);

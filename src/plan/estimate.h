@@ -1,0 +1,8 @@
+// A rough model of a plan's speed, fitted to an H200. It only has to put the plans worth timing near the top.
+#pragma once
+
+#include "plan/fit.h"
+
+// `plan` is fitted.
+double estimateMicros(const Plan& plan, const Hardware& hardware);
+double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware);

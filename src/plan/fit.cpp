@@ -1,0 +1,133 @@
+#include "plan/fit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace {
+
+constexpr u32 WARP = 32;
+constexpr u32 MAX_THREADS = 512;          // more would leave each too few registers
+constexpr u32 REGISTERS_PER_QUARTER = 512;  // a unit has four register files, each this deep and a warp wide
+constexpr u32 LOCAL_RESERVE = 1024;       // NVIDIA's, for each work-group
+
+u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
+const Line& lineOf(const Plan& plan, Pass pass) { return pass == Pass::rows ? plan.row : plan.column; }
+
+// The work-group size that leaves the fewest threads idle, among those that finish some stage in whole rounds.
+u32 bestThreads(const Plan& plan, Pass pass, u32 limit) {
+  const std::vector<u32> items = stageItems(plan, pass);
+  const u32 rounds = divideUp(std::ranges::min(items), limit);
+  u32 best = limit, leastWork = ~u32{0};
+  for (const u32 count : items) {
+    const u32 threads = std::min(limit, divideUp(divideUp(count, rounds), WARP) * WARP);
+    u32 work = 0;
+    for (const u32 other : items) { work += divideUp(other, threads) * threads * 1000 / other; }
+    if (work < leastWork || (work == leastWork && threads < best)) {
+      leastWork = work;
+      best = threads;
+    }
+  }
+  return best;
+}
+
+u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
+  return std::clamp((hardware.localBytes + (hardware.ptx ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE), 1U, 16U);
+}
+
+}  // namespace
+
+u32 registersNeeded(const Plan& plan, Pass pass) {
+  const Line& line = lineOf(plan, pass);
+  u32 values = std::ranges::max(line.radices), need = 0;
+  if (pass == Pass::rows) { values = std::max(values, 2 * line.radices.back()); }
+  for (Ring ring : plan.arithmetic->rings) { need = std::max(need, values * elemBytes(ring) / 4); }
+  if (pass == Pass::columns) {
+    need = std::max(need, line.radices[0] * (plan.arithmetic->bytesPerValue() + plan.columns() * plan.arithmetic->wordBytes) / 4);
+  }
+  return std::min(255U, need * 5 / 4 + 40);
+}
+
+u32 registersFor(u32 groups, u32 threads) {
+  return std::min(255U, REGISTERS_PER_QUARTER / divideUp(groups * divideUp(threads, WARP), 4) / 8 * 8);
+}
+
+std::vector<u32> stageItems(const Plan& plan, Pass pass) {
+  const Line& line = lineOf(plan, pass);
+  std::vector<u32> items;
+  for (const u32 radix : line.radices) { items.push_back(line.length() / radix * (pass == Pass::rows ? 2 : plan.columns())); }
+  if (pass == Pass::rows) {
+    items.back() /= 2;
+  } else {
+    items.front() = line.stride(0);
+    items.back() = plan.blockPairs() * 2 * plan.columns();
+  }
+  return items;
+}
+
+Plan fitted(Plan plan, const Hardware& hardware) {
+  Knobs& knobs = plan.knobs;
+  knobs.try_emplace(Knob::columns, plan.columns());
+  knobs.try_emplace(Knob::run, std::min(8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
+  knobs.try_emplace(Knob::ptx, hardware.ptx);
+  knobs.try_emplace(Knob::fused, !hardware.cpu);  // a CPU's threads may be put to sleep while another spins on them
+  knobs.try_emplace(Knob::tickets, !hardware.ptx);
+  knobs.try_emplace(Knob::resident, 0);
+  for (const Pass pass : {Pass::columns, Pass::rows}) {
+    const u32 threads = knobs.try_emplace(threadsKnob(pass), bestThreads(plan, pass, std::min(MAX_THREADS, hardware.maxThreads))).first->second;
+    u32 groups = groupsByLocalMemory(plan, pass, hardware);
+    while (groups > 1 && registersFor(groups, threads) < registersNeeded(plan, pass)) { --groups; }
+    knobs.try_emplace(registersKnob(pass), registersFor(groups, threads));
+    const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
+    knobs.try_emplace(aheadKnob(pass), hardware.ptx && plan.registerBytes() > 24 << 20 ? std::min(4096U, atOnce / 2) : 0);
+  }
+  return plan;
+}
+
+u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
+  const u32 warps = 4 * (REGISTERS_PER_QUARTER / (divideUp(plan.knobs.at(registersKnob(pass)), 8) * 8));
+  return std::min(groupsByLocalMemory(plan, pass, hardware), warps / divideUp(plan.knobs.at(threadsKnob(pass)), WARP));
+}
+
+u32 residentGroups(const Plan& plan, const Hardware& hardware) {
+  const u32 perUnit = std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
+  return hardware.units * perUnit;
+}
+
+u64 engineBytes(const Plan& plan) {
+  return plan.registerBytes() + plan.words() * plan.arithmetic->wordBytes + plan.words() / plan.columns() * 4;
+}
+
+Plan plain(Plan plan) {
+  plan.knobs = {{Knob::columns, plan.columns()}, {Knob::ptx, 0}, {Knob::fused, 0}};
+  return plan;
+}
+
+std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) {
+  if (std::string flaw = asked.flaw(); !flaw.empty()) { return flaw; }
+  if (exponent < asked.minExponent()) { return fmt::format("it is too large for exponent {}", exponent); }
+  const Plan plan = fitted(asked, hardware);
+  const Knobs& knobs = plan.knobs;
+  if (plan.arithmetic->has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
+  if (knobs.at(Knob::ptx) != 0 && !hardware.ptx) { return "the device has no PTX"; }
+  for (const Pass pass : {Pass::columns, Pass::rows}) {
+    if (const u32 bytes = localBytes(plan, pass); bytes > hardware.localBytes) {
+      return fmt::format("it needs {} KB of local memory, and the device has {}", divideUp(bytes, 1024), hardware.localBytes >> 10);
+    }
+    if (knobs.at(threadsKnob(pass)) > hardware.maxThreads || (hardware.ptx && groupsPerUnit(plan, pass, hardware) == 0)) {
+      return "its work-groups are too large for the device";
+    }
+  }
+  if (knobs.at(Knob::resident) != 0 && (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
+                                        knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
+    return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns";
+  }
+  const u64 bytes = engineBytes(plan) + TEST_REGISTERS * plan.registerBytes();
+  if (bytes > hardware.memoryBytes || plan.registerBytes() > hardware.maxBufferBytes) {
+    return fmt::format("it needs {} MB of device memory in buffers of {} MB, and may use {} MB in buffers of {} MB", (bytes >> 20) + 1,
+                       (plan.registerBytes() >> 20) + 1, hardware.memoryBytes >> 20,
+                       std::min(hardware.memoryBytes, hardware.maxBufferBytes) >> 20);
+  }
+  return {};
+}

@@ -1,0 +1,47 @@
+// Fitting a plan to a device: threads, registers and the other knobs that it leaves open.
+#pragma once
+
+#include "plan/padding.h"
+
+// What a plan needs to know of a device.
+struct Hardware {
+  u32 units = 1;  // multiprocessors or compute units
+  u32 maxThreads = 256;
+  u32 localBytes = 32 << 10;  // for one work-group, and about as much for all those on a unit
+  u64 memoryBytes = 0;
+  u64 maxBufferBytes = 0;
+  double fp64Slowness = 1;  // the time of FP64 arithmetic over that on a card made for it
+  bool fp64 = false;
+  bool ptx = false;  // NVIDIA's inline assembly and register limit work
+  bool cpu = false;
+};
+
+// How many butterflies a work-group has in each stage of a pass.
+std::vector<u32> stageItems(const Plan& plan, Pass pass);
+
+// The plan with every knob set.
+Plan fitted(Plan plan, const Hardware& hardware);
+
+// About the fewest registers with which a pass hardly spills, and the most that let so many groups share a unit.
+u32 registersNeeded(const Plan& plan, Pass pass);
+u32 registersFor(u32 groups, u32 threads);
+
+// How many work-groups of a fitted plan's pass run at once on a unit.
+u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware);
+
+// How many work-groups of the resident kernel, which runs both passes, are sure to run at once.
+u32 residentGroups(const Plan& plan, const Hardware& hardware);
+
+// The device memory of an engine with no registers, and what a test needs beyond that.
+u64 engineBytes(const Plan& plan);
+constexpr u64 TEST_REGISTERS = 5;
+
+// Why the device cannot run the plan for that exponent, its limit on bits per word aside; empty when it can.
+std::string obstacle(const Plan& plan, u64 exponent, const Hardware& hardware);
+
+// The plan with the kernels that ask least of a driver: no assembly, and no work-group that waits for another.
+Plan plain(Plan plan);
+
+constexpr Knob threadsKnob(Pass pass) { return pass == Pass::rows ? Knob::rowThreads : Knob::columnThreads; }
+constexpr Knob registersKnob(Pass pass) { return pass == Pass::rows ? Knob::rowRegisters : Knob::columnRegisters; }
+constexpr Knob aheadKnob(Pass pass) { return pass == Pass::rows ? Knob::rowAhead : Knob::columnAhead; }

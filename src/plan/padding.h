@@ -1,0 +1,24 @@
+// How a pass lays its lines out in local memory. See `slot` in kernels/transform/line.cl.
+#pragma once
+
+#include "plan/plan.h"
+
+enum class Pass { columns, rows };
+
+// In values.
+struct Padding {
+  u32 inner = 0;  // after each last-stage block
+  u32 outer = 0;  // after each first-stage block
+  u32 lane = 0;
+
+  [[nodiscard]] u32 slot(const Line& line, u32 i) const {
+    return i + inner * (i / line.radices.back()) + outer * (i / line.stride(0));
+  }
+  [[nodiscard]] u32 laneSlots(const Line& line) const { return slot(line, line.length()) + lane; }
+};
+
+// The padding with the fewest bank conflicts, found by playing through every stage's accesses.
+Padding bestPadding(const Plan& plan, Pass pass, Ring ring);
+
+// The local memory of a pass's work-group, to within a few values: exactly would need bestPadding().
+u32 localBytes(const Plan& plan, Pass pass);

@@ -1,0 +1,169 @@
+#include "plan/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace {
+
+constexpr u32 MAX_LINE_LENGTH = 16384;
+constexpr u64 MAX_WORDS = u64{1} << 30;  // phases have 32 bits, two of them for rounding
+
+// Coefficients grow as the root of the length. The rest allows for a factor of 3 and for weights.
+double carryGrowthBits(u64 words) { return std::log2(static_cast<double>(words)) / 2 + 3; }
+
+Line parseLine(std::string_view text) {
+  Line line;
+  for (std::string_view radix : split(text, 'x')) {
+    const auto value = toWhole(radix);
+    if (!value || *value > 64) { throw InputError(fmt::format("{} is not a list of radices such as 8x15x16", excerpt(text))); }
+    line.radices.push_back(static_cast<u32>(*value));
+  }
+  return line;
+}
+
+}  // namespace
+
+u32 Line::blocks(u32 stage) const {
+  u32 count = 1;
+  for (u32 s = 0; s < stage; ++s) { count *= radices[s]; }
+  return count;
+}
+
+u32 Line::innerRoots() const {
+  u32 count = 0;
+  for (u32 s = 1; s + 1 < stages(); ++s) { count += blocks(s + 1); }
+  return count;
+}
+
+u32 Line::frequency(u32 stage, u32 block) const {
+  u32 reversed = 0;
+  for (u32 s = stage; s-- > 0; block /= radices[s]) { reversed = reversed * radices[s] + block % radices[s]; }
+  return reversed;
+}
+
+std::span<const KnobRule> knobRules() {
+  using enum Knob;
+  static constexpr std::array<KnobRule, 12> RULES{{{columns, "COLUMNS", 1, 4},
+                                                   {run, "RUN", 1, 1 << 20},
+                                                   {columnThreads, "COLUMN_THREADS", 8, 1024},
+                                                   {rowThreads, "ROW_THREADS", 8, 1024},
+                                                   {columnRegisters, "COLUMN_REGISTERS", 32, 255},
+                                                   {rowRegisters, "ROW_REGISTERS", 32, 255},
+                                                   {columnAhead, "COLUMN_AHEAD", 0, 4096},
+                                                   {rowAhead, "ROW_AHEAD", 0, 4096},
+                                                   {resident, "RESIDENT", 0, 1},
+                                                   {fused, "FUSED", 0, 1},
+                                                   {tickets, "TICKETS", 0, 1},
+                                                   {ptx, "PTX", 0, 1}}};
+  return RULES;
+}
+
+const KnobRule* findKnob(std::string_view name) {
+  const auto rule = std::ranges::find(knobRules(), name, &KnobRule::name);
+  return rule == knobRules().end() ? nullptr : &*rule;
+}
+
+void setKnob(Knobs& knobs, std::string_view name, std::string_view value) {
+  const KnobRule* rule = findKnob(name);
+  if (rule == nullptr) { throw InputError(fmt::format("there is no kernel option {}", excerpt(name))); }
+  const auto number = toWhole(value);
+  if (!number || *number < rule->least || *number > rule->most) {
+    throw InputError(fmt::format("{} takes a number from {} to {}, not {}", name, rule->least, rule->most, excerpt(value)));
+  }
+  knobs[rule->knob] = static_cast<u32>(*number);
+}
+
+u32 Plan::columns() const { return knobs.contains(Knob::columns) ? knobs.at(Knob::columns) : 2; }
+
+u32 Plan::rowParts() const {
+  u32 count = 3;
+  for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.radices[s]; }
+  return count;
+}
+
+u64 Plan::minExponent() const {
+  const double bits = std::max(2.0, carryGrowthBits(words()) / (2 * columns() - 1));
+  return static_cast<u64>(bits * static_cast<double>(words())) + 1;
+}
+
+u32 Plan::carrySpread(u64 exponent) const {
+  return static_cast<u32>(std::ceil(carryGrowthBits(words()) / bitsPerWord(exponent)));
+}
+
+// A carry's standard deviation is 0.18 sqrt(2N) 2^b at the worst weight; 9 of them are exceeded once in 10^19.
+bool Plan::hasShortCarries(u64 exponent) const {
+  return 9 * 0.18 * std::sqrt(2 * static_cast<double>(words())) * std::exp2(bitsPerWord(exponent)) < 0x1p31;
+}
+
+bool isRadix(const Arithmetic& arithmetic, u32 radix) {
+  if (radix < 2 || radix > 28) { return false; }
+  const u32 odd = radix >> std::countr_zero(radix);
+  return arithmetic.hasFiniteRing() ? odd == 1 || odd == 3 || odd == 7 || odd == 9 : odd <= 15;
+}
+
+std::string Plan::flaw() const {
+  if (std::min(column.stages(), row.stages()) < 2 || std::max(column.stages(), row.stages()) > 4 || middle.stages() > 2) {
+    return "columns and rows have 2 to 4 stages, and the middle at most 2";
+  }
+  for (const Line* line : {&column, &middle, &row}) {
+    for (const u32& radix : line->radices) {
+      if (!isRadix(*arithmetic, radix)) { return fmt::format("{} has no radix {}", arithmetic->name, radix); }
+      if (arithmetic->hasFiniteRing() && !std::has_single_bit(radix) && &radix != &column.radices.back()) {
+        return "in an integer transform only the last column radix may have an odd factor";
+      }
+    }
+  }
+  if (std::max(column.length(), row.length()) > MAX_LINE_LENGTH || words() > MAX_WORDS) { return "it is too long"; }
+  if (8 % row.radices.back() != 0) { return "the last row radix is 2, 4 or 8"; }
+  if (columns() == 3 || row.stride(0) % columns() != 0) { return "COLUMNS does not divide the rows' first stride"; }
+  if (const auto run = knobs.find(Knob::run); run != knobs.end()) {
+    if (run->second != columnGroups() && (!std::has_single_bit(run->second) || row.stride(0) / columns() % run->second != 0)) {
+      return "RUN is a whole row of tiles, or a power of 2 that divides the rows' first stride in tiles";
+    }
+  }
+  return {};
+}
+
+std::string Plan::spec() const {
+  std::string text = lowerCase(arithmetic->name);
+  for (const Line* line : {&column, &middle, &row}) {
+    if (line->stages() != 0) { text += fmt::format(":{}", fmt::join(line->radices, "x")); }
+  }
+  for (const KnobRule& rule : knobRules()) {
+    if (knobs.contains(rule.knob)) { text += fmt::format(":{}={}", rule.name, knobs.at(rule.knob)); }
+  }
+  return text;
+}
+
+Plan parsePlan(std::string_view spec) {
+  const auto fields = split(spec, ':');
+  Plan plan;
+  plan.arithmetic = findArithmetic(fields[0]);
+  if (plan.arithmetic == nullptr) { throw InputError(fmt::format("there is no transform type {}", excerpt(fields[0]))); }
+  std::vector<Line> lines;
+  for (std::string_view field : std::span(fields).subspan(1)) {
+    if (const size_t equals = field.find('='); equals != std::string_view::npos) {
+      setKnob(plan.knobs, upperCase(field.substr(0, equals)), field.substr(equals + 1));
+    } else {
+      lines.push_back(parseLine(field));
+    }
+  }
+  if (lines.size() != 2 && lines.size() != 3) { throw InputError("a plan is type:columns[:middle]:rows"); }
+  plan.column = lines.front();
+  plan.row = lines.back();
+  if (lines.size() == 3) { plan.middle = lines[1]; }
+  if (const std::string flaw = plan.flaw(); !flaw.empty()) { throw InputError(flaw); }
+  return plan;
+}
+
+std::string sizeText(u64 words) {
+  const auto count = static_cast<double>(words);
+  return words >= 1 << 20 ? fmt::format("{}M", count / (1 << 20)) : fmt::format("{}K", count / 1024);
+}

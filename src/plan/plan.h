@@ -1,0 +1,93 @@
+// A plan: an arithmetic, the radices of each pass, and the knobs that fit its kernels to a device.
+// kernels/base/geometry.cl explains lines, stages, blocks and tiles.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/arithmetic.h"
+
+struct Line {
+  std::vector<u32> radices;
+
+  [[nodiscard]] u32 stages() const { return static_cast<u32>(radices.size()); }
+  [[nodiscard]] u32 blocks(u32 stage) const;  // how many there are when that stage begins
+  [[nodiscard]] u32 length() const { return blocks(stages()); }
+  [[nodiscard]] u32 stride(u32 stage) const { return length() / blocks(stage + 1); }
+  [[nodiscard]] u32 lastBlocks() const { return blocks(stages() - 1); }
+  [[nodiscard]] u32 innerRoots() const;
+  // The frequency of a block at the start of a stage: its digits in reverse order.
+  [[nodiscard]] u32 frequency(u32 stage, u32 block) const;
+  bool operator==(const Line&) const = default;
+};
+
+enum class Knob {
+  columns,
+  run,
+  columnThreads,
+  rowThreads,
+  columnRegisters,
+  rowRegisters,
+  columnAhead,
+  rowAhead,
+  resident,
+  fused,
+  tickets,
+  ptx
+};
+using Knobs = std::map<Knob, u32>;
+
+struct KnobRule {
+  Knob knob;
+  std::string_view name;
+  u32 least;
+  u32 most;
+};
+std::span<const KnobRule> knobRules();
+// Null when there is none of that name.
+const KnobRule* findKnob(std::string_view name);
+// Throws InputError for an unknown name or a value out of range.
+void setKnob(Knobs& knobs, std::string_view name, std::string_view value);
+
+struct Plan {
+  const Arithmetic* arithmetic = nullptr;
+  Line column;
+  Line middle;  // a pass of its own for each stage; mostly none
+  Line row;
+  Knobs knobs;  // those that are not left to fitted()
+
+  [[nodiscard]] u64 words() const { return u64{2} * column.length() * middle.length() * row.length(); }
+  [[nodiscard]] u32 columns() const;  // per work-group
+  [[nodiscard]] u32 columnGroups() const { return middle.length() * row.length() / columns(); }
+  [[nodiscard]] u32 blockPairs() const { return column.lastBlocks() / 2 + 1; }
+  [[nodiscard]] u32 rowPairs() const { return blockPairs() * column.radices.back(); }
+  [[nodiscard]] u32 rowGroups() const { return rowPairs() * middle.length(); }
+  [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
+  [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
+  [[nodiscard]] u32 rowParts() const;  // see kernels/transform/row.cl
+
+  [[nodiscard]] double bitsPerWord(u64 exponent) const {
+    return static_cast<double>(exponent) / static_cast<double>(words());
+  }
+  [[nodiscard]] u64 minExponent() const;
+  [[nodiscard]] u64 maxExponent() const { return arithmetic->maxExponent(words()); }
+  [[nodiscard]] bool holds(u64 exponent) const { return minExponent() <= exponent && exponent <= maxExponent(); }
+  // How many words an incoming carry passes through before what is left of it is small.
+  [[nodiscard]] u32 carrySpread(u64 exponent) const;
+  // Whether the carries of plain squarings fit 32 bits through a whole test.
+  [[nodiscard]] bool hasShortCarries(u64 exponent) const;
+
+  // Why the kernels cannot run this shape; empty when they can.
+  [[nodiscard]] std::string flaw() const;
+  // As in "fp64:8x15x16:16x16x8:RUN=8".
+  [[nodiscard]] std::string spec() const;
+  bool operator==(const Plan&) const = default;
+};
+
+bool isRadix(const Arithmetic& arithmetic, u32 radix);
+// The reverse of Plan::spec(). Throws InputError.
+Plan parsePlan(std::string_view spec);
+// As in "7.5M" or "384K".
+std::string sizeText(u64 words);

@@ -1,0 +1,20 @@
+// What -fft and -use ask of a plan.
+#pragma once
+
+#include <optional>
+
+#include "plan/plan.h"
+
+struct PlanRequest {
+  const Arithmetic* arithmetic = nullptr;  // null for any
+  u64 words = 0;                           // 0 for any that holds the exponent
+  int sizeStep = 0;                        // +1 or -1: the size next to the one that we would choose
+  std::optional<Plan> plan;                // named outright
+  Knobs knobs;
+
+  [[nodiscard]] bool leavesSizeOpen() const { return words == 0 && sizeStep == 0 && !plan; }
+};
+
+// [type:]size, type[:auto], [type:]+1 or -1, a plan of our own, or PRPLL's [type:]width:middle:height[:variant[:carry]].
+// Throws InputError.
+PlanRequest parseRequest(std::string_view fft);

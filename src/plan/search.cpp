@@ -1,0 +1,195 @@
+#include "plan/search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/errors.h"
+#include "plan/estimate.h"
+
+namespace {
+
+constexpr u64 MIN_SIZE = 256;
+constexpr u64 MAX_SIZE = u64{1} << 30;
+constexpr u32 MAX_LINE = 8192;
+constexpr size_t KEPT_PER_SHAPE = 2;  // lists of radices, for each way to cut a size into columns, middle and rows
+
+bool isStandardSize(const Arithmetic& arithmetic, u64 words) {
+  const u64 odd = words >> std::countr_zero(words);
+  return odd <= 15 && isRadix(arithmetic, static_cast<u32>(odd == 1 ? 2 : odd));
+}
+
+// Lists of radices by their product. Four stages are for long lines, and have small radices.
+std::map<u32, std::vector<Line>> allLines(const Arithmetic& arithmetic, Pass pass) {
+  std::map<u32, std::vector<Line>> lines;
+  const auto extend = [&](const auto& self, const Line& start) -> void {
+    for (u32 radix = 4; radix <= 24 && start.length() * radix <= MAX_LINE; ++radix) {
+      if (!isRadix(arithmetic, radix)) { continue; }
+      Line line = start;
+      line.radices.push_back(radix);
+      const bool even = std::has_single_bit(radix), finite = arithmetic.hasFiniteRing();
+      const bool mayEnd = pass == Pass::columns ? line.lastBlocks() % 2 == 0 : radix == 4 || radix == 8;
+      if (line.stages() >= 2 && mayEnd) { lines[line.length()].push_back(line); }
+      const bool mayGoOn = line.stages() < 3 || (line.stages() == 3 && std::has_single_bit(line.length() / line.radices[0]));
+      if (mayGoOn && (even || !finite)) { self(self, line); }
+    }
+  };
+  extend(extend, Line{});
+  return lines;
+}
+
+// The plans for sizes in [least, most], into `found`. `flaw` is why the last one that is left out was.
+class Finder {
+ public:
+  Finder(const Arithmetic& type, const Knobs& userKnobs, u64 p, const Hardware& device)
+      : arithmetic(type), knobs(userKnobs), exponent(p), hardware(device) {}
+
+  void find(u64 least, u64 most, std::vector<Candidate>& found) {
+    // A middle pass costs two trips through memory, so more of them are tried only when fewer do not serve well.
+    const std::vector<std::vector<Line>> middles{{{}}, {{{2}}, {{4}}, {{8}}, {{16}}}, {{{8, 4}}, {{8, 8}}, {{16, 8}}, {{16, 16}}}};
+    const size_t before = found.size();
+    for (const std::vector<Line>& choices : middles) {
+      if (found.size() > before + 20) { return; }
+      for (const Line& middle : choices) {
+        for (const auto& [width, columns] : columnLines) {
+          const u64 rowWords = u64{2} * width * middle.length();
+          for (auto rows = rowLines.lower_bound(static_cast<u32>((least + rowWords - 1) / rowWords));
+               rows != rowLines.end() && rows->first * rowWords <= most; ++rows) {
+            if (width <= 8 * rows->first && rows->first <= 8 * width) { addShape(columns, middle, rows->second, found); }
+          }
+        }
+      }
+    }
+  }
+
+  std::string flaw;
+
+ private:
+  // The best few choices of one line, with the other held as in `plan`.
+  std::vector<Plan> best(Plan plan, Pass pass, const std::vector<Line>& lines) const {
+    std::vector<Candidate> all;
+    for (const Line& line : lines) {
+      (pass == Pass::rows ? plan.row : plan.column) = line;
+      if (localBytes(plan, pass) > hardware.localBytes || !plan.flaw().empty()) { continue; }
+      all.push_back({plan, estimatePassMicros(fitted(plan, hardware), pass, hardware)});
+    }
+    std::ranges::stable_sort(all, {}, &Candidate::micros);
+    std::vector<Plan> kept;
+    for (size_t i = 0; i < std::min(all.size(), KEPT_PER_SHAPE); ++i) { kept.push_back(all[i].plan); }
+    return kept;
+  }
+
+  void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows, std::vector<Candidate>& found) {
+    for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
+      for (const u32 count : {2, 4}) {
+        Plan plan = withRows;
+        if (count != 2 && !plan.knobs.try_emplace(Knob::columns, count).second) { continue; }
+        if (exponent < plan.minExponent()) { continue; }
+        for (const Plan& whole : best(plan, Pass::columns, columns)) {
+          if (const std::string why = obstacle(whole, exponent, hardware); why.empty()) {
+            found.push_back({whole, estimateMicros(fitted(whole, hardware), hardware)});
+          } else {
+            flaw = why;
+          }
+        }
+      }
+    }
+  }
+
+  const Arithmetic& arithmetic;
+  const Knobs& knobs;
+  u64 exponent;
+  const Hardware& hardware;
+  std::map<u32, std::vector<Line>> columnLines = allLines(arithmetic, Pass::columns);
+  std::map<u32, std::vector<Line>> rowLines = allLines(arithmetic, Pass::rows);
+};
+
+bool holds(const Arithmetic& arithmetic, u64 words, u64 exponent, double overdrive = 0) {
+  return exponent <= arithmetic.maxExponent(words) + static_cast<u64>(overdrive * static_cast<double>(words));
+}
+
+void checkSize(const Arithmetic& arithmetic, u64 words, u64 exponent) {
+  if (holds(arithmetic, words, exponent, OVERDRIVE_BITS)) { return; }
+  const u64 smallest = sizeFor(arithmetic, exponent);
+  throw InputError(fmt::format("{} of size {} is too small for exponent {}; {}", arithmetic.name, sizeText(words), exponent,
+                               smallest == 0 ? "no size of that type fits" : "the smallest that fits is " + sizeText(smallest)));
+}
+
+// Returns why there are none, if so.
+std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u64 exponent, const Hardware& hardware,
+                     std::vector<Candidate>& found) {
+  if (arithmetic.has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
+  u64 size = request.words != 0 ? request.words : sizeFor(arithmetic, exponent);
+  if (size == 0) { return fmt::format("no size of {} holds it", arithmetic.name); }
+  if (request.sizeStep != 0) { size = (request.sizeStep > 0 ? sizeAbove : sizeBelow)(arithmetic, size); }
+  checkSize(arithmetic, size, exponent);
+
+  Finder finder(arithmetic, request.knobs, exponent, hardware);
+  const size_t before = found.size();
+  if (request.leavesSizeOpen()) {
+    u64 least = size;
+    while (holds(arithmetic, least - 1 - least / 1024, exponent)) { least -= 1 + least / 1024; }
+    finder.find(least, std::min(sizeAbove(arithmetic, size), std::max(size, least + least / 7)), found);
+    for (int step = 0; step < 8 && found.size() == before; ++step) {  // very small sizes lack some shapes
+      size = sizeAbove(arithmetic, size);
+      finder.find(size, size, found);
+    }
+  } else {
+    finder.find(size, size, found);
+  }
+  return !finder.flaw.empty() ? fmt::format("with {} {}", arithmetic.name, finder.flaw)
+                              : fmt::format("{} has no plan of size {} for it", arithmetic.name, sizeText(size));
+}
+
+}  // namespace
+
+u64 sizeAbove(const Arithmetic& arithmetic, u64 words) {
+  const u64 step = std::max(std::bit_floor(words), MIN_SIZE) / 8;
+  for (words = words / step * step + step; !isStandardSize(arithmetic, words);) { words += step; }
+  return words;
+}
+
+u64 sizeBelow(const Arithmetic& arithmetic, u64 words) {
+  u64 size = MIN_SIZE;
+  while (sizeAbove(arithmetic, size) < words) { size = sizeAbove(arithmetic, size); }
+  return size;
+}
+
+u64 sizeFor(const Arithmetic& arithmetic, u64 exponent) {
+  for (u64 size = 2 * MIN_SIZE; size <= MAX_SIZE && 2 * size < exponent; size = sizeAbove(arithmetic, size)) {
+    if (holds(arithmetic, size, exponent)) { return size; }
+  }
+  return 0;
+}
+
+Plan withKnobs(Plan plan, const Knobs& knobs) {
+  for (const auto& [knob, value] : knobs) { plan.knobs[knob] = value; }
+  return plan;
+}
+
+std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const Hardware& hardware) {
+  if (request.plan) {
+    checkSize(*request.arithmetic, request.plan->words(), exponent);
+    const Plan plan = withKnobs(*request.plan, request.knobs);
+    const std::string why = obstacle(plan, exponent, hardware);
+    if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+    return {{plan, 0}};
+  }
+  std::vector<Candidate> found;
+  std::string flaw;
+  for (const Arithmetic& arithmetic : arithmetics()) {
+    // M31 and FP32 alone hold so few bits that they are never the fastest.
+    if (request.arithmetic == nullptr ? arithmetic.bytesPerValue() == 8 : request.arithmetic != &arithmetic) { continue; }
+    try {
+      const std::string why = addPlans(arithmetic, request, exponent, hardware, found);
+      if (flaw.empty() || arithmetic.number == 1) { flaw = why; }  // M31+M61 needs the least memory
+    } catch (const InputError& error) {
+      if (flaw.empty()) { flaw = error.what(); }
+    }
+  }
+  if (found.empty()) { throw InputError(fmt::format("exponent {} cannot run: {}", exponent, flaw)); }
+  std::ranges::stable_sort(found, {}, &Candidate::micros);
+  return found;
+}

@@ -1,0 +1,23 @@
+// The two tables that the kernels read: roots, which depend on the plan alone, and places, which add the exponent.
+#pragma once
+
+#include <string>
+
+#include "plan/plan.h"
+
+// Byte offsets of one ring's tables among the roots.
+struct RootOffsets {
+  u64 column;
+  u64 middle;
+  u64 row;
+  u64 rowParts;
+};
+
+// In the order of the arithmetic's rings.
+std::vector<RootOffsets> rootOffsets(const Plan& plan);
+std::string rootTable(const Plan& plan);
+// How many roots the middle passes before this one have.
+u64 middleRootsBefore(const Plan& plan, u32 stage);
+
+// The `Places` of kernels/carry/place.cl.
+std::string placeTable(const Plan& plan, u64 exponent);
