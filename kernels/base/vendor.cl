@@ -35,9 +35,11 @@ INLINE int signedLow(int x, uint bits) {
   __asm__("szext.wrap.s32 %0, %0, %1;" : "+r"(x) : "r"(bits));
   return x;
 }
+// In two halves this stays one instruction; ptxas splits a mad.wide into a product and two additions.
 INLINE long mulWide(int a, int b, long c) {
-  __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
-  return c;
+  int low = as_int2(c).x, high = as_int2(c).y;
+  __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
+  return as_long((int2)(low, high));
 }
 #define DEVICE_FENCE() __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
 

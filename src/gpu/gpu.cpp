@@ -16,7 +16,7 @@ constexpr u32 THREADS = 32;
 PendingProgram buildProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
   const std::string header = fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n", ptx ? 1 : 0,
                                          compiler.device->fp64 ? 1 : 0, localBytes / sizeof(u32), THREADS);
-  return compiler.build({"probe", header + splicedSource("pass/probe.cl"), "-cl-std=CL1.2"});
+  return compiler.build({fmt::format("probe-{}{}", localBytes, ptx ? "-ptx" : ""), header + splicedSource("pass/probe.cl"), "-cl-std=CL1.2"});
 }
 
 // Whether the probe built, ran and got its sum right.
