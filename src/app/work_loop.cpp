@@ -21,8 +21,9 @@ namespace {
 std::vector<fs::path> poolFiles(const Options& options, std::size_t workers) {
   std::vector<fs::path> pools;
   const fs::path plain = WorkerFiles().work;
-  if (workers > 1) { pools.push_back(plain); }
-  if (!options.pool.empty() && !fs::equivalent(options.pool, ".")) { pools.push_back(options.pool / plain); }
+  const bool poolIsHere = !options.pool.empty() && fs::equivalent(options.pool, ".");
+  if (workers > 1 || poolIsHere) { pools.push_back(plain); }
+  if (!options.pool.empty() && !poolIsHere) { pools.push_back(options.pool / plain); }
   return pools;
 }
 
@@ -150,12 +151,11 @@ class Worker {
   Reporter reporter;  // last: its threads use the members above
 };
 
-void mentionUnreadWorkFiles(std::size_t workers) {
-  std::set<fs::path> read;
-  if (workers > 1) { read.insert(WorkerFiles().work); }
-  for (std::size_t i = 0; i < workers; ++i) { read.insert(WorkerFiles::of(i, workers).work); }
+void mentionUnreadWorkFiles(const Options& options, std::size_t workers) {
+  std::vector<fs::path> read = poolFiles(options, workers);
+  for (std::size_t i = 0; i < workers; ++i) { read.push_back(WorkerFiles::of(i, workers).work); }
   for (const WorkerFiles& files : WorkerFiles::present()) {
-    if (read.contains(files.work) || fileSize(files.work).value_or(0) == 0) { continue; }
+    if (std::ranges::count(read, files.work) > 0 || fileSize(files.work).value_or(0) == 0) { continue; }
     say("note: {} is not read {}", pathText(files.work),
         files.work == WorkerFiles().work ? "while worktodo-0.txt exists" : "without more -workers");
   }
@@ -165,7 +165,7 @@ void mentionUnreadWorkFiles(std::size_t workers) {
 
 ExitCode runWorkers(const FolderLock& folder, const Options& options, const std::vector<EngineOptions>& engines,
                     const std::vector<DeviceListing>& devices) {
-  if (options.taskLine.empty()) { mentionUnreadWorkFiles(engines.size()); }
+  if (options.taskLine.empty()) { mentionUnreadWorkFiles(options, engines.size()); }
   Claims claims(folder);
   std::list<Worker> workers;
   for (const EngineOptions& engine : engines) {

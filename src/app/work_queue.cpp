@@ -95,6 +95,7 @@ std::optional<WorkItem> WorkQueue::claimCandidate() {
 
 bool WorkQueue::refill(const fs::path& file) {
   return std::ranges::any_of(pools, [&](const fs::path& pool) {
+    if (pool == file) { return false; }
     merge(pool);
     return !isEmpty(pool) && beginPoolMove(pool, file, [&](const TextFile& lines) -> std::optional<std::size_t> {
       for (const WorkItem& item : read(pool, lines)) {

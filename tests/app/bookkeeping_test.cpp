@@ -237,6 +237,17 @@ TEST_F(Bookkeeping, TwoProcessesOfFourWorkersRunEachPoolLineOnce) {
   EXPECT_EQ(get("pool/worktodo.txt"), "");
 }
 
+TEST_F(Bookkeeping, TheWorkFolderMayBeItsOwnPool) {
+  put("worktodo.txt", "Test=101\n");
+  EXPECT_EQ(gpuowl({"-pool", "."}), 0);
+  put("worktodo.txt", "Test=103\n");
+  put("worktodo-0.txt", "");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("worktodo.txt is not read while worktodo-0.txt exists"));
+  EXPECT_EQ(gpuowl({"-pool", "."}), 0);
+  EXPECT_EQ(allReported(), Words({"101", "103"}));
+}
+
 TEST_F(Bookkeeping, WorkersShareAPlainWorkFileAndTakeTurnsAtOneExponent) {
   put("worktodo.txt", "Test=1009\nTest=1009\nPRP=1009\nCert=1,2,521,-1,10\n");
   put("M521.cert", "\3" + std::string(65, '\0'));
