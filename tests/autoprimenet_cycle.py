@@ -54,7 +54,8 @@ class PrimeNet(BaseHTTPRequestHandler):
     def v5_fields(self, query):
         if query["t"] == "ga":
             return self.offers.pop("cert" if "cert" in query else "prp", None)
-        return {"uc": f"g={query['g']} u=owl un=owl cn=box od=1", "po": "od=1", "ra": f"k={OWN_AID}"}.get(query["t"], "")
+        replies = {"uc": f"g={query['g']} u=owl un=owl cn=box od=1", "po": "od=1", "ra": f"k={OWN_AID}"}
+        return replies.get(query["t"], "")
 
     def do_POST(self):
         self.uploads.append(self.rfile.read(int(self.headers["Content-Length"])))
@@ -73,8 +74,8 @@ class PrimeNet(BaseHTTPRequestHandler):
 def start_servers(scratch):
     """Proofs are always posted over TLS."""
     pem = scratch / "mock.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -addext subjectAltName=IP:127.0.0.1".split()
-    subprocess.run([*request, "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
     os.environ["REQUESTS_CA_BUNDLE"] = str(pem)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pem)
