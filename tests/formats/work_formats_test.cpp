@@ -134,6 +134,7 @@ TEST(Config, SplitsALineIntoFlagsAndValues) {
   EXPECT_EQ(settingsOf("! 1K:13:256 PAD=0"), "!(1K:13:256 PAD=0)");
   EXPECT_EQ(settingsOf("; a") + settingsOf("// a") + settingsOf("[Worker #1]"), "");
   EXPECT_THROW(parseConfigLine("log 1000"), InputError);
+  EXPECT_THROW(parseConfigLine(std::string("-pool .") + '\0' + 'x'), InputError);
 }
 
 const std::string PROGRAM = R"("program":{"name":"gpuowl","version":")" + std::string(programVersion()) + '"';

@@ -1,0 +1,27 @@
+#!/bin/bash
+# Runs the tests under AddressSanitizer and UBSan, and those of the threaded host code under ThreadSanitizer.
+# `tools/sanitize.sh address` or `tools/sanitize.sh thread` does only that part; further arguments go to ctest.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+# run NAME SANITIZERS TARGET...
+run() {
+  local folder=$root/build/$1 target
+  for target in "${@:3}"; do
+    build "$folder" "$target" -DGPUOWL_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+      -DCMAKE_CXX_FLAGS="-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=$2 -fno-sanitize-recover=all"
+  done
+  ctest --test-dir "$folder" --parallel "$jobs" --output-on-failure --no-tests=error --exclude-regex NOT_BUILT "${for_ctest[@]}"
+}
+
+part=${1:-both}
+for_ctest=("${@:2}")
+if [[ ! $part =~ ^(address|thread|both)$ ]]; then
+  echo "usage: $0 [address|thread|both [CTEST_OPTION...]]" >&2
+  exit 2
+fi
+
+install_build_packages
+install_packages libgtest-dev pocl-opencl-icd
+[[ $part == thread ]] || run address address,undefined all
+[[ $part == address ]] || TSAN_OPTIONS=halt_on_error=1 run thread thread base_tests mersenne_tests app_tests
