@@ -30,7 +30,7 @@ std::vector<std::string> rowOf(const TaskStatus& item) {
           std::to_string(state.errors),
           item.secondsLeft ? formatEta(*item.secondsLeft) : "-",
           item.finish ? formatTime(os::localTime(*item.finish), "%Y-%m-%d %H:%M") : "-",
-          state.proofBytes > 0 ? sizeText(state.proofBytes) : "-",
+          state.proofBytes > 0 ? bytesText(state.proofBytes) : "-",
           item.place.empty() ? "-" : item.place};
 }
 
@@ -78,8 +78,8 @@ std::vector<std::string> statusSummary(const FolderStatus& status) {
       fmt::format("gpuowl is {} in {}", status.running ? "running" : "not running", status.folder),
       fmt::format("Tasks: {}{}. Results: {}.", status.tasks.size(),
                   status.tasks.size() > MOST_ROWS ? " (-json lists all)" : "", status.results),
-      fmt::format("Proofs need {} more disk; {} is free{}.", sizeText(status.proofBytesNeeded),
-                  sizeText(status.freeBytes),
+      fmt::format("Proofs need {} more disk; {} is free{}.", bytesText(status.proofBytesNeeded),
+                  bytesText(status.freeBytes),
                   status.proofBytesNeeded > status.freeBytes ? ", so their power will be lowered" : "")};
   for (const std::string& problem : status.problems) { lines.push_back("Cannot run " + problem); }
   return lines;

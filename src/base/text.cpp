@@ -62,7 +62,7 @@ bool isDigits(std::string_view text) {
 std::optional<u64> toWhole(std::string_view text) { return toNumber<u64>(text); }
 std::optional<double> toReal(std::string_view text) { return toNumber<double>(text); }
 
-std::string sizeText(u64 bytes) {
+std::string bytesText(u64 bytes) {
   const auto size = static_cast<double>(bytes);
   return size >= 1e9 ? fmt::format("{:.1f} GB", size / 1e9) : fmt::format("{:.1f} MB", size / 1e6);
 }

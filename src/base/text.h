@@ -24,6 +24,6 @@ std::optional<u64> toWhole(std::string_view text);
 std::optional<double> toReal(std::string_view text);
 
 // "17.6 GB" or "4.6 MB".
-std::string sizeText(u64 bytes);
+std::string bytesText(u64 bytes);
 // As strftime() does.
 std::string formatTime(const std::tm& time, const char* format);

@@ -38,13 +38,13 @@ int affordablePower(const RunSettings& settings, const Engine& engine) {
   int power = powerThatFits(exponent, wanted, room);
   if (power < wanted) {
     say("Warning: a proof of power {} needs {} of disk where {} is free; lowering the power", wanted,
-        sizeText(proofDiskBytes(exponent, wanted)), sizeText(room));
+        bytesText(proofDiskBytes(exponent, wanted)), bytesText(room));
   }
   const int forDisk = power;
   while (power > 0 && (power + EXTRA_REGISTERS) * info.regBytes > info.spareBytes) { --power; }
   if (power < forDisk) {
     say("Warning: a proof of power {} needs {} of device memory; lowering the power", forDisk,
-        sizeText((forDisk + EXTRA_REGISTERS) * info.regBytes));
+        bytesText((forDisk + EXTRA_REGISTERS) * info.regBytes));
   }
   return power;
 }
@@ -99,7 +99,7 @@ ProofResidues::ProofResidues(const RunSettings& settings, const Engine& engine, 
   power = best;
   points = proofPoints(exponent, power);
   if (power > 0) {
-    say("{} proof of power {}, with {} in {}", exponent, power, sizeText(proofDiskBytes(exponent, power)),
+    say("{} proof of power {}, with {} in {}", exponent, power, bytesText(proofDiskBytes(exponent, power)),
         pathText(folder));
   } else {
     say("{} runs without a proof", exponent);
