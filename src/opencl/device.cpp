@@ -72,7 +72,7 @@ std::vector<Device> findDevices() {
       // A driver whose card is gone must not hide the others.
     }
   }
-  std::ranges::stable_partition(found, &Device::gpu);
+  std::stable_partition(found.begin(), found.end(), [](const Device& device) { return device.gpu; });
   return found;
 }
 

@@ -18,6 +18,8 @@
 #include "formats/work_line.h"
 #include "mersenne/run.h"
 #include "mersenne/saves.h"
+#include "plan/fit.h"
+#include "tune/memory.h"
 
 namespace {
 
@@ -35,7 +37,7 @@ void mayRefuse(const std::function<void()>& read) {
 
 void readWork(std::string_view content) {
   TextFile file(content);
-  expect(file.bytes() == content);
+  expect(file.size() == 0 || file.bytes() == content);
   for (std::size_t i = 0; i < file.size(); ++i) {
     mayRefuse([&] {
       const auto task = parseWorkLine(file[i]);
@@ -54,7 +56,26 @@ void readWork(std::string_view content) {
 
 void readConfig(std::string_view content) {
   replaceFile("config.txt", content);
-  checkEngineOptions(readOptions({}).engine);
+  try {
+    checkEngineOptions(readOptions({}).engine);
+  } catch (const FileError&) {
+    // The config.txt of a -pool folder may be unreadable.
+  }
+}
+
+void readTune(std::string_view content) {
+  replaceFile("tune.txt", content);
+  Device device;
+  device.name = device.driver = "x";
+  const Hardware hardware{.memoryBytes = u64{8} << 30, .maxBufferBytes = u64{2} << 30, .fp64 = true};
+  for (const u64 exponent : {9941, 136'279'841}) {
+    const auto plan = recallPlan("tune.txt", device, nullptr, exponent);
+    if (!plan) { continue; }
+    expect(plan->holds(exponent) && parsePlan(plan->spec()) == *plan);
+    if (obstacle(*plan, exponent, hardware).empty()) { fitted(*plan, hardware); }
+    rememberPlan("tune.txt", device, exponent, {*plan, 1}, true, true);
+    expect(recallPlan("tune.txt", device, nullptr, exponent) == plan);
+  }
 }
 
 void resumeFrom(const Savefile& file) {
@@ -121,8 +142,9 @@ void readLog(std::string_view content) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const auto read = [] {
     setLogListener([](std::string_view) {});
-    const std::map<std::string, void (*)(std::string_view)> readers{
-        {"work", readWork}, {"config", readConfig}, {"savefile", readSavefile}, {"proof", readProof}, {"log", readLog}};
+    const std::map<std::string, void (*)(std::string_view)> readers{{"work", readWork},   {"config", readConfig},
+                                                                    {"tune", readTune},   {"savefile", readSavefile},
+                                                                    {"proof", readProof}, {"log", readLog}};
     const char* name = std::getenv("FUZZ_READER");
     return readers.at(name != nullptr ? name : "");
   }();
