@@ -16,6 +16,10 @@ add_layer_tests(engine)
 add_layer_tests(factor)
 add_layer_tests(app)
 add_layer_tests(mersenne)
+add_layer_tests(plan)
+add_layer_tests(opencl)
+add_layer_tests(gpu)
+add_layer_tests(tune app)
 
 # Always compiled, so that it keeps up with the readers; tools/fuzz.sh links and runs it.
 add_library(readers OBJECT fuzz/readers.cpp)

@@ -1,0 +1,34 @@
+#include "formats/tune_file.h"
+
+#include <gtest/gtest.h>
+
+namespace {
+
+const std::string LINE =
+    "twopass-1\tNVIDIA H200\t580.95.05\ttuned\tall-types\t136279841\t114.5\tfp64:8x15x16:16x16x8:RUN=8";
+const TuneEntry ENTRY{"NVIDIA H200", "580.95.05", true, true, 136279841, 114.5, "fp64:8x15x16:16x16x8:RUN=8"};
+
+std::string changed(const std::string& from, const std::string& to) {
+  return std::string(LINE).replace(LINE.find(from), from.size(), to);
+}
+
+TEST(TuneFile, IsReadAsItIsWritten) {
+  EXPECT_EQ(parseTuneLine(LINE), ENTRY);
+  EXPECT_EQ(formatTuneLine(ENTRY), LINE);
+
+  TuneEntry hasty = ENTRY;
+  hasty.thorough = hasty.everyType = false;
+  const std::string line = changed("tuned\tall-types", "first-run\tone-type");
+  EXPECT_EQ(parseTuneLine(line), hasty);
+  EXPECT_EQ(formatTuneLine(hasty), line);
+}
+
+TEST(TuneFile, HasNoEntryInALineOfAnotherForm) {
+  for (const std::string& line :
+       {std::string("  160.2 512:15:512:201:0 # 143413741"), std::string(), changed("twopass-1", "twopass-12"),
+        changed("\ttuned", ""), LINE + "\tmore", changed("136279841", "-1"), changed("114.5", "fast")}) {
+    EXPECT_FALSE(parseTuneLine(line)) << line;
+  }
+}
+
+}  // namespace

@@ -1,0 +1,197 @@
+#include "gpu/gpu_engine.h"
+
+#include <future>
+
+#include "gpu/device.h"
+#include "gpu/known_answer.h"
+#include "gpu/twin_engines.h"
+#include "opencl/cl.h"
+
+namespace {
+
+Gpu testGpu() { return openGpu({&testDevice(), {}, {}}); }
+
+std::unique_ptr<GpuEngine> engineFor(const char* spec, u64 exponent) {
+  return makeGpuEngine(testGpu(), parsePlan(spec), exponent);
+}
+
+struct Shape {
+  const char* name;
+  const char* spec;
+  bool oneUnit = false;  // fitted to so small a device that its work-groups run in many waves
+};
+void PrintTo(const Shape& shape, std::ostream* out) { *out << shape.name; }
+
+// Every arithmetic, every prime-power radix of each kind of ring, and every knob that needs no PTX.
+constexpr std::array SHAPES{
+    Shape{"Fp64", FLOAT_PLAN},
+    Shape{"Fp64InManyRounds", "fp64:3x2x5x7:9x8:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8:TICKETS=1", true},
+    Shape{"Fp64FourColumns", "fp64:2x16:11:13x8:COLUMNS=4:RUN=286:FUSED=0"},
+    Shape{"Fp64TwoMiddles", "fp64:6x15:3x2:10x2:COLUMNS=1:FUSED=0"},
+    Shape{"M31AndM61", "m31+m61:2x14:4x4:FUSED=0"},
+    Shape{"Fp32AndM61", "fp32+m61:4x3:4x8:FUSED=0"},
+    Shape{"M61", "m61:2x9:16:2x2:FUSED=0"},
+    Shape{"Fp32AndM31AndM61", "fp32+m31+m61:2x4:2x2:4x2:COLUMNS=1:FUSED=1"},
+    Shape{"Fp32AndM31", "fp32+m31:2x2x9:2x2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8"},
+    Shape{"Fp64AndM31", "fp64+m31:2x8:4x2x4:FUSED=0:COLUMN_AHEAD=1:ROW_AHEAD=1"},
+    Shape{"M31", INTEGER_PLAN},
+    Shape{"Fp32", "fp32:2x12:4x4:COLUMNS=4:FUSED=1"},
+};
+
+class Kernels : public testing::TestWithParam<Shape> {};
+INSTANTIATE_TEST_SUITE_P(Plans, Kernels, testing::ValuesIn(SHAPES));
+
+TEST_P(Kernels, AgreeWithGmpAtBothEndsOfTheRange) {
+  const Plan plan = parsePlan(GetParam().spec);
+  if (plan.arithmetic->has(Ring::f64) && !testDevice().fp64) { GTEST_SKIP() << "the device has no FP64"; }
+  Gpu gpu = testGpu();
+  if (GetParam().oneUnit) { gpu.hardware.units = 1; }
+  ASSERT_LT(plan.minExponent(), plan.maxExponent());
+  for (const u64 exponent : {plan.minExponent(), plan.maxExponent()}) {
+    const auto engine = makeGpuEngine(gpu, plan, exponent);
+    EXPECT_TRUE(passesKnownAnswer(*engine)) << exponent;
+    TwinEngines twins(*engine);
+    twins.checkRandomSequence();
+    twins.checkSmallValues();
+  }
+}
+
+TEST(Shapes, CoverEveryArithmetic) {
+  for (const Arithmetic& arithmetic : arithmetics()) {
+    const auto isOfIt = [&](const Shape& shape) { return parsePlan(shape.spec).arithmetic == &arithmetic; };
+    EXPECT_TRUE(std::ranges::any_of(SHAPES, isOfIt)) << arithmetic.name;
+  }
+}
+
+mpz_class threeSquared(Engine& engine, u64 times) {
+  Reg x = engine.load(3);
+  engine.square(x, times);
+  return engine.read(x);
+}
+
+TEST(GpuEngine, ReportsTooManyBitsPerWord) {
+  for (const char* spec : {FLOAT_PLAN, INTEGER_PLAN}) {
+    const Plan plan = parsePlan(spec);
+    const auto engine = engineFor(spec, plan.maxExponent() + 2 * plan.words());
+    threeSquared(*engine, 300);  // the round-off of plain squarings is only sampled
+    EXPECT_FALSE(engine->takeHealth().trusted()) << spec;
+    EXPECT_EQ(engine->takeHealth().roundOff, 0) << spec;
+  }
+}
+
+TEST(GpuEngine, KeepsASnapshotPastLaterWorkAndItsOwnEnd) {
+  auto engine = engineFor(FLOAT_PLAN, PRIME_EXPONENT);
+  std::vector<Snapshot> snapshots;
+  for (Reg x = engine->load(3); snapshots.size() < 3; engine->square(x, 1)) {
+    snapshots.push_back(engine->snapshot(x));
+  }
+  engine.reset();
+  EXPECT_EQ(snapshots[2](), 81);
+  EXPECT_EQ(snapshots[1](), 9);
+  EXPECT_EQ(std::async(std::launch::async, snapshots[0]).get(), 3);
+}
+
+TEST(GpuEngine, GivesBackEveryBufferAndQueue) {
+  // Each of them holds a reference to the context.
+  const auto references = [] { return testDevice().context().getInfo<CL_CONTEXT_REFERENCE_COUNT>(); };
+  const auto runTask = [] { EXPECT_EQ(threeSquared(*engineFor(FLOAT_PLAN, PRIME_EXPONENT), 2), 81); };
+  runTask();
+  const u32 before = references();
+  constexpr u32 TASKS = 20;
+  for (u32 task = 0; task < TASKS; ++task) { runTask(); }
+  EXPECT_LT(references(), before + TASKS);  // the driver may not have let go of the last task's yet
+}
+
+TEST(GpuEngine, RefusesAPlanThatTheDeviceCannotRun) {
+  Gpu gpu = testGpu();
+  gpu.hardware.fp64 = false;
+  EXPECT_THROW(makeGpuEngine(gpu, parsePlan(FLOAT_PLAN), PRIME_EXPONENT), InputError);
+}
+
+void expectRightSquarings() {
+  const auto engine = engineFor(FLOAT_PLAN, PRIME_EXPONENT);
+  EXPECT_TRUE(threeSquared(*engine, 600) == threeSquared(*makeGmpEngine(PRIME_EXPONENT), 600));
+  EXPECT_TRUE(engine->takeHealth().trusted());
+}
+
+TEST(FusedCarry, ServesTwoEnginesAtOnce) {
+  const auto other = std::async(std::launch::async, expectRightSquarings);
+  expectRightSquarings();
+}
+
+// PoCL reads its settings once, so this needs a new process.
+TEST(FusedCarry, RunsOnOneCpuThread) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [] {
+    setenv("POCL_MAX_PTHREAD_COUNT", "1", 1);
+    setenv("POCL_CPU_MAX_CU_COUNT", "1", 1);
+    expectRightSquarings();
+    _exit(HasFailure() || (!testDevice().gpu && testDevice().units != 1) ? 1 : 0);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
+}
+
+enum class Fault {
+  none,
+  load,
+  read,
+  copy,
+  square,
+  factor,
+  addend,
+  shift,
+  prepare,
+  mul,
+  difference,
+  add,
+  sub,
+  zeros,
+  health
+};
+
+// GMP with one thing wrong, mostly one bit.
+class BrokenEngine : public Engine {
+ public:
+  explicit BrokenEngine(Fault broken) : fault(broken) {}
+
+  [[nodiscard]] u64 exponent() const override { return PRIME_EXPONENT; }
+  [[nodiscard]] EngineInfo info() const override { return gmp->info(); }
+  Reg load(const mpz_class& value) override { return gmp->load(value + error(Fault::load)); }
+  Snapshot snapshot(const Reg& x) override {
+    return
+        [value = mpz_class(fault == Fault::zeros ? mpz_class(0) : gmp->read(x) ^ error(Fault::read))] { return value; };
+  }
+  u64 res64(const Reg& x) override { return low64(read(x)); }
+  void copy(Reg& to, const Reg& from) override { gmp->copy(to, from), spoil(to, Fault::copy); }
+  Prepared prepare(const Reg& y) override { return gmp->prepare(gmp->load(gmp->read(y) + error(Fault::prepare))); }
+  void mul(Reg& x, const Prepared& y) override { gmp->mul(x, y), spoil(x, Fault::mul); }
+  void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
+    gmp->mulDifference(x, a, b), spoil(x, Fault::difference);
+  }
+  void add(Reg& x, const Reg& y) override { gmp->add(x, y), spoil(x, Fault::add); }
+  void sub(Reg& x, const Reg& y) override { gmp->sub(x, y), spoil(x, Fault::sub); }
+  Health takeHealth() override { return {fault == Fault::health ? 0.5 : 0}; }
+
+ private:
+  void repeat(Reg& x, u64 times, Step step) override {
+    gmp->square(x, times,
+                {fault == Fault::factor ? 1 : step.factor, fault == Fault::addend ? 0 : step.addend,
+                 fault == Fault::shift ? 0 : step.shift});
+    if (step.factor == 1 && step.addend == 0) { spoil(x, Fault::square); }  // these have a kernel of their own
+  }
+
+  [[nodiscard]] mpz_class error(Fault where) const { return mpz_class(fault == where ? 1 : 0) << 4000; }
+  void spoil(Reg& x, Fault where) { gmp->add(x, gmp->load(error(where))); }
+
+  Fault fault;
+  std::unique_ptr<Engine> gmp = makeGmpEngine(PRIME_EXPONENT);
+};
+
+TEST(KnownAnswer, FailsWhenAnyOneOperationIsBroken) {
+  for (int fault = 0; fault <= static_cast<int>(Fault::health); ++fault) {
+    BrokenEngine engine(static_cast<Fault>(fault));
+    EXPECT_EQ(passesKnownAnswer(engine), fault == 0) << "fault " << fault;
+  }
+}
+
+}  // namespace

@@ -1,0 +1,124 @@
+// The kernels under other compilers: Oclgrind, which watches every access, and clang for AMD's and NVIDIA's chips.
+
+#include <cstdlib>
+
+#include "base/sandbox.h"
+#include "gpu/device.h"
+#include "gpu/gpu_engine.h"
+#include "gpu/programs.h"
+#include "gpu/twin_engines.h"
+#include "opencl/queue.h"
+
+namespace {
+
+Hardware smallGpu() {
+  return {.localBytes = 32 << 10, .memoryBytes = 1 << 27, .maxBufferBytes = 1 << 27, .fp64 = true};
+}
+
+class Oclgrind : public Sandbox {
+ protected:
+  static bool simulated() { return std::getenv("OCLGRIND_LOG") != nullptr; }
+
+  // Runs the current test again, under Oclgrind, and returns its reports. Oclgrind lacks the LLVM intrinsic that an
+  // inlined `restrict` leaves behind.
+  std::string reports(std::string_view options, std::string_view defines = "") {
+    const std::string command = fmt::format(
+        "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 oclgrind --num-threads 1 --max-errors 5 {} "
+        "--build-options '-Drestrict= {}' "
+        "--log \"$PWD/reports\" '{}' --gtest_filter=Oclgrind.{} >output 2>&1",
+        options, defines, pathText(std::filesystem::read_symlink("/proc/self/exe")),
+        testing::UnitTest::GetInstance()->current_test_info()->name());
+    EXPECT_EQ(std::system(command.c_str()), 0) << get("output");
+    EXPECT_TRUE(has("reports"));
+    return get("reports");
+  }
+
+  static void runEveryKernel(const char* spec) {
+    ASSERT_TRUE(testDevice().name.starts_with("Oclgrind"));
+    const Plan plan = parsePlan(spec);
+    const Gpu gpu{{&testDevice(), {}, {}}, smallGpu()};
+    const Plan full = fitted(plan, gpu.hardware);
+    for (const Program program : programsOf(full, false)) {  // one at a time: its compiler is not thread-safe
+      gpu.compiler.build(programText(full, plan.maxExponent(), program, gpu.hardware)).wait();
+    }
+    TwinEngines(*makeGpuEngine(gpu, plan, plan.maxExponent())).checkBriefly();
+  }
+};
+
+TEST_F(Oclgrind, FindsNoRaceWithTheSeparateCarry) {
+  if (!simulated()) {
+    // One race is meant: a thread peeks at the worst round-off so far to spare itself an atomic_max. So that goes.
+    EXPECT_EQ(reports("--data-races --uniform-writes", "-Datomic_max(at,value)="), "");
+    return;
+  }
+  // These have no middle pass and no idle thread in the first row stage. With either, a thread may load a value that
+  // another overwrites later, past barriers that fence only local memory, and Oclgrind reports that.
+  runEveryKernel("fp64:2x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
+  runEveryKernel("m31+m61:4x2:2x4:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
+}
+
+// Its work-groups race by design.
+TEST_F(Oclgrind, FindsNoBadAccessWithTheFusedCarry) {
+  if (!simulated()) {
+    EXPECT_EQ(reports(""), "");
+    return;
+  }
+  runEveryKernel("fp64:3x3:2:4x2:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8");
+}
+
+TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {
+  if (!simulated()) {
+    const std::string found = reports("--data-races");
+    EXPECT_NE(found.find("data race"), std::string::npos) << found;
+    EXPECT_NE(found.find("Invalid write"), std::string::npos) << found;
+    return;
+  }
+  const char* source = "kernel void bad(global int* x) { x[0] = get_local_id(0), x[1] = 0; }";
+  cl::Kernel kernel(*Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}).get(), "bad");
+  const cl::Buffer buffer(testDevice().context(), CL_MEM_READ_WRITE, sizeof(int));
+  kernel.setArg(0, buffer);
+  Queue queue(testDevice(), false);
+  queue.launch(kernel, 1, 2);
+  queue.drain();
+}
+
+class Clang : public Sandbox {
+ protected:
+  // Two plans that have all four rings, and a middle pass unless that is ruled out. Returns what the compiler made.
+  std::string compile(std::string_view target, const Knobs& knobs) {
+    std::string made;
+    for (const char* spec : {"fp64+m31:2x7:2x4", "fp32+m61:2x2x3:2:2x2x2"}) {
+      Plan plan = parsePlan(spec);
+      plan.knobs = knobs;
+      if (knobs.contains(Knob::resident)) { plan.middle = {}; }
+      plan = fitted(plan, smallGpu());
+      for (const Program program : programsOf(plan, false)) {
+        const ProgramText text = programText(plan, plan.maxExponent(), program, smallGpu());
+        put("program.cl", text.source);
+        const std::string command =
+            fmt::format("clang {} {} -O0 -Werror -S -o made program.cl 2>errors", target, text.options);
+        EXPECT_EQ(std::system(command.c_str()), 0) << spec << ", " << text.name << ":\n" << get("errors");
+        made += get("made");
+      }
+    }
+    return made;
+  }
+
+  static constexpr std::string_view AMD = "--target=amdgcn-amd-amdhsa -mcpu=gfx906 -nogpulib -emit-llvm";
+  static constexpr std::string_view NVIDIA = "--target=nvptx64-nvidia-nvcl -emit-llvm";
+};
+
+TEST_F(Clang, CompilesTheKernelsForAmd) { EXPECT_NE(compile(AMD, {}).find("amdgpu_kernel"), std::string::npos); }
+
+TEST_F(Clang, CompilesTheKernelsForNvidiaWithoutAssembly) {
+  EXPECT_EQ(compile(NVIDIA, {{Knob::ptx, 0}}).find(" asm "), std::string::npos);
+}
+
+TEST_F(Clang, CompilesTheKernelsForNvidiaWithAssembly) {
+  const std::string made =
+      compile(NVIDIA, {{Knob::ptx, 1}, {Knob::resident, 1}, {Knob::rowAhead, 2}, {Knob::columnAhead, 2}});
+  EXPECT_NE(made.find(" asm "), std::string::npos);
+  EXPECT_NE(made.find("@squarings"), std::string::npos);
+}
+
+}  // namespace

@@ -1,0 +1,204 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/bigint.h"
+#include "base/errors.h"
+#include "plan/search.h"
+#include "plan/words.h"
+
+namespace {
+
+constexpr u64 GB = u64{1} << 30;
+constexpr Hardware HOPPER{132, 1024, 226 << 10, 72 * GB, 20 * GB, 1, true, true};
+constexpr Hardware GAMING_CARD{60, 256, 64 << 10, 14 * GB, 12 * GB, 16, true};
+constexpr Hardware LEAST_CARD{24, 256, 32 << 10, 14 * GB, 4 * GB};
+constexpr Hardware CPU{2, 4096, 256 << 10, 16 * GB, 4 * GB, 1, true, false, true};
+
+const Arithmetic& type(std::string_view name) { return *findArithmetic(name); }
+
+Plan bestPlan(std::string_view fft, u64 exponent, const Hardware& hardware = HOPPER) {
+  return findPlans(parseRequest(fft), exponent, hardware).at(0).plan;
+}
+
+testing::AssertionResult refused(std::string_view fft, u64 exponent, const Hardware& hardware, std::string_view why) {
+  try {
+    return testing::AssertionFailure() << "it gave " << bestPlan(fft, exponent, hardware).spec();
+  } catch (const InputError& error) {
+    return testing::AssertionResult(std::string_view(error.what()).find(why) != std::string_view::npos) << error.what();
+  }
+}
+
+// Exponents from 5000 to 5 billion, each about `ratio` times the one before.
+void expectPlansThroughout(const Hardware& hardware, u64 ratio) {
+  std::mt19937_64 random(hardware.units);
+  std::vector<u64> exponents{5003, 4'999'999'937};
+  for (u64 least = 5000 * ratio; least < 2'500'000'000; least *= ratio) {
+    exponents.push_back(least + random() % least);
+  }
+  for (const u64 exponent : exponents) {
+    const auto candidates = findPlans({}, exponent, hardware);
+    ASSERT_FALSE(candidates.empty()) << exponent;
+    EXPECT_TRUE(std::ranges::is_sorted(candidates, {}, &Candidate::micros));
+    for (const auto& [plan, micros] : candidates) {
+      ASSERT_TRUE(plan.holds(exponent) && plan.flaw().empty() && micros > 0) << exponent << ' ' << plan.spec();
+      ASSERT_TRUE(hardware.fp64 || !plan.arithmetic->has(Ring::f64)) << plan.spec();
+    }
+    const Plan best = fitted(candidates[0].plan, hardware);
+    EXPECT_EQ(parsePlan(best.spec()), best);
+    for (const Pass pass : {Pass::columns, Pass::rows}) {
+      EXPECT_LE(localBytes(best, pass), hardware.localBytes) << best.spec();
+      EXPECT_LE(best.knobs.at(threadsKnob(pass)), hardware.maxThreads) << best.spec();
+    }
+  }
+}
+
+TEST(Search, ServesEveryExponentOnALargeCard) { expectPlansThroughout(HOPPER, 150); }
+TEST(Search, ServesEveryExponentOnAGamingCard) { expectPlansThroughout(GAMING_CARD, 300); }
+TEST(Search, ServesEveryExponentWithSmallGroupsAndNoFp64) { expectPlansThroughout(LEAST_CARD, 2); }
+TEST(Search, ServesEveryExponentOnACpu) { expectPlansThroughout(CPU, 100); }
+
+TEST(Search, ServesEveryTypeOnRequest) {
+  for (const Arithmetic& arithmetic : arithmetics()) {
+    const Plan plan = bestPlan(arithmetic.name, 1'000'003, arithmetic.has(Ring::f64) ? GAMING_CARD : LEAST_CARD);
+    EXPECT_EQ(plan.arithmetic, &arithmetic);
+    EXPECT_TRUE(plan.holds(1'000'003)) << plan.spec();
+  }
+}
+
+TEST(Search, HasAPlanForEachFp64SizeAndTheyAreAnEighthApartAtMost) {
+  for (u64 size = 512; size < GB; size = sizeAbove(type("fp64"), size)) {
+    const u64 next = sizeAbove(type("fp64"), size);
+    ASSERT_TRUE(size < next && next <= size + size / 8) << size;
+    EXPECT_EQ(sizeBelow(type("fp64"), next), size);
+    if (size >= 4 << 20 && size < 8 << 20) {
+      EXPECT_EQ(bestPlan(std::to_string(size), type("fp64").maxExponent(size)).words(), size);
+    }
+  }
+}
+
+TEST(Search, GivesIntegerTransformsOddFactors) {
+  const Arithmetic& arithmetic = type("m31+m61");
+  for (const u64 size : {9 << 18, 3 << 20, 7 << 19}) {
+    const u64 exponent = arithmetic.maxExponent(size);
+    EXPECT_EQ(sizeFor(arithmetic, exponent), size);
+    EXPECT_GT(sizeFor(arithmetic, exponent + 1), size);
+    EXPECT_EQ(bestPlan("m31+m61:" + std::to_string(size), exponent).words(), size);
+  }
+}
+
+TEST(Search, StepsToTheNextSize) {
+  const u64 justTooLarge = type("fp64").maxExponent(64 << 10) + 1;
+  EXPECT_EQ(bestPlan("fp64:+1", justTooLarge).words(), 80 << 10);
+  EXPECT_EQ(bestPlan("fp64:-1", justTooLarge).words(), 64 << 10);
+  EXPECT_TRUE(refused("fp64:-1", type("fp64").maxExponent(72 << 10), HOPPER, "the smallest that fits is 72K"));
+}
+
+TEST(Search, SaysWhatStandsInTheWay) {
+  Hardware small = LEAST_CARD;
+  small.memoryBytes = 1 << 20;
+  EXPECT_TRUE(refused("m31", 1'000'003, small, "MB of device memory"));
+  EXPECT_TRUE(refused("fp64", 1'000'003, LEAST_CARD, "no FP64"));
+  EXPECT_TRUE(refused("fp32", 4'515'590'323, HOPPER, "no size of FP32"));
+  EXPECT_TRUE(refused("fp64:16x16x16:16x16x8", 136'279'841, GAMING_CARD, "KB of local memory"));
+  EXPECT_TRUE(refused("fp64:16x16x16:16x16x8", 9689, HOPPER, "too large for exponent 9689"));
+  EXPECT_TRUE(refused("fp64:4x4:4x4:ROW_THREADS=512", 9689, GAMING_CARD, "work-groups are too large"));
+  EXPECT_TRUE(refused("fp64:4x4:4x4:PTX=1", 9689, CPU, "no PTX"));
+  EXPECT_TRUE(refused("fp64:4x4:4x4:RESIDENT=1", 9689, CPU, "RESIDENT needs"));
+}
+
+TEST(Fit, SetsEveryKnobAndKeepsTheUsers) {
+  const Plan plan = fitted(parsePlan("fp64:8x15x16:16x16x8:ROW_THREADS=96:FUSED=0"), HOPPER);
+  EXPECT_EQ(plan.knobs.size(), knobRules().size());
+  EXPECT_EQ(plan.knobs.at(Knob::rowThreads), 96);
+  EXPECT_EQ(plan.knobs.at(Knob::fused), 0);
+}
+
+TEST(Fit, LeavesPlainKernelsNoAssemblyAndNoWaiting) {
+  const Plan plan = fitted(plain(parsePlan("fp64:8x8:8x8:COLUMNS=4:RESIDENT=1:FUSED=1:PTX=1")), HOPPER);
+  EXPECT_EQ(plan.columns(), 4);
+  for (const Knob knob : {Knob::ptx, Knob::fused, Knob::resident}) { EXPECT_EQ(plan.knobs.at(knob), 0); }
+}
+
+TEST(Spec, IsReadAsItIsWritten) {
+  for (const char* spec : {"fp64:8x15x16:16x16x8", "m31+m61:8x14:4x2:8x8:COLUMNS=4:RUN=2:FUSED=0"}) {
+    EXPECT_EQ(parsePlan(spec).spec(), spec);
+  }
+  EXPECT_EQ(parsePlan("fp64:8x15x16:2:16x16x8").words(), 15 << 20);
+  EXPECT_EQ(parsePlan("52:4x7:4x4:fused=1:Columns=1").spec(), "m31:4x7:4x4:COLUMNS=1:FUSED=1");
+}
+
+TEST(Spec, IsRefusedWhenTheKernelsCannotRunIt) {
+  for (const char* spec :
+       {"", "fp16:4x4:4x4", "fp64:4x4", "fp64:4:4x4", "fp64:2x2x2x2x2:4x4", "fp64:4x4:2x2x2:4x4", "fp64:4x17:4x4",
+        "fp64:4x0:4x4", "fp64:4x:4x4", "fp64:4x4:4x16", "m31:4x5:4x4", "m61:7x4:4x4", "m61:4x4:3x4",
+        "fp64:16x16x16x16:4x4", "fp64:4x4:4x4:COLUMNS=3", "fp64:4x4:4x2:COLUMNS=4", "fp64:4x4:4x4:RUN=3",
+        "fp64:4x4:4x4:FUSED=2", "fp64:4x4:4x4:SPEED=9"}) {
+    EXPECT_THROW(parsePlan(spec), InputError) << spec;
+  }
+}
+
+TEST(Request, TakesEveryForm) {
+  struct Row {
+    const char* fft;
+    const char* type;
+    u64 words = 0;
+    int step = 0;
+  };
+  for (const Row& row : std::vector<Row>{{"", "any"},
+                                         {"auto", "any"},
+                                         {"+1", "any", 0, 1},
+                                         {"M61:-1", "M61", 0, -1},
+                                         {"1", "M31+M61"},
+                                         {"fp32+m61:auto", "FP32+M61"},
+                                         {"7.5M", "FP64", 15 << 19},
+                                         {"4096", "FP64", 4096},
+                                         {"52:384k", "M31", 384 << 10},
+                                         {"1K:9:1K:202", "FP64", 18 << 20},
+                                         {"1:512:8:512:101:0", "M31+M61", 4 << 20}}) {
+    const PlanRequest request = parseRequest(row.fft);
+    EXPECT_EQ(request.arithmetic == nullptr ? "any" : request.arithmetic->name, row.type) << row.fft;
+    EXPECT_TRUE(request.words == row.words && request.sizeStep == row.step && !request.plan) << row.fft;
+  }
+  EXPECT_EQ(parseRequest("M31:4X7:4X4:FUSED=1").plan, parsePlan("m31:4x7:4x4:FUSED=1"));
+}
+
+TEST(Request, IsRefusedWhenMalformed) {
+  for (const char* fft : {"big", "7", "7:4M", "fp64:", "fp64:0", "512:8", "-4M", "9999999M", "nan", "1:1:1:1:1:1:1"}) {
+    EXPECT_THROW(parseRequest(fft), InputError) << fft;
+  }
+}
+
+template <typename Word>
+void expectWordsToHold(u64 exponent, u64 count) {
+  gmp_randclass random(gmp_randinit_mt);
+  const auto start = [&](u64 word) { return (exponent * word + count - 1) / count; };
+  std::vector<mpz_class> values{0, 1, mersenne(exponent) - 1, mpz_class(1) << (exponent - 1), mersenne(exponent - 1)};
+  const size_t special = values.size();
+  while (values.size() < 20) { values.emplace_back(random.get_z_range(mersenne(exponent))); }
+  for (size_t v = 0; v < values.size(); ++v) {
+    SCOPED_TRACE(testing::Message() << "value " << v << " at exponent " << exponent);
+    std::vector<Word> words(count);
+    splitIntoWords<Word>(values[v], exponent, words);
+    mpz_class sum;
+    for (u64 i = 0; i < count; ++i) {
+      ASSERT_LE(std::abs(words[i]), i64{1} << (start(i + 1) - start(i) - 1));
+      sum += mpz_class(words[i]) << start(i);
+    }
+    EXPECT_TRUE(reduce(sum, exponent) == values[v]);
+
+    words[2] += Word{4} << (start(3) - start(2));  // the same value, not fully carried
+    words[3] -= 4;
+    EXPECT_TRUE(joinWords<Word>(words, exponent) == values[v]);
+    const std::span<const Word> all = words;
+    const auto low = lowBitsOfWords<Word>(all.first(END_WORDS), all.last(END_WORDS), exponent, count);
+    if (low || v >= special) { EXPECT_EQ(low, low64(values[v])); }
+  }
+}
+
+TEST(Words, AreBalancedAndHoldTheirValue) {
+  for (const u64 exponent : {449, 1792, 5003}) { expectWordsToHold<i32>(exponent, 224); }
+  for (const u64 exponent : {257, 4423, 7039}) { expectWordsToHold<i64>(exponent, 128); }
+}
+
+}  // namespace
