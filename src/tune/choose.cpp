@@ -43,6 +43,9 @@ class GpuSource : public EngineSource {
  private:
   bool enlarge() {
     PlanRequest larger{plan.arithmetic, plan.words() + plan.words() / 32, 0, {}, {}};
+    for (const auto& [knob, value] : rig.request.knobs) {  // what the user turned off stays off
+      if (value == 0) { larger.knobs[knob] = 0; }
+    }
     for (int tries = 0; tries < 4; ++tries) {
       larger.words = sizeAbove(*plan.arithmetic, larger.words);
       try {
