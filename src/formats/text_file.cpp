@@ -46,12 +46,15 @@ bool endsLine(std::string_view line) { return line.ends_with('\n') || line.ends_
 
 }  // namespace
 
-TextFile::TextFile(std::string_view bytes) {
-  // Without a mark, UTF-16 shows in the zero half of its first character.
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) { encoding = Encoding::utf16Little; }
-    if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) { encoding = Encoding::utf16Big; }
-  }
+// Without a mark, UTF-16 shows in the zero half of its first character.
+TextFile::Encoding TextFile::encodingOf(std::string_view bytes) {
+  if (bytes.size() < 2) { return Encoding::utf8; }
+  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) { return Encoding::utf16Little; }
+  if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) { return Encoding::utf16Big; }
+  return Encoding::utf8;
+}
+
+TextFile::TextFile(std::string_view bytes) : encoding(encodingOf(bytes)) {
   const std::string decoded = encoding == Encoding::utf8 ? "" : fromUtf16(bytes, encoding == Encoding::utf16Big);
   std::string_view text = encoding == Encoding::utf8 ? bytes : decoded;
   marked = text.starts_with(BYTE_ORDER_MARK);
@@ -103,7 +106,12 @@ std::string TextFile::bytes() const {
   if (lines.empty()) { return ""; }  // so that the next program to append may choose the encoding
   std::string text(marked ? BYTE_ORDER_MARK : "");
   for (const std::string& line : lines) { text += line; }
-  return encoding == Encoding::utf8 ? text : toUtf16(text, encoding == Encoding::utf16Big);
+  const auto encoded = [&](std::string_view utf8) {
+    return encoding == Encoding::utf8 ? std::string(utf8) : toUtf16(utf8, encoding == Encoding::utf16Big);
+  };
+  // An edit may leave a start that looks like another encoding.
+  const std::string content = encoded(text);
+  return encodingOf(content) == encoding ? content : encoded(BYTE_ORDER_MARK) + content;
 }
 
 bool startsComment(std::string_view text) {

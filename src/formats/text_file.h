@@ -30,6 +30,7 @@ class TextFile {
 
  private:
   enum class Encoding { utf8, utf16Little, utf16Big };
+  static Encoding encodingOf(std::string_view bytes);
 
   Encoding encoding = Encoding::utf8;
   bool marked = false;

@@ -127,6 +127,12 @@ std::string settingsOf(std::string_view line) {
   return text;
 }
 
+TEST(TextFile, StaysReadableWhenAnEditLeavesAZeroByteFirst) {
+  TextFile file(std::string("PRP=127\n") + '\0' + "\nPRP=521\n");
+  file.erase(0);
+  EXPECT_TRUE(TextFile(file.bytes()).contains("PRP=521"));
+}
+
 TEST(Config, SplitsALineIntoFlagsAndValues) {
   EXPECT_EQ(settingsOf("\t-log 1000 -noclean\t-fft -1 # -proof 3"), "-log(1000)-noclean()-fft(-1)");
   EXPECT_EQ(settingsOf("-use A = 1 , B -log = 5 --block=200"), "-use(A=1,B)-log(5)--block(200)");
