@@ -23,3 +23,8 @@ inline Device& freshDevice() {
   static auto* const copies = new std::deque<Device>;  // never destroyed, like the devices
   return copies->emplace_back(testDevice());
 }
+
+// For tools/sanitize.sh: PoCL and its compiler leak a little of their own.
+extern "C" [[gnu::used]] inline const char* __lsan_default_suppressions() {
+  return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\n";
+}
