@@ -26,6 +26,24 @@ INLINE void store8(global uint2* at, uint2 v) {
 }
 INLINE void prefetchLine(global const void* at) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
+// Values for other work-groups, in slots that are used over and over. Asking to stay in L2 gains 6% on an H100.
+INLINE ulong lastingPolicy() {
+  ulong policy;
+  __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  return policy;
+}
+#define SHARED_ACCESS(type, bits, constraint)                                                                  \
+  INLINE type fetch_##type(global const type* at) {                                                            \
+    type value;                                                                                                \
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b" #bits " %0, [%1], %2;"                           \
+                     : "=" constraint(value) : "l"(at), "l"(lastingPolicy()));                                 \
+    return value;                                                                                              \
+  }                                                                                                            \
+  INLINE void publish_##type(global type* at, type value) {                                                    \
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b" #bits " [%0], %1, %2;"                           \
+                     :: "l"(at), constraint(value), "l"(lastingPolicy()));                                     \
+  }
+
 // Hides x from the optimiser, which would otherwise keep one stage's addresses and roots for a later one, and spill.
 INLINE uint fresh(uint x) {
   __asm__ volatile("" : "+r"(x));
@@ -41,6 +59,12 @@ INLINE long mulWide(int a, int b, long c) {
   __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
   return as_long((int2)(low, high));
 }
+INLINE void idle(uint cycles) {
+  uint start, now;
+  __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(start));
+  do __asm__ volatile("nanosleep.u32 100; mov.u32 %0, %%clock;" : "=r"(now));
+  while (now - start < cycles);
+}
 #define DEVICE_FENCE() __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
 
 #else
@@ -54,11 +78,18 @@ INLINE uint2 load8(global const uint2* at) { return *at; }
 INLINE void store16(global ulong2* at, ulong2 v) { *at = v; }
 INLINE void store8(global uint2* at, uint2 v) { *at = v; }
 INLINE void prefetchLine(global const void* at) {}
+#define SHARED_ACCESS(type, bits, constraint)                                             \
+  INLINE type fetch_##type(volatile global const type* at) { return *at; }                \
+  INLINE void publish_##type(volatile global type* at, type value) { *at = value; }
 INLINE uint fresh(uint x) { return x; }
 INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
+INLINE void idle(uint cycles) {}
 #define DEVICE_FENCE() mem_fence(CLK_GLOBAL_MEM_FENCE)
 
 #endif
+
+SHARED_ACCESS(int, 32, "r")
+SHARED_ACCESS(long, 64, "l")
 
 #define CACHE_LINE 128

@@ -3,7 +3,10 @@
 // SPREAD + 1 words. Words are balanced: one of b bits lies within 2^(b-1) of zero, but for that last small addition.
 
 typedef CARRY Carry;
+#define fetchCarry IN_RING(fetch, CARRY)
+#define publishCarry IN_RING(publish, CARRY)
 
+// The slots are a ring of CARRY_RING groups' carries, small enough to stay in cache, and then a flag for each group.
 // An empty slot holds NO_CARRY, and the reader puts that back: no flag and no fence. A long one is two short ones.
 #define NO_CARRY ((Carry)0x8000000080000000ul)
 
@@ -30,20 +33,28 @@ INLINE bool keepWaiting(uint* spins, volatile global Status* status) {
   return !status->stalled;
 }
 
-INLINE void sendCarries(volatile global Carry* slots, const Carry* carries, uint group, uint item) {
-  slots += group * COLUMN_LENGTH + item;
-  EACH(leg, LEGS) slots[leg * ITEMS] = carries[leg];
+INLINE void sendCarries(global Carry* slots, const Carry* carries, uint group, uint item) {
+  slots += group % CARRY_RING * COLUMN_LENGTH + item;
+  EACH(leg, LEGS) publishCarry(slots + leg * ITEMS, carries[leg]);
 }
 
 // The first group's chains continue those of the last group, one row up.
-INLINE void receiveCarries(volatile global Carry* slots, Carry* carries, uint group, uint item, global Status* status) {
-  slots += (group ? (group - 1) * COLUMN_LENGTH : (COLUMN_GROUPS - 1) * COLUMN_LENGTH - 1) + item;
-#define CARRY_SLOT(leg) slots[leg || group || item ? leg * ITEMS : COLUMN_LENGTH]
+INLINE void receiveCarries(global Carry* slots, Carry* carries, uint group, uint item, global Status* status) {
+  slots += (int)((group ? group - 1 : COLUMN_GROUPS - 1) % CARRY_RING * COLUMN_LENGTH + item) - !group;
+#define CARRY_SLOT(leg) (slots + (leg || group || item ? leg * ITEMS : COLUMN_LENGTH))
   uint spins = 0;
   bool missing;
   do {
     missing = false;
-    EACH(leg, LEGS) carries[leg] = CARRY_SLOT(leg), missing |= carries[leg] == NO_CARRY;
+    EACH(leg, LEGS) carries[leg] = fetchCarry(CARRY_SLOT(leg)), missing |= carries[leg] == NO_CARRY;
   } while (missing && keepWaiting(&spins, status));
-  EACH(leg, LEGS) CARRY_SLOT(leg) = NO_CARRY;
+  EACH(leg, LEGS) publishCarry(CARRY_SLOT(leg), NO_CARRY);
+}
+
+INLINE void raiseFlag(global Carry* slots, uint group) { publishCarry(slots + CARRY_RING * COLUMN_LENGTH + group, 0); }
+
+INLINE void awaitFlag(global Carry* slots, uint group, global Status* status) {
+  global Carry* flag = slots + CARRY_RING * COLUMN_LENGTH + group;
+  for (uint spins = 0; fetchCarry(flag) == NO_CARRY && keepWaiting(&spins, status);) {}
+  publishCarry(flag, NO_CARRY);
 }

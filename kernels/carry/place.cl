@@ -15,15 +15,15 @@ typedef struct {
 } Place;
 
 typedef struct {
-  Place legs[LEGS];
   Place items[ITEMS];
   Place columns[COLUMN_GROUPS * CHAIN];
 } Places;
 
-// A word has `bits` bits, and one more when its phase is below `longerBelow`.
+// What all threads share comes as a kernel argument, which is the cheapest memory to read.
 typedef struct {
-  uint bits, longerBelow;
-} WordSize;
+  Place legs[LEGS];
+  uint bits, longerBelow;  // a word has `bits` bits, and one more when its phase is below `longerBelow`
+} Layout;
 
 INLINE Place joinPlaces(Place a, Place b) {
   Place sum;
@@ -33,6 +33,6 @@ INLINE Place joinPlaces(Place a, Place b) {
   return sum;
 }
 
-INLINE uint bitsAt(Place place, WordSize size) { return size.bits + (place.phase < size.longerBelow); }
+INLINE uint bitsAt(Place place, const Layout* layout) { return layout->bits + (place.phase < layout->longerBelow); }
 
 INLINE uint wordIndex(uint group, uint item, int leg, int k) { return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k; }

@@ -9,25 +9,28 @@ typedef struct {
   EACH_RING(COLUMN_MEMBER)
   Place places[CHAIN];
   uint ticket;
+  uint knownRoundOff;  // spares most threads an atomic operation
 } Columns;
 
-// The arguments that all column kernels begin with.
-#define COLUMN_PARAMETERS                                                                        \
-  global char* data, global const char* restrict roots, global const Places* restrict places,    \
-      volatile global Carry* slots, global Status* status, WordSize size
-#define COLUMN_ARGUMENTS data, roots, places, slots, status, size
+// The arguments that all column kernels begin with, and the same as the functions below take them.
+#define COLUMN_BUFFERS \
+  global char* data, global const char* restrict roots, global const Places* restrict places, global Carry* slots, global Status* status
+#define KERNEL_PARAMETERS COLUMN_BUFFERS, Layout layout
+#define KERNEL_ARGUMENTS data, roots, places, slots, status, &layout
+#define COLUMN_PARAMETERS COLUMN_BUFFERS, const Layout* layout
+#define COLUMN_ARGUMENTS data, roots, places, slots, status, layout
 
-#define PLACE(item, leg, k) joinPlaces(joinPlaces(places->items[item], scratch->places[k]), places->legs[leg])
+#define PLACE(layout, item, leg, k) joinPlaces(joinPlaces(places->items[item], scratch->places[k]), (layout)->legs[leg])
 #define DECLARE_LEGS(r) r##_Elem r##_legs[LEGS];
 
 // Fills the tables in local memory and, `fromData`, runs the inverse transform but for its first stage.
 INLINE void openColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool fromData) {
-  Place mine = places->columns[group * CHAIN + me % CHAIN];
-#define INVERSE_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, true);
-  if (fromData) { EACH_RING(INVERSE_LAST) }
 #define COPY_ROOTS(r) r##_copyColumnRoots(&scratch->r, roots, me);
   EACH_RING(COPY_ROOTS)
-  if (me < CHAIN) scratch->places[me] = mine;
+  if (me >= THREADS - CHAIN) scratch->places[THREADS - 1 - me] = places->columns[group * CHAIN + THREADS - 1 - me];
+  if (WATCHED && me == THREADS - 1) scratch->knownRoundOff = atomic_or(&status->roundOff, 0);
+#define INVERSE_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, true);
+  if (fromData) { EACH_RING(INVERSE_LAST) }
   BARRIER();
   if (!fromData) return;
 
@@ -49,7 +52,7 @@ INLINE void closeColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, 
 // Ends the inverse transform and carries along the item's chains. With a step, it applies that and reports round-off.
 INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, const Step* step,
                       Word words[LEGS][CHAIN], Carry* carries) {
-  uint known = step ? status->roundOff : 0, worst = 0;
+  uint worst = 0;
   EACH(leg, LEGS) carries[leg] = 0;
   EACH(column, COLUMNS) {
     EACH_RING(DECLARE_LEGS)
@@ -57,19 +60,21 @@ INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uin
     EACH_RING(INVERSE_FIRST)
     EACH(leg, LEGS) EACH(part, 2) {
       const int k = 2 * column + part;
-      Place place = PLACE(item, leg, k);
+      Place place = PLACE(layout, item, leg, k);
 #define RESIDUE(r) part ? r##_legs[leg].y : r##_legs[leg].x,
       float roundOff;
       Coefficient c = combine((Residues){EACH_RING(RESIDUE)}, place, &roundOff);
       if (step) {
         worst = max(worst, as_uint(roundOff));
         c.low *= step->factor, c.high *= step->factor;
-        if (step->addendWord - wordIndex(group, item, 0, 0) == wordIndex(0, 0, leg, k)) c.low += step->addend;
       }
-      words[leg][k] = splitWord(c, carries + leg, bitsAt(place, size));
+      words[leg][k] = splitWord(c, carries + leg, bitsAt(place, layout));
     }
   }
-  if (worst > known) atomic_max(&status->roundOff, worst);
+  if (step && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
+  if (step && step->addendWord / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
+    EACH(leg, LEGS) EACH(k, CHAIN) if (step->addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step->addend;
+  }
 }
 
 // Weighs the item's words and begins the forward transform, `withCarries` from the previous group. The columns that
@@ -81,13 +86,13 @@ INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint
       Carry carries[LEGS];
       receiveCarries(slots, carries, group, item, status);
       EACH(leg, LEGS) {
-        EACH(k, SPREAD) words[leg][k] = splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(PLACE(item, leg, k), size));
+        EACH(k, SPREAD) words[leg][k] = splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(PLACE(layout, item, leg, k), layout));
         words[leg][SPREAD] += (Word)carries[leg];
       }
     }
     EACH_RING(DECLARE_LEGS)
     EACH(leg, LEGS) {
-      Place even = PLACE(item, leg, 2 * column), odd = PLACE(item, leg, 2 * column + 1);
+      Place even = PLACE(layout, item, leg, 2 * column), odd = PLACE(layout, item, leg, 2 * column + 1);
 #define WEIGH(r) r##_legs[leg] = (r##_Elem)(r##_weigh(words[leg][2 * column], even.r), r##_weigh(words[leg][2 * column + 1], odd.r));
       EACH_RING(WEIGH)
     }
@@ -97,22 +102,23 @@ INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint
 }
 
 // The fused pass, in COLUMN_GROUPS + 1 turns. Turn 0 only sends carries; the last turn does its columns again, when
-// the carries that wrap around are known.
+// the carries that wrap around are known. A turn raises its flag when it has read what a later one will overwrite:
+// turn 0 its columns, the others their carries.
 INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, const Step* step) {
-  const uint group = turn < COLUMN_GROUPS ? turn : 0;
-  volatile global Carry* firstTurnHasRead = slots + COLUMN_GROUPS * COLUMN_LENGTH;
+  const bool last = turn == COLUMN_GROUPS, flagman = me == THREADS - 1;
+  const uint group = last ? 0 : turn;
+  if (flagman && group >= CARRY_RING) awaitFlag(slots, group - CARRY_RING + 1, status);
   openColumns(scratch, COLUMN_ARGUMENTS, group, me, true);
-  if (me == 0 && turn == 0) *firstTurnHasRead = 0;
-  if (me == 0 && turn == COLUMN_GROUPS) {
-    for (uint spins = 0; *firstTurnHasRead == NO_CARRY && keepWaiting(&spins, status);) {}
-    *firstTurnHasRead = NO_CARRY;
-  }
+  if (flagman && turn == 0) raiseFlag(slots, 0);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     Carry carries[LEGS];
     takeWords(scratch, COLUMN_ARGUMENTS, group, item, step, words, carries);
-    if (turn < COLUMN_GROUPS) sendCarries(slots, carries, group, item);
+    if (!last) sendCarries(slots, carries, group, item);
     if (turn) putWords(scratch, COLUMN_ARGUMENTS, group, fresh(item), words, true);
   }
-  if (turn) closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me));
+  if (turn == 0) return;
+  if (flagman && last) awaitFlag(slots, 0, status);
+  closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me));
+  if (flagman && turn + CARRY_RING - 1 < COLUMN_GROUPS) raiseFlag(slots, turn);
 }

@@ -4,7 +4,7 @@
 #include "rings.cl"
 #include "pass/column_group.cl"
 
-KERNEL void columns(COLUMN_PARAMETERS, Step step) {
+KERNEL void columns(KERNEL_PARAMETERS, Step step) {
   local Columns scratch;
   uint me = get_local_id(0), turn = get_group_id(0);
 #if TICKETS
@@ -16,5 +16,7 @@ KERNEL void columns(COLUMN_PARAMETERS, Step step) {
   BARRIER();
   turn = scratch.ticket;
 #endif
-  carryColumns(&scratch, COLUMN_ARGUMENTS, turn, me, WATCHED ? &step : 0);
+  // Work-groups that start together on a unit stay in step, and all want memory or all want arithmetic.
+  if (STAGGER && turn >= UNITS && turn < GROUPS_AT_ONCE) idle(turn / UNITS * STAGGER);
+  carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, WATCHED ? &step : 0);
 }

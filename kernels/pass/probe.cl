@@ -9,6 +9,7 @@ KERNEL void probe(global ulong2* io) {
   local int cells[COUNT];
   uint me = fresh(get_local_id(0));
   prefetchLine(io);
+  idle(1);
   ulong2 value = load16(io);
   for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(i, 31);
   WARP_BARRIER();
@@ -16,6 +17,7 @@ KERNEL void probe(global ulong2* io) {
   if (me) return;
   for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells[i], value.y, value.x);
   store16(io, value);
+  publish_long((global long*)io + 1, fetch_int((global int*)io + 3));
 }
 
 // The same arithmetic in both precisions, to be timed.

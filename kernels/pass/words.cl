@@ -4,34 +4,34 @@
 #include "rings.cl"
 #include "pass/column_group.cl"
 
-KERNEL void toWords(COLUMN_PARAMETERS, global Word* out, int withCarries, Step step) {
+KERNEL void toWords(KERNEL_PARAMETERS, global Word* out, int withCarries, Step step) {
   local Columns columns;
   local Columns* scratch = &columns;
   uint me = get_local_id(0), group = get_group_id(0);
-  openColumns(scratch, COLUMN_ARGUMENTS, group, me, true);
+  openColumns(scratch, KERNEL_ARGUMENTS, group, me, true);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     Carry carries[LEGS];
-    takeWords(scratch, COLUMN_ARGUMENTS, group, item, &step, words, carries);
+    takeWords(scratch, KERNEL_ARGUMENTS, group, item, &step, words, carries);
     if (withCarries) {
       sendCarries(slots, carries, group, item);
     } else {  // words that were carried before leave so little that the last one can keep it
-      EACH(leg, LEGS) words[leg][CHAIN - 1] += (Word)carries[leg] * ((Word)1 << bitsAt(PLACE(item, leg, CHAIN - 1), size));
+      EACH(leg, LEGS) words[leg][CHAIN - 1] += (Word)carries[leg] * ((Word)1 << bitsAt(PLACE(&layout, item, leg, CHAIN - 1), &layout));
     }
     EACH(leg, LEGS) EACH(k, CHAIN) out[wordIndex(group, item, leg, k)] = words[leg][k];
   }
 }
 
-KERNEL void fromWords(COLUMN_PARAMETERS, global const Word* in, int withCarries) {
+KERNEL void fromWords(KERNEL_PARAMETERS, global const Word* in, int withCarries) {
   local Columns scratch;
   uint me = get_local_id(0), group = get_group_id(0);
-  openColumns(&scratch, COLUMN_ARGUMENTS, group, me, false);
+  openColumns(&scratch, KERNEL_ARGUMENTS, group, me, false);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     EACH(leg, LEGS) EACH(k, CHAIN) words[leg][k] = in[wordIndex(group, item, leg, k)];
-    putWords(&scratch, COLUMN_ARGUMENTS, group, item, words, withCarries);
+    putWords(&scratch, KERNEL_ARGUMENTS, group, item, words, withCarries);
   }
-  closeColumns(&scratch, COLUMN_ARGUMENTS, group, me);
+  closeColumns(&scratch, KERNEL_ARGUMENTS, group, me);
 }
 
 // Stands in for the row pass when a register is read, added or subtracted.

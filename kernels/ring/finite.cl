@@ -4,14 +4,17 @@
 
 typedef uint2 Weight;  // 2^(1/N) is a power of 2 here: the shifts that weigh and unweigh a word
 
-enum { ROOT_COPIES = 2 };  // tables hold each root's inverse after it
+// Tables hold each root's inverse after it, both as `asRoot` leaves them: with a product's first steps done.
+enum { ROOT_COPIES = 2 };
 
+INLINE uint conjugatePower() { return ((1ul << RING_BITS) - 1) % COLUMN_LENGTH; }
 INLINE Scalar oneQuarter() { return (Scalar)1 << (RING_BITS - 2); }
+INLINE Elem mul(Elem loose, Elem tight) { return twiddle(loose, asRoot(tight)); }
 INLINE Elem sqrMinus(Elem a, Elem t) { return settle(sub(sqr(a), t)); }
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, flag ? negate(a.y) : a.y); }
 
 INLINE Elem orient(Elem root, bool inverse) { return root; }
-INLINE Elem shiftRoot(Elem w, Elem by) { return mul(w, by); }
+INLINE Elem shiftRoot(Elem root, Elem by) { return twiddle(by, root); }
 
 INLINE Elem quarterTurn(Elem a) { return (Elem)(a.y, negate(a.x)); }
 INLINE Elem oddTurn(Elem a, int k, int n) { return scale(a, UNIT_ROOT(k, n).x); }

@@ -6,6 +6,7 @@ typedef Elem Weight;  // a word's weight, and its inverse with the transform's s
 
 enum { ROOT_COPIES = 1 };  // a root's inverse is its conjugate
 
+INLINE uint conjugatePower() { return COLUMN_LENGTH - 1; }  // conj w is this power of a column's root w
 INLINE Scalar oneQuarter() { return 0.25f; }
 INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }
@@ -13,6 +14,8 @@ INLINE Elem settle(Elem a) { return a; }
 INLINE Elem scale(Elem a, Scalar s) { return a * s; }
 INLINE Elem scaleAdd(Elem a, Scalar s, Elem b) { return (Elem)(fma(a.x, s, b.x), fma(a.y, s, b.y)); }
 INLINE Elem mul(Elem a, Elem b) { return (Elem)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x)); }
+INLINE Elem asRoot(Elem w) { return w; }
+INLINE Elem twiddle(Elem a, Elem root) { return mul(a, root); }
 INLINE Elem sqr(Elem a) { return (Elem)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
 INLINE Elem sqrMinus(Elem a, Elem t) { return (Elem)(fma(a.x, a.x, fma(-a.y, a.y, -t.x)), fma(a.x + a.x, a.y, -t.y)); }
 

@@ -24,9 +24,10 @@ INLINE Elem add(Elem a, Elem b) { return (Elem)(m31_lower(a.x + b.x), m31_lower(
 INLINE Elem sub(Elem a, Elem b) { return (Elem)(m31_raise(a.x - b.x), m31_raise(a.y - b.y)); }
 INLINE Elem settle(Elem a) { return a; }
 INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m31_product(a.x, s), m31_product(a.y, s)); }
-INLINE Elem mul(Elem a, Elem b) {
-  uint x = 2 * b.x, y = 2 * b.y;
-  return (Elem)(m31_foldHalf((ulong)a.x * x + (ulong)a.y * (2 * M31 - y)), m31_foldHalf((ulong)a.x * y + (ulong)a.y * x));
+INLINE Elem asRoot(Elem w) { return 2 * w; }
+INLINE Elem twiddle(Elem a, Elem root) {
+  return (Elem)(m31_foldHalf((ulong)a.x * root.x + (ulong)a.y * (2 * M31 - root.y)),
+                m31_foldHalf((ulong)a.x * root.y + (ulong)a.y * root.x));
 }
 INLINE Elem sqr(Elem a) {
   return (Elem)(m31_product(m31_lower(a.x + a.y), m31_raise(a.x - a.y)), m31_foldHalf((ulong)(2 * a.x) * (2 * a.y)));

@@ -10,10 +10,7 @@ typedef long2 Elem;
 
 // The multiple of 2^61 nearest to x. 2^61 is 1 in this field.
 INLINE int m61_wraps(long x) { return (as_int2(x).y + (1 << 28)) >> 29; }
-INLINE long m61_fold(long x) {
-  int wraps = m61_wraps(x);
-  return as_long(as_int2(x) - (int2)(0, wraps * (1 << 29))) + wraps;
-}
+INLINE long m61_fold(long x) { return as_long((int2)((int)x, signedLow(as_int2(x).y, 29))) + m61_wraps(x); }
 
 // A loose value as x + 2^30 y, and a tight one as x + 2^31 y. The product of the two high limbs wraps to the bottom.
 INLINE int2 m61_looseLimbs(long x) { return (int2)(((int)x & 0x3fffffff) + m61_wraps(x), signedLow((int)(x >> 30), 31)); }
@@ -21,12 +18,14 @@ INLINE int2 m61_tightLimbs(long x) { return (int2)((int)x & 0x7fffffff, (int)(x 
 
 // The sum of one or two products a[i] b[i]. No partial sum passes 6 units.
 INLINE long m61_dot(int terms, int2 a0, int2 b0, int2 a1, int2 b1) {
-  long middle = mulWide(a0.x, 2 * b0.y, mulWide(a0.y, b0.x, 1l << 31));  // weighs 2^30
+  long middle = mulWide(a0.x, 2 * b0.y, mulWide(a0.y, b0.x, -3 * (1l << 31)));  // weighs 2^30
   if (terms == 2) middle = mulWide(a1.x, 2 * b1.y, mulWide(a1.y, b1.x, middle));
-  long sum = mulWide((int)middle | INT_MIN, 1 << 30, middle >> 31);  // the 2^31 above pays for the sign bit
-  sum = mulWide(a0.x, b0.x, mulWide(a0.y, b0.y, sum));
+  // Starting 9 units up, the sum folds as an unsigned number, which is cheaper. The start of `middle` takes back the 4
+  // that 8 of those units stand for, and adds the 1 that setting its sign bit takes away.
+  long sum = as_long(as_uint2(middle >> 31) + (uint2)(0, 9u << 28));
+  sum = mulWide(a0.x, b0.x, mulWide(a0.y, b0.y, mulWide((int)middle | INT_MIN, 1 << 30, sum)));
   if (terms == 2) sum = mulWide(a1.x, b1.x, mulWide(a1.y, b1.y, sum));
-  return m61_fold(sum);
+  return (sum & M61) + ((ulong)sum >> 61) - (1l << 60);
 }
 INLINE long m61_product(long loose, long tight) { return m61_dot(1, m61_looseLimbs(loose), m61_tightLimbs(tight), 0, 0); }
 
@@ -38,9 +37,11 @@ INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }
 INLINE Elem settle(Elem a) { return (Elem)(m61_fold(a.x), m61_fold(a.y)); }
 INLINE Elem scale(Elem loose, Scalar tight) { return (Elem)(m61_product(loose.x, tight), m61_product(loose.y, tight)); }
-INLINE Elem mul(Elem loose, Elem tight) {
-  int2 x = m61_looseLimbs(loose.x), y = m61_looseLimbs(loose.y), u = m61_tightLimbs(tight.x), v = m61_tightLimbs(tight.y);
-  return (Elem)(m61_dot(2, x, u, -y, v), m61_dot(2, x, v, y, u));
+INLINE Elem asRoot(Elem tight) { return (Elem)(as_long(m61_tightLimbs(tight.x)), as_long(m61_tightLimbs(tight.y))); }
+INLINE Elem twiddle(Elem loose, Elem root) {
+  int2 x = m61_looseLimbs(loose.x), y = m61_looseLimbs(loose.y), u = as_int2(root.x), v = as_int2(root.y);
+  int2 minusY = (int2)((1 << 30) - y.x, ~y.y);  // ptxas would split the products of a plain negation in two
+  return (Elem)(m61_dot(2, x, u, minusY, v), m61_dot(2, x, v, y, u));
 }
 INLINE Elem sqr(Elem tight) {
   return (Elem)(m61_product(tight.x - tight.y, m61_fold(tight.x + tight.y)), m61_product(2 * tight.x, tight.y));

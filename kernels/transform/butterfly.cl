@@ -69,6 +69,6 @@ INLINE void dft(Elem* v, int radix, bool inverse) {
 #define BUTTERFLY(v, radix, inverse, leg, root)                           \
   do {                                                                    \
     if (inverse) dft(v, radix, true);                                     \
-    EACH(leg, radix) v[leg] = leg ? mul(v[leg], root) : settle(v[leg]);   \
+    EACH(leg, radix) v[leg] = leg ? twiddle(v[leg], root) : settle(v[leg]); \
     if (!(inverse)) dft(v, radix, false);                                 \
   } while (0)

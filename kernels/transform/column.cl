@@ -17,15 +17,18 @@ INLINE void firstColumnStage(local ColumnScratch* scratch, Elem* v, int column, 
   if (!inverse) EACH(leg, RADIX(COLUMN, 0)) at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))] = v[leg];
 }
 
-// The block of frequency -k is conjugated on its way, so from here on it takes the same roots as block k.
+// The block of frequency -k is conjugated on its way, so from here on it takes the same roots as block k. Blocks 0 and
+// blocks / 2 are their own partners: they share the threads of one pair, and each writes both sides of its rows.
 INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, global const char* roots, uint group, uint me,
                             bool inverse) {
   const int radix = LAST_RADIX(COLUMN), blocks = LAST_BLOCKS(COLUMN);
-  SHARE(item, me, BLOCK_PAIRS * TILE) {
-    uint k = item / TILE, side = item / COLUMNS % 2, digits = side && k ? blocks - k : k, position = 0;
+  SHARE(item, me, blocks * COLUMNS) {
+    const bool alone = item < TILE, second = item / COLUMNS % 2;
+    const uint k = alone ? second * (blocks / 2) : item / TILE, side = second && !alone, digits = side ? blocks - k : k;
+    uint position = 0;
     EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
     local Elem* at = scratch->cells + slot(COLUMN, item % COLUMNS, position);
-    global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + item % TILE;
+    global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + side * COLUMNS + item % COLUMNS;
     global const Elem* mine = PART(roots, COLUMN_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(COLUMN) + k);
 
     Elem v[MAX_RADIX];
@@ -33,10 +36,14 @@ INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, glo
     BUTTERFLY(v, radix, inverse, leg, ROOT(mine, leg * BLOCK_PAIRS, inverse));
     if (inverse) {
       // Shifts cannot undo an odd length, so a finite ring's inverse roots here include that factor.
-      if (ROOT_COPIES == 2) if (radix & (radix - 1)) v[0] = scale(v[0], ROOT(mine, 0, true).x);
-      if (!side || digits != k) EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
+      if (ODD_SCALE != 1) v[0] = scale(v[0], ODD_SCALE);
+      EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
     } else {
       EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);
+#define PARTNER_TILE(k, leg) tileAt(((k) + (leg) * blocks) * conjugatePower() % COLUMN_LENGTH / blocks * BLOCK_PAIRS, 0)
+      if (alone) EACH(leg, radix) {
+        store(tiles + COLUMNS + (second ? PARTNER_TILE(blocks / 2, leg) : PARTNER_TILE(0, leg)), conjugateIf(v[leg], 1));
+      }
     }
   }
 }

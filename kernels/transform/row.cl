@@ -12,15 +12,29 @@ typedef struct {
   Elem parts[ROOT_COPIES * ROW_PARTS];
 } RowScratch;
 
-INLINE void makeRowRoots(local RowScratch* scratch, global const char* roots, uint row, uint me) {
+// What a thread needs for its i-th entries of the two tables in local memory.
+typedef struct {
+  Elem part, common, commonPart;
+} RootSources;
+
+#define ROW_TABLE_ENTRIES (ROOT_COPIES * (INNER_ROOTS(ROW) > ROW_PARTS ? INNER_ROOTS(ROW) : ROW_PARTS))
+
+INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
   global const Elem* parts = PART(roots, ROW_PARTS_AT) + ROOT_COPIES * ROW_PARTS * row;
-  SHARE(i, me, ROOT_COPIES * ROW_PARTS) scratch->parts[i] = parts[i];
-  SHARE(i, me, ROOT_COPIES * INNER_ROOTS(ROW)) {
+  RootSources sources;
+  if (i < ROOT_COPIES * ROW_PARTS) sources.part = parts[i];
+  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) {
     uint root = i / ROOT_COPIES, second = INNER_ROOTS_BEFORE(ROW, 2);
     uint part = STAGES(ROW) < 4 || root < second ? ROW_PARTS_BEFORE(1) + root / BLOCKS(ROW, 1)
                                                  : ROW_PARTS_BEFORE(2) + (root - second) / BLOCKS(ROW, 2);
-    scratch->roots[i] = shiftRoot(PART(roots, ROW_ROOTS_AT)[i], parts[ROOT_COPIES * part + i % ROOT_COPIES]);
+    sources.common = PART(roots, ROW_ROOTS_AT)[i], sources.commonPart = parts[ROOT_COPIES * part + i % ROOT_COPIES];
   }
+  return sources;
+}
+
+INLINE void storeRowRoots(local RowScratch* scratch, RootSources sources, uint i) {
+  if (i < ROOT_COPIES * ROW_PARTS) scratch->parts[i] = sources.part;
+  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) scratch->roots[i] = asRoot(shiftRoot(sources.common, sources.commonPart));
 }
 
 // One butterfly of each side. Returns the root of leg 1.
@@ -31,7 +45,7 @@ INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global con
     w[1 << bit] = shiftRoot(ROOT(common, bit * LAST_BLOCKS(ROW), inverse), ROOT(scratch->parts, ROW_PARTS - 3 + bit, inverse));
     EACH(leg, 4) if (leg && leg < 1 << bit) w[(1 << bit) + leg] = mul(w[leg], w[1 << bit]);
   }
-  EACH(side, 2) BUTTERFLY(v[side], PAIRS, inverse, leg, w[leg]);
+  EACH(side, 2) BUTTERFLY(v[side], PAIRS, inverse, leg, asRoot(w[leg]));
   return w[1];
 }
 
@@ -56,10 +70,11 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
 #define LOAD_FIRST_STAGE(item) \
   EACH(leg, radix) v[leg] = load(PART(from, DATA_AT) + cellAt(pair, start + (item)) + cellAt(0, leg * 2 * stride))
 
-  // The first round's values are on their way while the roots are made.
+  // Loads return in order. The roots go first, so that the barrier does not wait for every warp's values.
+  RootSources sources = loadRootSources(roots, row, me);
   Elem v[MAX_RADIX];
   LOAD_FIRST_STAGE(2 * stride < THREADS ? me % (2 * stride) : me);
-  makeRowRoots(scratch, roots, row, me);
+  SHARE(i, me, ROW_TABLE_ENTRIES) storeRowRoots(scratch, round ? loadRootSources(roots, row, i) : sources, i);
   BARRIER();
   SHARE(item, me, 2 * stride) {
     if (round) LOAD_FIRST_STAGE(item);

@@ -86,13 +86,16 @@ std::vector<DeviceListing> deviceListings() {
   std::vector<DeviceListing> listings;
   for (const Device& device : devices()) {
     listings.push_back({device.name,
-                        fmt::format("{}, {} MB, {}, driver {}", device.name, device.memoryBytes >> 20, device.gpu ? "GPU" : "no GPU", device.driver),
+                        fmt::format("{}, {} MB, {}, driver {}", device.name, device.memoryBytes >> 20,
+                                    device.gpu ? "GPU" : "no GPU", device.driver),
                         device.uid, device.pci, device.gpu});
   }
   return listings;
 }
 
-bool isKernelOption(const std::string& name) { return findKnob(name) != nullptr || name == "NO_ASM" || std::ranges::count(LIMITS, name) != 0; }
+bool isKernelOption(const std::string& name) {
+  return findKnob(name) != nullptr || name == "NO_ASM" || std::ranges::count(LIMITS, name) != 0;
+}
 
 void checkEngineOptions(const EngineOptions& options) {
   Hardware any;

@@ -14,9 +14,10 @@ namespace {
 constexpr u32 THREADS = 32;
 
 PendingProgram buildProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
-  const std::string header = fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n", ptx ? 1 : 0,
-                                         compiler.device->fp64 ? 1 : 0, localBytes / sizeof(u32), THREADS);
-  return compiler.build({fmt::format("probe-{}{}", localBytes, ptx ? "-ptx" : ""), header + splicedSource("pass/probe.cl"), "-cl-std=CL1.2"});
+  const std::string header = fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n",
+                                         ptx ? 1 : 0, compiler.device->fp64 ? 1 : 0, localBytes / sizeof(u32), THREADS);
+  return compiler.build({fmt::format("probe-{}{}", localBytes, ptx ? "-ptx" : ""),
+                         header + splicedSource("pass/probe.cl"), "-cl-std=CL1.2"});
 }
 
 // Whether the probe built, ran and got its sum right.
@@ -84,6 +85,8 @@ Gpu openGpu(const Compiler& compiler) {
   static std::mutex mutex;
   static std::map<const Device*, Hardware> known;
   const std::scoped_lock lock(mutex);
-  if (!known.contains(compiler.device)) { known[compiler.device] = onDevice([&] { return examine(compiler); }); }
+  if (!known.contains(compiler.device)) {
+    known[compiler.device] = onDevice([&] { return examine(compiler); });
+  }
   return {compiler, known[compiler.device]};
 }

@@ -75,7 +75,8 @@ class WordEngine : public GpuEngine {
       }
       const auto staging = borrowStaging();
       splitIntoWords(reduce(value, p), p, std::span(static_cast<Word*>(staging->memory), words));
-      passes.queue->enqueueWriteBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr, &staging->transfer);
+      passes.queue->enqueueWriteBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
+                                       &staging->transfer);
       passes.fromWords(bufferOf(x));
       passes.queue->flush();
       return x;
@@ -86,7 +87,8 @@ class WordEngine : public GpuEngine {
     return onDevice([&] {
       auto staging = borrowStaging();
       toWords(x);
-      passes.queue->enqueueReadBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr, &staging->transfer);
+      passes.queue->enqueueReadBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
+                                      &staging->transfer);
       passes.queue->flush();
       return [staging, exponent = p, count = words] {
         onDevice([&] { sleepUntil(staging->transfer); });
@@ -101,7 +103,8 @@ class WordEngine : public GpuEngine {
       toWords(x);
       passes.queue.drain();
       passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, 0, sizeof first, first.data());
-      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last, last.data());
+      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
+                                      last.data());
     });
     const auto low = lowBitsOfWords<Word>(first, last, p, words);
     return low ? *low : low64(read(x));
@@ -190,7 +193,9 @@ Plan fittedOrRefused(const Gpu& gpu, const Plan& asked, u64 exponent) {
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
   const Plan full = fittedOrRefused(gpu, plan, exponent);
   return onDevice([&]() -> std::unique_ptr<GpuEngine> {
-    if (plan.arithmetic->wordBytes == 4) { return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly); }
+    if (plan.arithmetic->wordBytes == 4) {
+      return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
+    }
     return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
   });
 }

@@ -14,19 +14,29 @@ cl::Buffer upload(const Device& device, std::string bytes) {
   return {device.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()};
 }
 
+void setArgument(cl::Kernel& kernel, u32 index, const auto& value) { kernel.setArg(index, value); }
+void setArgument(cl::Kernel& kernel, u32 index, const std::string& bytes) {
+  kernel.setArg(index, bytes.size(), bytes.data());
+}
+
 template <typename... Args>
 cl::Kernel& withArguments(cl::Kernel& kernel, const Args&... args) {
   u32 index = 0;
-  (kernel.setArg(index++, args), ...);
+  (setArgument(kernel, index++, args), ...);
   return kernel;
 }
 
-u64 carryBytes(const Plan& plan) { return (u64{plan.columnGroups()} * plan.column.length() + 1) * sizeof(i64); }
+u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.column.length() + 1) * sizeof(i64); }
 
 }  // namespace
 
 Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool squaringsOnly)
-    : queue(gpu.device(), gpu.timeKernels), plan(fittedPlan), exponent(p), hardware(gpu.hardware), fused(knob(Knob::fused) != 0) {
+    : queue(gpu.device(), gpu.timeKernels),
+      plan(fittedPlan),
+      exponent(p),
+      hardware(gpu.hardware),
+      layout(layoutArgument(plan, exponent)),
+      fused(knob(Knob::fused) != 0) {
   for (const Program program : programsOf(plan, squaringsOnly)) {
     programs[program] = gpu.compiler.build(programText(plan, exponent, program, hardware));
   }
@@ -54,27 +64,29 @@ cl::Kernel& Passes::kernel(Program program, const char* name) {
 
 template <typename... Args>
 cl::Kernel& Passes::columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args) {
-  const u64 count = plan.words();
-  const WordSize size{static_cast<u32>(exponent / count), static_cast<u32>((exponent % count << 32) / count)};
-  return withArguments(kernel(program, name), x, roots, places, carries, status, size, args...);
+  return withArguments(kernel(program, name), x, roots, places, carries, status, layout, args...);
 }
 
 void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from) {
   const u32 threads = std::min(MIDDLE_THREADS, hardware.maxThreads);
   const Program program = stage == 0 ? Program::firstMiddle : Program::secondMiddle;
-  queue.launch(withArguments(kernel(program, name), to, from, roots), (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
+  queue.launch(withArguments(kernel(program, name), to, from, roots),
+               (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
 }
 
-void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y, const cl::Buffer& z) {
+void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y,
+                     const cl::Buffer& z) {
   const u32 stages = plan.middle.stages();
   for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(), knob(Knob::rowThreads));
+  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(),
+               knob(Knob::rowThreads));
   for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
 }
 
 void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
   const u32 threads = knob(Knob::columnThreads);
-  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign), (plan.storedValues() + threads - 1) / threads, threads);
+  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign),
+               (plan.storedValues() + threads - 1) / threads, threads);
 }
 
 void Passes::watchedColumnPass(const cl::Buffer& x, DeviceStep step) {
@@ -91,12 +103,14 @@ void Passes::watchedColumnPass(const cl::Buffer& x, DeviceStep step) {
 u64 Passes::plainSquarings(const cl::Buffer& x, u64 most) {
   if (knob(Knob::resident) == 0) {
     rowPass(Program::square, x, x);
-    queue.launch(columnKernel(Program::columns, "columns", x, DeviceStep{}), plan.columnGroups() + 1, knob(Knob::columnThreads));
+    queue.launch(columnKernel(Program::columns, "columns", x, DeviceStep{}), plan.columnGroups() + 1,
+                 knob(Knob::columnThreads));
     return 1;
   }
   const auto count = static_cast<u32>(std::min<u64>(most, queue.batch() / 2 + 1));
   const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), plan.columnGroups() + 1));
-  queue.launch(columnKernel(Program::resident, "squarings", x, count, arrivals), groups, knob(Knob::columnThreads), 2 * count);
+  queue.launch(columnKernel(Program::resident, "squarings", x, count, arrivals), groups, knob(Knob::columnThreads),
+               2 * count);
   arrivals += (2 * count - 1) * groups;
   return count;
 }
@@ -140,11 +154,13 @@ void Passes::add(const cl::Buffer& x, const cl::Buffer& y, int sign) {
 
 void Passes::toWords(const cl::Buffer& x, const cl::Buffer& scratch) {
   linearPass(scratch, x, x, 0);
-  queue.launch(columnKernel(Program::words, "toWords", scratch, wordBuffer, 0, DeviceStep{}), plan.columnGroups(), knob(Knob::columnThreads));
+  queue.launch(columnKernel(Program::words, "toWords", scratch, wordBuffer, 0, DeviceStep{}), plan.columnGroups(),
+               knob(Knob::columnThreads));
 }
 
 void Passes::fromWords(const cl::Buffer& x) {
-  queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 0), plan.columnGroups(), knob(Knob::columnThreads));
+  queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 0), plan.columnGroups(),
+               knob(Knob::columnThreads));
 }
 
 Health Passes::takeHealth() {

@@ -32,9 +32,6 @@ class Passes {
 
  private:
   // As in the kernels.
-  struct WordSize {
-    u32 bits, longerBelow;
-  };
   struct DeviceStep {
     i64 addend = 0;
     u32 addendWord = 0;
@@ -48,7 +45,8 @@ class Passes {
   cl::Kernel& kernel(Program program, const char* name);
   template <typename... Args>
   cl::Kernel& columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args);
-  void rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y = {}, const cl::Buffer& z = {});
+  void rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y = {},
+               const cl::Buffer& z = {});
   void middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from);
   void linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign);
   void watchedColumnPass(const cl::Buffer& x, DeviceStep step);
@@ -63,6 +61,7 @@ class Passes {
   std::map<Program, PendingProgram> programs;
   std::map<std::pair<Program, std::string_view>, cl::Kernel> kernels;
   cl::Buffer roots, places, carries, status, wordBuffer;
+  std::string layout;
   bool fused;
   u32 arrivals = 0;
   u64 unwatched = 0;  // plain squarings since round-off was measured

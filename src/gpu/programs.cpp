@@ -90,7 +90,8 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
 // A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
 ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
   using enum Program;
-  constexpr std::array NAMES{"square", "multiply", "prepare", "columns", "watched", "words", "resident", "middle1", "middle2"};
+  constexpr std::array NAMES{"square", "multiply", "prepare", "columns", "watched",
+                             "words",  "resident", "middle1", "middle2"};
   constexpr std::array FILES{"rows", "rows", "rows", "columns", "columns", "words", "resident", "middle", "middle"};
   const auto index = static_cast<size_t>(program);
   const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
@@ -114,6 +115,12 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
     header.define("WATCHED", plain ? 0 : 1);
     header.define("CARRY", plain && plan.hasShortCarries(exponent) ? "int" : "long");
     header.define("SPREAD", plan.carrySpread(exponent));
+    const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
+    header.define("UNITS", hardware.units);
+    header.define("GROUPS_AT_ONCE", atOnce);
+    header.define("CARRY_RING",
+                  program == words ? plan.columnGroups() : std::min(plan.columnGroups(), atOnce * 5 / 4 + 2));
+    header.define("STAGGER", program == words ? 0 : knob(Knob::stagger));
     header.define("TICKETS", program == words ? 0 : knob(Knob::tickets));
   }
   if (middle) {

@@ -21,13 +21,16 @@ constexpr u64 MAX_BINARY_BYTES = 64 << 20;
 // A cached file is the binary's MD5 and then the binary, since drivers crash on damaged ones.
 constexpr size_t SUM_BYTES = 16;
 
-std::optional<cl::Program> loadCached(const Device& device, const std::filesystem::path& file, const ProgramText& text) {
+std::optional<cl::Program> loadCached(const Device& device, const std::filesystem::path& file,
+                                      const ProgramText& text) {
   try {
     const auto content = readFile(file, MAX_BINARY_BYTES);
-    if (!content || content->size() <= SUM_BYTES || !content->starts_with(md5(std::string_view(*content).substr(SUM_BYTES)))) {
+    if (!content || content->size() <= SUM_BYTES ||
+        !content->starts_with(md5(std::string_view(*content).substr(SUM_BYTES)))) {
       return {};
     }
-    cl::Program program(device.context(), {device.handle()}, cl::Program::Binaries{{content->begin() + SUM_BYTES, content->end()}});
+    cl::Program program(device.context(), {device.handle()},
+                        cl::Program::Binaries{{content->begin() + SUM_BYTES, content->end()}});
     program.build(text.options.c_str());
     return program;
   } catch (const std::exception&) { return {}; }
@@ -60,7 +63,8 @@ cl::Program compile(const Device& device, const ProgramText& text) {
   } catch (const cl::BuildError& error) {
     std::string log = error.getBuildLog().empty() ? "" : error.getBuildLog()[0].second;
     log.erase(0, log.rfind('\n', log.find("error")) + 1);
-    throw DeviceError(fmt::format("kernel {} did not build: {}", text.name, log.substr(0, std::min<size_t>(300, log.find('\n')))));
+    throw DeviceError(
+        fmt::format("kernel {} did not build: {}", text.name, log.substr(0, std::min<size_t>(300, log.find('\n')))));
   }
   return program;
 }
@@ -79,7 +83,8 @@ cl::Program obtain(const Compiler& compiler, const ProgramText& text, const std:
   }
   if (!compiler.dumpDir.empty()) {
     replaceFile(compiler.dumpDir / (text.name + ".bin"), binaryOf(*program));
-    replaceFile(compiler.dumpDir / (text.name + ".log"), program->getBuildInfo<CL_PROGRAM_BUILD_LOG>(compiler.device->handle()));
+    replaceFile(compiler.dumpDir / (text.name + ".log"),
+                program->getBuildInfo<CL_PROGRAM_BUILD_LOG>(compiler.device->handle()));
   }
   return *program;
 }
@@ -95,7 +100,8 @@ PendingProgram Compiler::build(ProgramText text) const {
   static std::mutex mutex;
   static auto* const remembered = new std::deque<Remembered>;  // never destroyed, like the devices
 
-  const std::string key = toHex(md5(fmt::format("{}\n{}\n{}\n{}", device->name, device->driver, text.options, text.source)));
+  const std::string key =
+      toHex(md5(fmt::format("{}\n{}\n{}\n{}", device->name, device->driver, text.options, text.source)));
   const std::scoped_lock lock(mutex);
   for (const Remembered& known : *remembered) {
     if (known.device == device && known.key == key) { return known.program; }

@@ -80,7 +80,8 @@ std::vector<Device> findDevices() {
 
 DeviceError deviceError(const cl::Error& error) {
   const bool memory = error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY;
-  return DeviceError(fmt::format("{} failed with OpenCL error {}{}", error.what(), error.err(), memory ? " (out of memory)" : ""));
+  return DeviceError(
+      fmt::format("{} failed with OpenCL error {}{}", error.what(), error.err(), memory ? " (out of memory)" : ""));
 }
 
 const cl::Device& Device::handle() const { return handles->device; }

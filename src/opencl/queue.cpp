@@ -26,7 +26,8 @@ void napUntil(const cl::Event& event, int napsPerWait) {
   const auto start = std::chrono::steady_clock::now();
   while (!isComplete(event)) {
     const auto waited = std::chrono::steady_clock::now() - start;
-    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / napsPerWait, 400us / napsPerWait, 80ms / napsPerWait));
+    std::this_thread::sleep_for(
+        std::clamp<std::chrono::nanoseconds>(waited / napsPerWait, 400us / napsPerWait, 80ms / napsPerWait));
   }
 }
 
@@ -78,7 +79,8 @@ void Queue::drain() {
 void Queue::collectTimes(size_t keep) {
   for (; launches.size() > keep; launches.pop_front()) {
     const auto& [name, event] = launches.front();
-    const auto nanos = event.getProfilingInfo<CL_PROFILING_COMMAND_END>() - event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+    const auto nanos =
+        event.getProfilingInfo<CL_PROFILING_COMMAND_END>() - event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
     ++times[name].launches;
     times[name].micros += static_cast<double>(nanos) / 1000;
   }

@@ -25,7 +25,7 @@ u64 Arithmetic::maxExponent(u64 words) const {
 std::span<const Arithmetic> arithmetics() {
   using enum Ring;
   static const std::vector<Arithmetic> all{
-      {0, "FP64", {f64}, 4, 18.3, 0.28},
+      {0, "FP64", {f64}, 4, 18.4, 0.28},
       {1, "M31+M61", {m31, m61}, 8, 39.4, 0.26},
       {2, "FP32+M61", {f32, m61}, 8, 34.0, 0.28},
       {3, "M61", {m61}, 4, 23.9, 0.26},

@@ -4,36 +4,49 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace {
 
 constexpr u32 WARP = 32;
-constexpr u32 MAX_THREADS = 512;          // more would leave each too few registers
+constexpr u32 MAX_THREADS = 512;            // more would leave each too few registers
 constexpr u32 REGISTERS_PER_QUARTER = 512;  // a unit has four register files, each this deep and a warp wide
-constexpr u32 LOCAL_RESERVE = 1024;       // NVIDIA's, for each work-group
+constexpr u32 LOCAL_RESERVE = 1024;         // NVIDIA's, for each work-group
+constexpr u32 RESIDENT_WORDS = 640 << 10;   // above, launches are a small share of the time
+constexpr u32 STAGGER_CYCLES = 16000;       // about half the life of a column work-group
 
 u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
 const Line& lineOf(const Plan& plan, Pass pass) { return pass == Pass::rows ? plan.row : plan.column; }
 
-// The work-group size that leaves the fewest threads idle, among those that finish some stage in whole rounds.
-u32 bestThreads(const Plan& plan, Pass pass, u32 limit) {
+u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
+  return std::clamp(
+      (hardware.localBytes + (hardware.ptx ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE), 1U,
+      16U);
+}
+
+// Among the work-group sizes that finish some stage in whole rounds, one that is soon done with few threads, and that
+// leaves room for a second group.
+u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
+  const u32 limit = std::min(MAX_THREADS, hardware.maxThreads);
   const std::vector<u32> items = stageItems(plan, pass);
-  const u32 rounds = divideUp(std::ranges::min(items), limit);
-  u32 best = limit, leastWork = ~u32{0};
-  for (const u32 count : items) {
-    const u32 threads = std::min(limit, divideUp(divideUp(count, rounds), WARP) * WARP);
-    u32 work = 0;
-    for (const u32 other : items) { work += divideUp(other, threads) * threads * 1000 / other; }
-    if (work < leastWork || (work == leastWork && threads < best)) {
-      leastWork = work;
-      best = threads;
+  const u32 fewestRounds = divideUp(std::ranges::min(items), limit);
+  const bool roomForTwo = groupsByLocalMemory(plan, pass, hardware) > 1;
+  u32 best = limit;
+  double leastCost = 1e30;
+  for (const u32 rounds : {fewestRounds, 2 * fewestRounds}) {
+    for (const u32 count : items) {
+      const u32 threads = std::min(limit, divideUp(divideUp(count, rounds), WARP) * WARP);
+      if (rounds != fewestRounds && threads < 192) { continue; }
+      double time = 0;
+      for (const u32 other : items) { time += static_cast<double>(divideUp(other, threads)) / other; }
+      const bool two = roomForTwo && registersFor(2, threads) >= registersNeeded(plan, pass);
+      if (const double cost = time * std::pow(threads, 0.8) * (two ? 1 : 1.25); cost < leastCost) {
+        leastCost = cost;
+        best = threads;
+      }
     }
   }
   return best;
-}
-
-u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
-  return std::clamp((hardware.localBytes + (hardware.ptx ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE), 1U, 16U);
 }
 
 }  // namespace
@@ -42,11 +55,12 @@ u32 registersNeeded(const Plan& plan, Pass pass) {
   const Line& line = lineOf(plan, pass);
   u32 values = std::ranges::max(line.radices), need = 0;
   if (pass == Pass::rows) { values = std::max(values, 2 * line.radices.back()); }
-  for (Ring ring : plan.arithmetic->rings) { need = std::max(need, values * elemBytes(ring) / 4); }
+  for (Ring ring : plan.arithmetic->rings) { need = std::max(need, values * elemBytes(ring) * 5 / 16 + 40); }
   if (pass == Pass::columns) {
-    need = std::max(need, line.radices[0] * (plan.arithmetic->bytesPerValue() + plan.columns() * plan.arithmetic->wordBytes) / 4);
+    const u32 legBytes = plan.arithmetic->bytesPerValue() + plan.columns() * plan.arithmetic->wordBytes;
+    need = std::max(need, line.radices[0] * legBytes * 13 / 40 + 64);
   }
-  return std::min(255U, need * 5 / 4 + 40);
+  return std::min(255U, need);
 }
 
 u32 registersFor(u32 groups, u32 threads) {
@@ -56,12 +70,13 @@ u32 registersFor(u32 groups, u32 threads) {
 std::vector<u32> stageItems(const Plan& plan, Pass pass) {
   const Line& line = lineOf(plan, pass);
   std::vector<u32> items;
-  for (const u32 radix : line.radices) { items.push_back(line.length() / radix * (pass == Pass::rows ? 2 : plan.columns())); }
+  for (const u32 radix : line.radices) {
+    items.push_back(line.length() / radix * (pass == Pass::rows ? 2 : plan.columns()));
+  }
   if (pass == Pass::rows) {
     items.back() /= 2;
   } else {
-    items.front() = line.stride(0);
-    items.back() = plan.blockPairs() * 2 * plan.columns();
+    items.front() /= plan.columns();
   }
   return items;
 }
@@ -73,15 +88,28 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   knobs.try_emplace(Knob::ptx, hardware.ptx);
   knobs.try_emplace(Knob::fused, !hardware.cpu);  // a CPU's threads may be put to sleep while another spins on them
   knobs.try_emplace(Knob::tickets, !hardware.ptx);
-  knobs.try_emplace(Knob::resident, 0);
+
+  const bool mayReside = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
+                         !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
+  const bool resident =
+      knobs.try_emplace(Knob::resident, mayReside && plan.words() <= RESIDENT_WORDS).first->second != 0;
+  const bool waitsForMemory = hardware.ptx && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
+  const u32 sharedThreads =
+      std::max(bestThreads(plan, Pass::columns, hardware), bestThreads(plan, Pass::rows, hardware));
   for (const Pass pass : {Pass::columns, Pass::rows}) {
-    const u32 threads = knobs.try_emplace(threadsKnob(pass), bestThreads(plan, pass, std::min(MAX_THREADS, hardware.maxThreads))).first->second;
+    const u32 threads =
+        knobs.try_emplace(threadsKnob(pass), resident ? sharedThreads : bestThreads(plan, pass, hardware))
+            .first->second;
+    const u32 needed = std::max(registersNeeded(plan, pass), resident ? registersNeeded(plan, Pass::rows) : 0);
     u32 groups = groupsByLocalMemory(plan, pass, hardware);
-    while (groups > 1 && registersFor(groups, threads) < registersNeeded(plan, pass)) { --groups; }
+    while (groups > 1 && registersFor(groups, threads) < needed) { --groups; }
     knobs.try_emplace(registersKnob(pass), registersFor(groups, threads));
     const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
-    knobs.try_emplace(aheadKnob(pass), hardware.ptx && plan.registerBytes() > 24 << 20 ? std::min(4096U, atOnce / 2) : 0);
+    knobs.try_emplace(aheadKnob(pass), waitsForMemory ? std::min(4096U, atOnce / 2) : 0);
   }
+  const u32 perUnit = groupsPerUnit(plan, Pass::columns, hardware);
+  const bool manyWaves = plan.columnGroups() > 2 * perUnit * hardware.units;
+  knobs.try_emplace(Knob::stagger, hardware.ptx && perUnit > 1 && manyWaves ? STAGGER_CYCLES / perUnit : 0);
   return plan;
 }
 
@@ -91,7 +119,8 @@ u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
 }
 
 u32 residentGroups(const Plan& plan, const Hardware& hardware) {
-  const u32 perUnit = std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
+  const u32 perUnit =
+      std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
   return hardware.units * perUnit;
 }
 
@@ -113,20 +142,23 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
   if (knobs.at(Knob::ptx) != 0 && !hardware.ptx) { return "the device has no PTX"; }
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     if (const u32 bytes = localBytes(plan, pass); bytes > hardware.localBytes) {
-      return fmt::format("it needs {} KB of local memory, and the device has {}", divideUp(bytes, 1024), hardware.localBytes >> 10);
+      return fmt::format("it needs {} KB of local memory, and the device has {}", divideUp(bytes, 1024),
+                         hardware.localBytes >> 10);
     }
-    if (knobs.at(threadsKnob(pass)) > hardware.maxThreads || (hardware.ptx && groupsPerUnit(plan, pass, hardware) == 0)) {
+    if (knobs.at(threadsKnob(pass)) > hardware.maxThreads ||
+        (hardware.ptx && groupsPerUnit(plan, pass, hardware) == 0)) {
       return "its work-groups are too large for the device";
     }
   }
-  if (knobs.at(Knob::resident) != 0 && (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
-                                        knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
+  if (knobs.at(Knob::resident) != 0 &&
+      (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
+       knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
     return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns";
   }
   const u64 bytes = engineBytes(plan) + TEST_REGISTERS * plan.registerBytes();
   if (bytes > hardware.memoryBytes || plan.registerBytes() > hardware.maxBufferBytes) {
-    return fmt::format("it needs {} MB of device memory in buffers of {} MB, and may use {} MB in buffers of {} MB", (bytes >> 20) + 1,
-                       (plan.registerBytes() >> 20) + 1, hardware.memoryBytes >> 20,
+    return fmt::format("it needs {} MB of device memory in buffers of {} MB, and may use {} MB in buffers of {} MB",
+                       (bytes >> 20) + 1, (plan.registerBytes() >> 20) + 1, hardware.memoryBytes >> 20,
                        std::min(hardware.memoryBytes, hardware.maxBufferBytes) >> 20);
   }
   return {};

@@ -27,13 +27,15 @@ std::vector<Access> accesses(const Plan& plan, Pass pass, u32 stage) {
   std::vector<Access> all;
   for (u32 item = 0; item < std::min(items, SAMPLE_THREADS); ++item) {
     if (first) {
-      all.push_back(rows ? Access{item / columns % 2, item / (2 * columns) * columns + item % columns} : Access{0, item});
+      all.push_back(rows ? Access{item / columns % 2, item / (2 * columns) * columns + item % columns}
+                         : Access{0, item});
     } else if (!last) {
       all.push_back({item / stride % lanes, item / (lanes * stride) * line.radices[stage] * stride + item % stride});
     } else if (rows) {
       all.push_back({0, item * line.radices[stage]});
     } else {
-      const u32 k = item / (2 * columns), frequency = item / columns % 2 == 0 ? k : (line.lastBlocks() - k) % line.lastBlocks();
+      const u32 k = item / (2 * columns), partner = k == 0 ? line.lastBlocks() / 2 : line.lastBlocks() - k;
+      const u32 frequency = item / columns % 2 == 0 ? k : partner;
       u32 position = 0;
       for (u32 s = 0; s < stage; ++s) { position += frequency / line.blocks(s) % line.radices[s] * line.stride(s); }
       all.push_back({item % columns, position});

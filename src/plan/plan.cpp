@@ -22,7 +22,9 @@ Line parseLine(std::string_view text) {
   Line line;
   for (std::string_view radix : split(text, 'x')) {
     const auto value = toWhole(radix);
-    if (!value || *value > 64) { throw InputError(fmt::format("{} is not a list of radices such as 8x15x16", excerpt(text))); }
+    if (!value || *value > 64) {
+      throw InputError(fmt::format("{} is not a list of radices such as 8x15x16", excerpt(text)));
+    }
     line.radices.push_back(static_cast<u32>(*value));
   }
   return line;
@@ -50,7 +52,7 @@ u32 Line::frequency(u32 stage, u32 block) const {
 
 std::span<const KnobRule> knobRules() {
   using enum Knob;
-  static constexpr std::array<KnobRule, 12> RULES{{{columns, "COLUMNS", 1, 4},
+  static constexpr std::array<KnobRule, 13> RULES{{{columns, "COLUMNS", 1, 4},
                                                    {run, "RUN", 1, 1 << 20},
                                                    {columnThreads, "COLUMN_THREADS", 8, 1024},
                                                    {rowThreads, "ROW_THREADS", 8, 1024},
@@ -58,6 +60,7 @@ std::span<const KnobRule> knobRules() {
                                                    {rowRegisters, "ROW_REGISTERS", 32, 255},
                                                    {columnAhead, "COLUMN_AHEAD", 0, 4096},
                                                    {rowAhead, "ROW_AHEAD", 0, 4096},
+                                                   {stagger, "STAGGER", 0, 100000},
                                                    {resident, "RESIDENT", 0, 1},
                                                    {fused, "FUSED", 0, 1},
                                                    {tickets, "TICKETS", 0, 1},
@@ -75,7 +78,8 @@ void setKnob(Knobs& knobs, std::string_view name, std::string_view value) {
   if (rule == nullptr) { throw InputError(fmt::format("there is no kernel option {}", excerpt(name))); }
   const auto number = toWhole(value);
   if (!number || *number < rule->least || *number > rule->most) {
-    throw InputError(fmt::format("{} takes a number from {} to {}, not {}", name, rule->least, rule->most, excerpt(value)));
+    throw InputError(
+        fmt::format("{} takes a number from {} to {}, not {}", name, rule->least, rule->most, excerpt(value)));
   }
   knobs[rule->knob] = static_cast<u32>(*number);
 }
@@ -109,7 +113,8 @@ bool isRadix(const Arithmetic& arithmetic, u32 radix) {
 }
 
 std::string Plan::flaw() const {
-  if (std::min(column.stages(), row.stages()) < 2 || std::max(column.stages(), row.stages()) > 4 || middle.stages() > 2) {
+  if (std::min(column.stages(), row.stages()) < 2 || std::max(column.stages(), row.stages()) > 4 ||
+      middle.stages() > 2) {
     return "columns and rows have 2 to 4 stages, and the middle at most 2";
   }
   for (const Line* line : {&column, &middle, &row}) {
@@ -121,10 +126,15 @@ std::string Plan::flaw() const {
     }
   }
   if (std::max(column.length(), row.length()) > MAX_LINE_LENGTH || words() > MAX_WORDS) { return "it is too long"; }
+  if (column.lastBlocks() % 2 != 0) { return "the column radices before the last must include an even one"; }
+  if (column.radices[0] > 24) {
+    return "the first column radix is at most 24";
+  }  // kernel arguments are limited to 1 KB
   if (8 % row.radices.back() != 0) { return "the last row radix is 2, 4 or 8"; }
   if (columns() == 3 || row.stride(0) % columns() != 0) { return "COLUMNS does not divide the rows' first stride"; }
   if (const auto run = knobs.find(Knob::run); run != knobs.end()) {
-    if (run->second != columnGroups() && (!std::has_single_bit(run->second) || row.stride(0) / columns() % run->second != 0)) {
+    if (run->second != columnGroups() &&
+        (!std::has_single_bit(run->second) || row.stride(0) / columns() % run->second != 0)) {
       return "RUN is a whole row of tiles, or a power of 2 that divides the rows' first stride in tiles";
     }
   }
@@ -146,7 +156,9 @@ Plan parsePlan(std::string_view spec) {
   const auto fields = split(spec, ':');
   Plan plan;
   plan.arithmetic = findArithmetic(fields[0]);
-  if (plan.arithmetic == nullptr) { throw InputError(fmt::format("there is no transform type {}", excerpt(fields[0]))); }
+  if (plan.arithmetic == nullptr) {
+    throw InputError(fmt::format("there is no transform type {}", excerpt(fields[0])));
+  }
   std::vector<Line> lines;
   for (std::string_view field : std::span(fields).subspan(1)) {
     if (const size_t equals = field.find('='); equals != std::string_view::npos) {
@@ -163,7 +175,7 @@ Plan parsePlan(std::string_view spec) {
   return plan;
 }
 
-std::string sizeText(u64 words) {
+std::string lengthText(u64 words) {
   const auto count = static_cast<double>(words);
   return words >= 1 << 20 ? fmt::format("{}M", count / (1 << 20)) : fmt::format("{}K", count / 1024);
 }

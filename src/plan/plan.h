@@ -32,6 +32,7 @@ enum class Knob {
   rowRegisters,
   columnAhead,
   rowAhead,
+  stagger,
   resident,
   fused,
   tickets,
@@ -90,4 +91,4 @@ bool isRadix(const Arithmetic& arithmetic, u32 radix);
 // The reverse of Plan::spec(). Throws InputError.
 Plan parsePlan(std::string_view spec);
 // As in "7.5M" or "384K".
-std::string sizeText(u64 words);
+std::string lengthText(u64 words);

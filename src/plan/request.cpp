@@ -45,9 +45,13 @@ PlanRequest parseRequest(std::string_view fft) {
     request.sizeStep = fields[0] == "+1" ? 1 : -1;
     return request;
   }
-  if (fields.size() == 2 || fields.size() > 5) { throw InputError(fmt::format("{} is no size, type or plan; see docs/tuning.md", excerpt(fft))); }
+  if (fields.size() == 2 || fields.size() > 5) {
+    throw InputError(fmt::format("{} is no size, type or plan; see docs/tuning.md", excerpt(fft)));
+  }
   request.words = parseSize(fields[0]);
-  if (fields.size() > 1) { request.words = std::min(request.words * parseSize(fields[1]), u64{1} << 30) * parseSize(fields[2]) * 2; }
+  if (fields.size() > 1) {
+    request.words = std::min(request.words * parseSize(fields[1]), u64{1} << 30) * parseSize(fields[2]) * 2;
+  }
   if (request.arithmetic == nullptr) { request.arithmetic = findArithmetic("fp64"); }
   return request;
 }

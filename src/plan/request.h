@@ -15,6 +15,6 @@ struct PlanRequest {
   [[nodiscard]] bool leavesSizeOpen() const { return words == 0 && sizeStep == 0 && !plan; }
 };
 
-// [type:]size, type[:auto], [type:]+1 or -1, a plan of our own, or PRPLL's [type:]width:middle:height[:variant[:carry]].
-// Throws InputError.
+// [type:]size, type[:auto], [type:]+1 or -1, a plan of our own, or PRPLL's
+// [type:]width:middle:height[:variant[:carry]]. Throws InputError.
 PlanRequest parseRequest(std::string_view fft);

@@ -26,7 +26,7 @@ class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n, u32 /*oddLength*/) const override { appendBytes(out, root(k, n)); }
+  void appendRoot(std::string& out, u64 k, u64 n, bool /*divided*/) const override { appendBytes(out, root(k, n)); }
 
   void appendPart(std::string& out, u64 k, u64 n) const override {
     const long double halfSine = std::sin(angle(k, n) / 2);
@@ -43,7 +43,8 @@ class FloatValues : public RingValues {
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
     const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
     return unitRoots(ring, DOUBLE ? "double" : "float", write) +
-           fmt::format("#define {}_LINEAR_SCALE {}\n", ring, literal(static_cast<Real>(rowLength * SHRINK)));
+           fmt::format("#define {0}_ODD_SCALE 1\n#define {0}_LINEAR_SCALE {1}\n", ring,
+                       literal(static_cast<Real>(rowLength * SHRINK)));
   }
 
  private:
@@ -93,14 +94,18 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n, u32 oddLength) const override {
+  void appendRoot(std::string& out, u64 k, u64 n, bool divided) const override {
     const Value inverse = root(n - k % n, n);
-    for (const Value value : {root(k, n), oddLength == 1 ? inverse : inverse * Value::inverseOf(oddLength)}) {
-      appendBytes(out, std::array{stored(value.x), stored(value.y)});
+    for (const Value value : {root(k, n), divided ? inverse * oddScale : inverse}) {
+      appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
     }
   }
 
-  void appendPart(std::string& out, u64 k, u64 n) const override { appendRoot(out, k, n, 1); }
+  void appendPart(std::string& out, u64 k, u64 n) const override {
+    for (const Value value : {root(k, n), root(n - k % n, n)}) {
+      appendBytes(out, std::array{stored(value.x), stored(value.y)});
+    }
+  }
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const auto shift = static_cast<u32>(phase % BITS * rootOfTwoShift % BITS);
@@ -117,7 +122,8 @@ class FiniteValues : public RingValues {
     };
     return unitRoots(ring, type, write) +
            fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
-           fmt::format("#define {}_LINEAR_SCALE {}\n", ring, rowLength);
+           fmt::format("#define {0}_ODD_SCALE {1}\n#define {0}_LINEAR_SCALE {2}\n", ring, stored(oddScale.x),
+                       rowLength);
   }
 
  private:
@@ -126,6 +132,12 @@ class FiniteValues : public RingValues {
   static constexpr u64 ORDER = (u64{1} << 30) * 63;  // every root that we use is a power of one of this order
 
   static Stored stored(u64 x) { return static_cast<Stored>(BITS == 61 && x > Value::PRIME / 2 ? x - Value::PRIME : x); }
+
+  // As the kernels' function of that name.
+  static Stored asRoot(u64 x) {
+    const i64 value = stored(x);
+    return static_cast<Stored>(BITS == 31 ? 2 * value : (value & 0x7fffffff) | (value >> 31) << 32);
+  }
 
   // The root of that order whose eighth turn is the kernels': (1 - i) 2^((BITS - 1) / 2).
   static Value generator() {
@@ -175,6 +187,7 @@ class FiniteValues : public RingValues {
 
   u64 words;
   u32 rowLength;
+  Value oddScale = Value::inverseOf(words >> std::countr_zero(words));
   u64 rootOfTwoShift = 1;  // 2^(1/N) is 2 to this power
   std::array<std::array<Value, 512>, 4> powers = powerTables();
 };

@@ -30,9 +30,13 @@ std::map<u32, std::vector<Line>> allLines(const Arithmetic& arithmetic, Pass pas
       Line line = start;
       line.radices.push_back(radix);
       const bool even = std::has_single_bit(radix), finite = arithmetic.hasFiniteRing();
-      const bool mayEnd = pass == Pass::columns ? line.lastBlocks() % 2 == 0 : radix == 4 || radix == 8;
+      if (pass == Pass::columns && line.stages() == 1 && (radix % 2 != 0 || radix > 12)) {
+        continue;
+      }  // the carry needs registers
+      const bool mayEnd = pass == Pass::columns || radix == 8 || (radix == 4 && (finite || line.length() <= 1024));
       if (line.stages() >= 2 && mayEnd) { lines[line.length()].push_back(line); }
-      const bool mayGoOn = line.stages() < 3 || (line.stages() == 3 && std::has_single_bit(line.length() / line.radices[0]));
+      const bool mayGoOn =
+          line.stages() < 3 || (line.stages() == 3 && std::has_single_bit(line.length() / line.radices[0]));
       if (mayGoOn && (even || !finite)) { self(self, line); }
     }
   };
@@ -48,7 +52,8 @@ class Finder {
 
   void find(u64 least, u64 most, std::vector<Candidate>& found) {
     // A middle pass costs two trips through memory, so more of them are tried only when fewer do not serve well.
-    const std::vector<std::vector<Line>> middles{{{}}, {{{2}}, {{4}}, {{8}}, {{16}}}, {{{8, 4}}, {{8, 8}}, {{16, 8}}, {{16, 16}}}};
+    const std::vector<std::vector<Line>> middles{
+        {{}}, {{{2}}, {{4}}, {{8}}, {{16}}}, {{{8, 4}}, {{8, 8}}, {{16, 8}}, {{16, 16}}}};
     const size_t before = found.size();
     for (const std::vector<Line>& choices : middles) {
       if (found.size() > before + 20) { return; }
@@ -57,7 +62,9 @@ class Finder {
           const u64 rowWords = u64{2} * width * middle.length();
           for (auto rows = rowLines.lower_bound(static_cast<u32>((least + rowWords - 1) / rowWords));
                rows != rowLines.end() && rows->first * rowWords <= most; ++rows) {
-            if (width <= 8 * rows->first && rows->first <= 8 * width) { addShape(columns, middle, rows->second, found); }
+            if (width <= 8 * rows->first && rows->first <= 8 * width) {
+              addShape(columns, middle, rows->second, found);
+            }
           }
         }
       }
@@ -81,7 +88,8 @@ class Finder {
     return kept;
   }
 
-  void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows, std::vector<Candidate>& found) {
+  void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows,
+                std::vector<Candidate>& found) {
     for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
       for (const u32 count : {2, 4}) {
         Plan plan = withRows;
@@ -113,8 +121,9 @@ bool holds(const Arithmetic& arithmetic, u64 words, u64 exponent, double overdri
 void checkSize(const Arithmetic& arithmetic, u64 words, u64 exponent) {
   if (holds(arithmetic, words, exponent, OVERDRIVE_BITS)) { return; }
   const u64 smallest = sizeFor(arithmetic, exponent);
-  throw InputError(fmt::format("{} of size {} is too small for exponent {}; {}", arithmetic.name, sizeText(words), exponent,
-                               smallest == 0 ? "no size of that type fits" : "the smallest that fits is " + sizeText(smallest)));
+  throw InputError(
+      fmt::format("{} of size {} is too small for exponent {}; {}", arithmetic.name, lengthText(words), exponent,
+                  smallest == 0 ? "no size of that type fits" : "the smallest that fits is " + lengthText(smallest)));
 }
 
 // Returns why there are none, if so.
@@ -125,6 +134,11 @@ std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u
   if (size == 0) { return fmt::format("no size of {} holds it", arithmetic.name); }
   if (request.sizeStep != 0) { size = (request.sizeStep > 0 ? sizeAbove : sizeBelow)(arithmetic, size); }
   checkSize(arithmetic, size, exponent);
+
+  if (const u64 bytes = size / 2 * arithmetic.bytesPerValue() * (TEST_REGISTERS + 1); bytes > hardware.memoryBytes) {
+    return fmt::format("with {} it needs over {} MB of device memory, and may use {} MB", arithmetic.name, bytes >> 20,
+                       hardware.memoryBytes >> 20);
+  }
 
   Finder finder(arithmetic, request.knobs, exponent, hardware);
   const size_t before = found.size();
@@ -140,7 +154,7 @@ std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u
     finder.find(size, size, found);
   }
   return !finder.flaw.empty() ? fmt::format("with {} {}", arithmetic.name, finder.flaw)
-                              : fmt::format("{} has no plan of size {} for it", arithmetic.name, sizeText(size));
+                              : fmt::format("{} has no plan of size {} for it", arithmetic.name, lengthText(size));
 }
 
 }  // namespace
@@ -181,7 +195,9 @@ std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const
   std::string flaw;
   for (const Arithmetic& arithmetic : arithmetics()) {
     // M31 and FP32 alone hold so few bits that they are never the fastest.
-    if (request.arithmetic == nullptr ? arithmetic.bytesPerValue() == 8 : request.arithmetic != &arithmetic) { continue; }
+    if (request.arithmetic == nullptr ? arithmetic.bytesPerValue() == 8 : request.arithmetic != &arithmetic) {
+      continue;
+    }
     try {
       const std::string why = addPlans(arithmetic, request, exponent, hardware, found);
       if (flaw.empty() || arithmetic.number == 1) { flaw = why; }  // M31+M61 needs the least memory

@@ -1,6 +1,5 @@
 #include "plan/tables.h"
 
-#include <bit>
 #include <cassert>
 #include <utility>
 
@@ -17,7 +16,7 @@ void appendInnerRoots(std::string& out, const RingValues& ring, const Line& line
   for (u32 s = 1; s + 1 < line.stages(); ++s) {
     for (u64 leg = 0; leg < line.radices[s]; ++leg) {
       for (u32 block = 0; block < line.blocks(s); ++block) {
-        ring.appendRoot(out, leg * line.frequency(s, block), line.blocks(s + 1), 1);
+        ring.appendRoot(out, leg * line.frequency(s, block), line.blocks(s + 1), false);
       }
     }
   }
@@ -34,9 +33,7 @@ void appendColumnRoots(std::string& out, const RingValues& ring, const Plan& pla
   appendInnerRoots(out, ring, plan.column);
   const u32 radix = plan.column.radices.back();
   for (u64 leg = 0; leg < radix; ++leg) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) {
-      ring.appendRoot(out, leg * k, plan.column.length(), radix >> std::countr_zero(radix));
-    }
+    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.appendRoot(out, leg * k, plan.column.length(), true); }
   }
 }
 
@@ -44,7 +41,8 @@ void appendMiddleRoots(std::string& out, const RingValues& ring, const Plan& pla
   for (u32 s = 0; s < plan.middle.stages(); ++s) {
     for (u32 index = 0; index < plan.rowPairs() * plan.middle.blocks(s); ++index) {
       for (u32 leg = 0; leg < plan.middle.radices[s]; ++leg) {
-        ring.appendRoot(out, leg * rowFrequency(plan, s, index), u64{plan.column.length()} * plan.middle.blocks(s + 1), 1);
+        ring.appendRoot(out, leg * rowFrequency(plan, s, index), u64{plan.column.length()} * plan.middle.blocks(s + 1),
+                        false);
       }
     }
   }
@@ -54,7 +52,7 @@ void appendRowRoots(std::string& out, const RingValues& ring, const Line& row) {
   appendInnerRoots(out, ring, row);
   for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) {
     for (u32 block = 0; block < row.lastBlocks(); ++block) {
-      ring.appendRoot(out, row.frequency(row.stages() - 1, block) << bit, row.length(), 1);
+      ring.appendRoot(out, row.frequency(row.stages() - 1, block) << bit, row.length(), false);
     }
   }
 }
@@ -64,12 +62,29 @@ void appendRowParts(std::string& out, const RingValues& ring, const Plan& plan) 
   const u64 n = plan.words() / 2;
   for (u32 index = 0; index < plan.rowGroups(); ++index) {
     const u64 k = rowFrequency(plan, plan.middle.stages(), index);
-    for (u32 leg = 0; leg < row.radices[0]; ++leg) { ring.appendRoot(out, k * row.stride(0) * leg, n, 1); }
+    for (u32 leg = 0; leg < row.radices[0]; ++leg) { ring.appendRoot(out, k * row.stride(0) * leg, n, false); }
     for (u32 s = 1; s + 1 < row.stages(); ++s) {
       for (u32 leg = 0; leg < row.radices[s]; ++leg) { ring.appendPart(out, k * row.stride(s) * leg, n); }
     }
     for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.appendPart(out, k << bit, n); }
   }
+}
+
+u64 placeAlignment(const Plan& plan) { return plan.arithmetic->has(Ring::f64) ? 16 : 8; }
+
+// Of `count` words that are `step` apart.
+std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool scaled) {
+  std::vector<std::unique_ptr<RingValues>> rings;
+  for (Ring ring : plan.arithmetic->rings) { rings.push_back(ringValues(plan, ring)); }
+  const u64 words = plan.words();
+  std::string out;
+  for (u64 word = 0; word < count * step; word += step) {
+    const u64 phase = (words - exponent % words * word % words) % words;
+    for (const auto& ring : rings) { ring->appendWeight(out, phase, scaled); }
+    appendBytes(out, static_cast<u32>(((phase << 32) + words - 1) / words));
+    out.resize(aligned(out.size(), placeAlignment(plan)));
+  }
+  return out;
 }
 
 }  // namespace
@@ -87,7 +102,8 @@ std::vector<RootOffsets> rootOffsets(const Plan& plan) {
     const auto next = [&](u64 roots) {
       return std::exchange(end, aligned(end + roots * elemBytes(ring) * (isFinite(ring) ? 2 : 1), ALIGNMENT));
     };
-    offsets.push_back({next(plan.column.innerRoots() + plan.rowPairs()), next(middleRootsBefore(plan, plan.middle.stages())),
+    offsets.push_back({next(plan.column.innerRoots() + plan.rowPairs()),
+                       next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
                        next(u64{plan.rowGroups()} * plan.rowParts())});
   }
@@ -116,21 +132,15 @@ std::string rootTable(const Plan& plan) {
 }
 
 std::string placeTable(const Plan& plan, u64 exponent) {
-  std::vector<std::unique_ptr<RingValues>> rings;
-  for (Ring ring : plan.arithmetic->rings) { rings.push_back(ringValues(plan, ring)); }
-  const u64 words = plan.words();
-  std::string out;
-  const auto appendPlaces = [&](u64 count, u64 step, bool scaled) {
-    for (u64 word = 0; word < count * step; word += step) {
-      const u64 phase = (words - exponent % words * word % words) % words;
-      for (const auto& ring : rings) { ring->appendWeight(out, phase, scaled); }
-      appendBytes(out, static_cast<u32>(((phase << 32) + words - 1) / words));
-      out.resize(aligned(out.size(), plan.arithmetic->has(Ring::f64) ? 16 : 8));
-    }
-  };
-  const u64 rowWords = words / plan.column.length();
-  appendPlaces(plan.column.radices[0], plan.column.stride(0) * rowWords, false);
-  appendPlaces(plan.column.stride(0), rowWords, true);
-  appendPlaces(rowWords, 1, false);
+  const u64 rowWords = plan.words() / plan.column.length();
+  return places(plan, exponent, plan.column.stride(0), rowWords, true) + places(plan, exponent, rowWords, 1, false);
+}
+
+std::string layoutArgument(const Plan& plan, u64 exponent) {
+  const u64 words = plan.words(), legs = plan.column.radices[0];
+  std::string out = places(plan, exponent, legs, words / legs, false);
+  appendBytes(out, static_cast<u32>(exponent / words));
+  appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
+  out.resize(aligned(out.size(), placeAlignment(plan)));
   return out;
 }

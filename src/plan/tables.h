@@ -19,5 +19,6 @@ std::string rootTable(const Plan& plan);
 // How many roots the middle passes before this one have.
 u64 middleRootsBefore(const Plan& plan, u32 stage);
 
-// The `Places` of kernels/carry/place.cl.
+// The `Places` and the `Layout` of kernels/carry/place.cl.
 std::string placeTable(const Plan& plan, u64 exponent);
+std::string layoutArgument(const Plan& plan, u64 exponent);

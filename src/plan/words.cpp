@@ -10,7 +10,10 @@ namespace {
 class WordLengths {
  public:
   WordLengths(u64 exponent, u64 words, u64 start = 0)
-      : count(words), shortBits(static_cast<u32>(exponent / words)), rest(exponent % words), phase((words - rest * start % words) % words) {}
+      : count(words),
+        shortBits(static_cast<u32>(exponent / words)),
+        rest(exponent % words),
+        phase((words - rest * start % words) % words) {}
 
   u32 next() {
     const bool longer = phase < rest;
@@ -79,7 +82,9 @@ std::optional<u64> lowBitsOfWords(std::span<const Word> first, std::span<const W
   // The last words as a share of 2^exponent. A negative value is made positive by adding 2^exponent - 1.
   WordLengths lastLengths(exponent, count, count - last.size());
   double share = 0;
-  for (const Word word : last) { share = std::ldexp(share + static_cast<double>(word), -static_cast<int>(lastLengths.next())); }
+  for (const Word word : last) {
+    share = std::ldexp(share + static_cast<double>(word), -static_cast<int>(lastLengths.next()));
+  }
   if (std::abs(share) < 0x1p-40 || std::abs(share) > 0.99) { return {}; }
 
   WordLengths lengths(exponent, count);

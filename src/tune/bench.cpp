@@ -24,20 +24,24 @@ bool knowsPrime(Engine& engine, Engine& oracle) {
 
 bool bench(const Rig& rig, const std::vector<PlanRequest>& requests, std::vector<u64> exponents) {
   if (exponents.empty()) {
-    exponents = rig.gpu.hardware.cpu ? std::vector<u64>{110503, 1257787} : std::vector<u64>{6972593, 20996011, 82589933, 136279841, 332220523};
+    exponents = rig.gpu.hardware.cpu ? std::vector<u64>{110503, 1257787}
+                                     : std::vector<u64>{6972593, 20996011, 82589933, 136279841, 332220523};
   }
   say("{}, driver {}", rig.gpu.device().name, rig.gpu.device().driver);
-  say("{:>10} {:>10} {:>6} {:>10} {:>9} {:>16}  plan", "exponent", "words", "bpw", "us/it", "round-off", fmt::format("res64 at {}", TRIAL_SQUARINGS));
+  say("{:>10} {:>10} {:>6} {:>10} {:>9} {:>16}  plan", "exponent", "words", "bpw", "us/it", "round-off",
+      fmt::format("res64 at {}", TRIAL_SQUARINGS));
   bool passed = true;
   for (const u64 exponent : exponents) {
     std::vector<Plan> plans;
-    for (const PlanRequest& request : requests) { plans.push_back(choosePlan({rig.gpu, request, rig.tuneFile}, exponent, 0)); }
+    for (const PlanRequest& request : requests) {
+      plans.push_back(choosePlan({rig.gpu, request, rig.tuneFile}, exponent, 0));
+    }
     Trials(rig.gpu, exponent).run(plans, 1, [&](const Trial& trial) {
       const Plan& plan = trial.plan;
       passed = passed && trial.failure.empty();
       if (!trial.failure.empty()) { return say("{:>10} {} failed: {}", exponent, plan.spec(), trial.failure); }
-      say("{:>10} {:>10} {:>6.3f} {:>10.2f} {:>9.4f} {:016x}  {}", exponent, plan.words(), plan.bitsPerWord(exponent), trial.micros, trial.roundOff,
-          trial.res64, plan.spec());
+      say("{:>10} {:>10} {:>6.3f} {:>10.2f} {:>9.4f} {:016x}  {}", exponent, plan.words(), plan.bitsPerWord(exponent),
+          trial.micros, trial.roundOff, trial.res64, plan.spec());
       for (const auto& [kernel, micros] : trial.kernelMicros) { say("{:>28} {:>10.2f}", kernel, micros); }
     });
   }
@@ -66,7 +70,9 @@ bool selftest(const Rig& rig) {
     std::string outcome;
     try {
       const auto engine = makeGpuEngine(rig.gpu, plan, PRIME_EXPONENT);
-      outcome = passesKnownAnswer(*engine) && knowsPrime(*engine, *makeGmpEngine(PRIME_EXPONENT)) ? "OK" : "FAILED: a wrong answer";
+      outcome = passesKnownAnswer(*engine) && knowsPrime(*engine, *makeGmpEngine(PRIME_EXPONENT))
+                    ? "OK"
+                    : "FAILED: a wrong answer";
     } catch (const DeviceError& error) { outcome = fmt::format("FAILED: {}", error.what()); }
     failures += outcome == "OK" ? 0 : 1;
     say("{:<12} {} {}", plan.arithmetic->name, outcome, plan.spec());

@@ -1,6 +1,7 @@
 #include "tune/choose.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/errors.h"
 #include "base/log.h"
@@ -12,7 +13,6 @@
 namespace {
 
 constexpr double LONG_RUN_SECONDS = 600;
-constexpr size_t FIRST_RUN_PLANS = 3;
 constexpr double FIRST_RUN_SECONDS = 0.25;  // for each
 
 class GpuSource : public EngineSource {
@@ -65,7 +65,9 @@ class GpuSource : public EngineSource {
 };
 
 std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vector<Candidate>& candidates) {
-  const std::vector<Plan> plans = shortList(candidates, FIRST_RUN_PLANS, 1.3);
+  // Building takes most of the time, and a plan has six programs.
+  const std::vector<Plan> plans =
+      shortList(candidates, std::clamp(std::thread::hardware_concurrency() / 4, 3U, 6U), 1.3);
   if (plans.size() < 2) { return {}; }
   say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
   for (const Plan& plan : plans) { startBuilding(rig.gpu, plan, exponent, false); }
@@ -73,7 +75,8 @@ std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vec
   if (trials.empty() || stopRequested()) { return {}; }
   try {
     if (!rig.tuneFile.empty() && rig.request.knobs.empty()) {
-      rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {trials[0].plan, trials[0].micros}, false, rig.request.arithmetic == nullptr);
+      rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {trials[0].plan, trials[0].micros}, false,
+                   rig.request.arithmetic == nullptr);
     }
   } catch (const std::runtime_error& error) { say("Warning: {}; the choice is not remembered", error.what()); }
   return trials[0].plan;
@@ -92,7 +95,8 @@ std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t cou
     rest.erase(best);
     for (Candidate& other : rest) {
       if (other.plan.arithmetic != plan.arithmetic) { continue; }
-      other.micros *= 1.04 * (other.plan.row.length() == plan.row.length() ? 1.02 : 1) * (other.plan.column == plan.column ? 1.02 : 1);
+      other.micros *= 1.04 * (other.plan.row.length() == plan.row.length() ? 1.02 : 1) *
+                      (other.plan.column == plan.column ? 1.02 : 1);
     }
   }
   return taken;

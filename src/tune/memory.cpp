@@ -14,13 +14,17 @@ namespace {
 
 std::mutex fileMutex;
 
-bool isFor(const TuneEntry& entry, const Device& device) { return entry.device == trimmed(device.name) && entry.driver == trimmed(device.driver); }
+bool isFor(const TuneEntry& entry, const Device& device) {
+  return entry.device == trimmed(device.name) && entry.driver == trimmed(device.driver);
+}
 
 // The entry's plan, if it holds the exponent and was chosen for one that needs the same size.
 std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
   try {
     const Plan plan = parsePlan(entry.plan);
-    if (plan.holds(exponent) && sizeFor(*plan.arithmetic, exponent) == sizeFor(*plan.arithmetic, entry.exponent)) { return plan; }
+    if (plan.holds(exponent) && sizeFor(*plan.arithmetic, exponent) == sizeFor(*plan.arithmetic, entry.exponent)) {
+      return plan;
+    }
   } catch (const InputError&) {
     // A damaged line is as good as none.
   }
@@ -29,7 +33,8 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
 
 }  // namespace
 
-std::optional<Plan> recallPlan(const std::filesystem::path& file, const Device& device, const Arithmetic* arithmetic, u64 exponent) {
+std::optional<Plan> recallPlan(const std::filesystem::path& file, const Device& device, const Arithmetic* arithmetic,
+                               u64 exponent) {
   static std::atomic<bool> noted;
   const auto note = [&](const std::string& text) {
     if (!noted.exchange(true)) { say("note: {}", text); }
@@ -57,8 +62,8 @@ std::optional<Plan> recallPlan(const std::filesystem::path& file, const Device& 
   return best;
 }
 
-void rememberPlan(const std::filesystem::path& file, const Device& device, u64 exponent, const Candidate& best, bool thorough,
-                  bool everyType) {
+void rememberPlan(const std::filesystem::path& file, const Device& device, u64 exponent, const Candidate& best,
+                  bool thorough, bool everyType) {
   const std::scoped_lock lock(fileMutex);
   TextFile lines = TextFile::read(file, MAX_TUNE_FILE_BYTES);
   for (size_t i = lines.size(); i-- > 0;) {
@@ -66,7 +71,7 @@ void rememberPlan(const std::filesystem::path& file, const Device& device, u64 e
     const auto plan = old && isFor(*old, device) ? planFor(*old, exponent) : std::nullopt;
     if (plan && (old->everyType ? everyType : plan->arithmetic == best.plan.arithmetic)) { lines.erase(i); }
   }
-  lines.append(formatTuneLine({std::string(trimmed(device.name)), std::string(trimmed(device.driver)), thorough, everyType, exponent,
-                               best.micros, best.plan.spec()}));
+  lines.append(formatTuneLine({std::string(trimmed(device.name)), std::string(trimmed(device.driver)), thorough,
+                               everyType, exponent, best.micros, best.plan.spec()}));
   replaceFile(file, lines.bytes());
 }

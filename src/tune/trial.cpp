@@ -46,11 +46,14 @@ Trial Trials::measure(const Plan& plan, double seconds) {
     timeSquarings(*engine, x, TRIAL_SQUARINGS - 8, health);
     const double guess = timeSquarings(*engine, x, 8, health) / 8;
     trial.res64 = engine->res64(x);
-    if (trial.res64 != reference.value_or(trial.res64)) { throw DeviceError(fmt::format("its residue {:016x} is wrong", trial.res64)); }
+    if (trial.res64 != reference.value_or(trial.res64)) {
+      throw DeviceError(fmt::format("its residue {:016x} is wrong", trial.res64));
+    }
 
     // The first round also brings the card's clock to where it stays.
     auto count = static_cast<u64>(seconds / 3 / guess) + 1;
-    count = static_cast<u64>(seconds * 2 / 3 / timeSquarings(*engine, x, count, health) * static_cast<double>(count)) + 1;
+    count =
+        static_cast<u64>(seconds * 2 / 3 / timeSquarings(*engine, x, count, health) * static_cast<double>(count)) + 1;
     engine->takeKernelMicros();
     trial.micros = timeSquarings(*engine, x, count, health) / static_cast<double>(count) * 1e6;
     trial.kernelMicros = engine->takeKernelMicros();
@@ -63,7 +66,8 @@ Trial Trials::measure(const Plan& plan, double seconds) {
   return trial;
 }
 
-std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds, const std::function<void(const Trial&)>& report) {
+std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
+                               const std::function<void(const Trial&)>& report) {
   // A few plans at a time, so that a stop does not have to wait for many builds.
   const size_t atOnce = std::max(2U, std::thread::hardware_concurrency() / 2);
   std::vector<Trial> worked;

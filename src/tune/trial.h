@@ -11,20 +11,22 @@ struct Trial {
   std::string failure;  // empty when the rest is valid
   double micros = 0;
   double roundOff = 0;
-  u64 res64 = 0;                              // of 3 after TRIAL_SQUARINGS
+  u64 res64 = 0;                               // of 3 after TRIAL_SQUARINGS
   std::map<std::string, double> kernelMicros;  // with Gpu::timeKernels
 };
 
 constexpr u64 TRIAL_SQUARINGS = 48;
 
-// Times plans for one exponent. The residue that they must give comes from the first one to pass the known-answer check.
+// Times plans for one exponent. The residue that they must give comes from the first one to pass the known-answer
+// check.
 class Trials {
  public:
   Trials(const Gpu& device, u64 p) : gpu(device), exponent(p) {}
 
   // Builds the plans side by side, then runs each for about `seconds` and tells `report`. Ends early on a stop request.
   // Returns those that worked, the fastest first.
-  std::vector<Trial> run(const std::vector<Plan>& plans, double seconds, const std::function<void(const Trial&)>& report = {});
+  std::vector<Trial> run(const std::vector<Plan>& plans, double seconds,
+                         const std::function<void(const Trial&)>& report = {});
 
  private:
   Trial measure(const Plan& plan, double seconds);

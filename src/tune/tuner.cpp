@@ -30,9 +30,12 @@ TuneRange parseRange(std::string_view list, bool cpu) {
       range.quick = true;
     } else if (name == "minexp" || name == "maxexp") {
       const auto value = toWhole(item.substr(item.find('=') + 1));
-      if (!value || *value < 5000) { throw InputError(fmt::format("-tune: {} needs an exponent of at least 5000", excerpt(item))); }
+      if (!value || *value < 5000) {
+        throw InputError(fmt::format("-tune: {} needs an exponent of at least 5000", excerpt(item)));
+      }
       (name == "minexp" ? range.least : range.most) = *value;
-    } else if (name == "noconfig" || name == "inplace" || name == "fp64" || name == "ntt" || name == "nofp32" || name == "fp6431") {
+    } else if (name == "noconfig" || name == "inplace" || name == "fp64" || name == "ntt" || name == "nofp32" ||
+               name == "fp6431") {
       say("note: -tune {} is PRPLL's and is ignored; -fft holds the search to one type", name);
     } else if (!name.empty()) {
       throw InputError(fmt::format("-tune takes quick, minexp=N and maxexp=N, not {}", excerpt(item)));
@@ -47,7 +50,7 @@ TuneRange parseRange(std::string_view list, bool cpu) {
   return range;
 }
 
-// The plans that differ from this one in one knob, or in the few that must change together.
+// The plans that differ from this one in one knob.
 std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const Rig& rig) {
   using enum Knob;
   const Hardware& hardware = rig.gpu.hardware;
@@ -58,16 +61,21 @@ std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const Rig& rig) {
     for (const u32 other : {(threads + 63) / 64 * 32, threads * 2}) { changes.push_back({{threadsKnob(pass), other}}); }
     if (!hardware.ptx) { continue; }
     const u32 groups = groupsPerUnit(fitted(plan, hardware), pass, hardware);
-    for (const u32 other : {std::max(2U, groups) - 1, groups + 1}) { changes.push_back({{registersKnob(pass), registersFor(other, threads)}}); }
+    for (const u32 other : {std::max(2U, groups) - 1, groups + 1}) {
+      changes.push_back({{registersKnob(pass), registersFor(other, threads)}});
+    }
     for (const u32 other : {0U, groups * hardware.units}) { changes.push_back({{aheadKnob(pass), other}}); }
   }
-  const u32 threads = std::max(now.at(columnThreads), now.at(rowThreads));
-  changes.push_back({{resident, 1 - now.at(resident)}, {columnThreads, threads}, {rowThreads, threads}});
+  if (hardware.ptx) {
+    for (const u32 cycles : {0, 4000, 14000}) { changes.push_back({{stagger, cycles}}); }
+    changes.push_back({{resident, 1 - now.at(resident)}});
+  }
 
   std::vector<Plan> plans;
   for (const Knobs& change : changes) {
     const Plan other = withKnobs(withKnobs(plan, change), rig.request.knobs);
-    if (obstacle(other, exponent, hardware).empty() && fitted(other, hardware).knobs != now && std::ranges::count(plans, other) == 0) {
+    if (obstacle(other, exponent, hardware).empty() && fitted(other, hardware).knobs != now &&
+        std::ranges::count(plans, other) == 0) {
       plans.push_back(other);
     }
   }
@@ -92,7 +100,8 @@ class SizeSearch {
     for (auto tweak = tweaks.rbegin(); tweak != tweaks.rend(); ++tweak) {
       if (tweak->micros < shapes[0].micros * WORTHWHILE_GAIN) { together = withKnobs(together, tweak->plan.knobs); }
     }
-    for (const Plan& plan : {together, tweaks.empty() ? together : tweaks[0].plan, shapes[shapes.size() > 1 ? 1 : 0].plan}) {
+    for (const Plan& plan :
+         {together, tweaks.empty() ? together : tweaks[0].plan, shapes[shapes.size() > 1 ? 1 : 0].plan}) {
       if (std::ranges::count(finalists, plan) == 0) { finalists.push_back(plan); }
     }
     const std::vector<Trial> finals = time("finals", finalists, 4);
@@ -103,12 +112,14 @@ class SizeSearch {
   std::vector<Trial> time(std::string_view round, const std::vector<Plan>& plans, double care = 1) {
     size_t done = 0;
     const auto showProgress = [&] {
-      showBar(static_cast<double>(done) / static_cast<double>(plans.size() + 1), fmt::format("{} {}: {} of {}", exponent, round, done, plans.size()));
+      showBar(static_cast<double>(done) / static_cast<double>(plans.size() + 1),
+              fmt::format("{} {}: {} of {}", exponent, round, done, plans.size()));
     };
     showProgress();
     auto worked = trials.run(plans, (quick ? 0.1 : 0.25) * care, [&](const Trial& trial) {
       say("{} {} {}/{}: {} {}", exponent, round, ++done, plans.size(),
-          trial.failure.empty() ? fmt::format("{:9.1f} us", trial.micros) : "failed, as " + trial.failure + ":", trial.plan.spec());
+          trial.failure.empty() ? fmt::format("{:9.1f} us", trial.micros) : "failed, as " + trial.failure + ":",
+          trial.plan.spec());
       showProgress();
     });
     showBar(0, "");
@@ -143,9 +154,13 @@ void tune(const Rig& rig, std::string_view list, const std::filesystem::path& co
   for (u64 exponent = range.least; exponent <= range.most && !stopRequested();) {
     const auto best = SizeSearch(rig, exponent, range.quick).run();
     if (!best && stopRequested()) { break; }
-    if (!best) { throw DeviceError(fmt::format("no plan for exponent {} works on {}", exponent, rig.gpu.device().name)); }
-    rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {best->plan, best->micros}, true, rig.request.arithmetic == nullptr);
-    say("{} best: {:.1f} us with {}, up to exponent {}", exponent, best->micros, best->plan.spec(), best->plan.maxExponent());
+    if (!best) {
+      throw DeviceError(fmt::format("no plan for exponent {} works on {}", exponent, rig.gpu.device().name));
+    }
+    rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {best->plan, best->micros}, true,
+                 rig.request.arithmetic == nullptr);
+    say("{} best: {:.1f} us with {}, up to exponent {}", exponent, best->micros, best->plan.spec(),
+        best->plan.maxExponent());
     if (!first) { first = best; }
     const Arithmetic& arithmetic = *best->plan.arithmetic;
     const u64 size = std::min(best->plan.words(), sizeFor(arithmetic, exponent));
