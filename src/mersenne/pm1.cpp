@@ -61,14 +61,13 @@ class Pm1Run {
     try {
       if (state.b1 < state.goalB1) { runStage1(); }
       if (auto found = runStage2UnlessFound()) { return {std::move(found), {}}; }
+      saves.background().finish();
+      if (!isPlainPrp()) { return {{}, startGcd()}; }
+      return {testUntilDone(startGcd()), {}};
     } catch (const Stopped&) {
       saves.flush();
       throw;
     }
-    saves.background().finish();
-    std::future<Result> gcd = startGcd();
-    if (!isPlainPrp()) { return {{}, std::move(gcd)}; }
-    return {testUntilDone(std::move(gcd)), {}};
   }
 
  private:
@@ -94,6 +93,7 @@ class Pm1Run {
     if (const u64 b1 = std::max(bounds.b1, state.b1); b1 != state.goalB1) {
       removeSavefiles(settings, SaveKind::stage1, p);
       state.goalB1 = b1;
+      // Stage 1 has about B1 / ln 2 bits, and must end well before the test does.
       state.shared = canShare && 2 * std::numbers::log2e * static_cast<double>(b1 + 10) < static_cast<double>(p);
     }
     state.goalB2 = std::max(bounds.b2, state.goalB1);
@@ -105,9 +105,8 @@ class Pm1Run {
   void announce() const {
     const double depth = trialDepth(p, task.factoredBits);
     const auto chance = [&](u64 b2) { return 100 * factorChance(p, depth, {state.goalB1, b2}); };
-    say("{} P-1 with B1={}, B2={}: the chance of a factor is {:.2f}% ({:.2f}% in stage 1) if there is none below "
-        "2^{:g}",
-        p, state.goalB1, state.goalB2, chance(state.goalB2), chance(state.goalB1), depth);
+    say("{} P-1 with B1={}, B2={}: the chance of a factor is {:.2f}% ({:.2f}% in stage 1) if none is below 2^{:g}", p,
+        state.goalB1, state.goalB2, chance(state.goalB2), chance(state.goalB1), depth);
   }
 
   void runStage1() {
@@ -239,10 +238,9 @@ void cleanUpPm1(const Task& task, const Result& result, const RunSettings& setti
   } else if (task.kind != TaskKind::pm1) {
     removePath(doneMark(task, settings));
   }
-  // What was not done to spare a test is kept, to be extended.
   if (settings.keepFiles) { return; }
   removeSavefiles(settings, SaveKind::stage1, task.exponent);
-  if (task.testsSaved == 0) { return; }
+  if (task.testsSaved == 0) { return; }  // what was not done to spare a test is kept, to be extended
   removeSavefiles(settings, SaveKind::pm1, task.exponent);
   if (!testGoesOn) { removePath(saveFolder(settings, SaveKind::pm1, task.exponent)); }
 }

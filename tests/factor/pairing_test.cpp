@@ -64,7 +64,8 @@ TEST(Pairing, TakesUnderTwoMultiplicationsForThreePrimes) {
   const u64 b1 = 1'000'000;
   const u64 b2 = 30'000'000;
   const Layout layout = bestLayout(b1, b2, 1200);
-  const auto counted = static_cast<double>(expectCovers(layout, b1, b2) + 2 * (b2 - b1) / layout.stride);
+  const u64 centres = (b2 - b1) / layout.stride;
+  const auto counted = static_cast<double>(expectCovers(layout, b1, b2) + 2 * centres);
   EXPECT_LT(counted / static_cast<double>(primesieve::count_primes(b1, b2)), 0.6);
   EXPECT_NEAR(chooseLayout(b1, b2, 1200).multiplications / counted, 1, 0.03);
 }
