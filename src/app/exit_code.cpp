@@ -5,7 +5,7 @@
 #include "app/locks.h"
 #include "base/errors.h"
 #include "base/log.h"
-#include "mersenne/background.h"
+#include "base/stop.h"
 
 ExitCode guarded(const std::function<ExitCode()>& body) {
   const auto failure = [](std::string_view cause, ExitCode code) {

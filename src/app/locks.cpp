@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/stop.h"
-#include "mersenne/background.h"
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;

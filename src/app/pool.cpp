@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/work_line.h"
+#include "mersenne/cert.h"
 
 namespace fs = std::filesystem;
 
@@ -24,8 +25,8 @@ fs::path ticketPath(fs::path ownFile) { return ownFile += ".taking"; }
 void moveCertStart(std::string_view line, const fs::path& poolFolder) {
   const auto task = parseWorkLine(line);
   if (!task || task->kind != TaskKind::cert) { return; }
-  const fs::path name = fmt::format("M{}.cert", task->exponent);
-  if (const auto size = fileSize(poolFolder / name); size && !fileSize(name)) {
+  const fs::path name = certStartFile({}, task->exponent);
+  if (fileSize(poolFolder / name) && !fileSize(name)) {
     replaceFile(name, readPart(poolFolder / name, 0, task->exponent / 8 + 2));
     removePath(poolFolder / name);
   }

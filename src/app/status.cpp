@@ -123,7 +123,8 @@ class Survey {
   // Adds the tasks that one worker runs in this order.
   void addWorker(std::vector<TaskStatus> tasks) {
     std::optional<double> secondsPerBit;  // of one iteration
-    std::optional<std::time_t> clock = std::time(nullptr);
+    std::time_t clock = std::time(nullptr);
+    bool clockKnown = true;
     u64 proofBytes = 0;
     for (TaskStatus& item : tasks) {
       const TaskState& state = item.state;
@@ -131,9 +132,8 @@ class Survey {
       if (secondsPerBit && !item.secondsLeft && state.total > 0) {
         item.secondsLeft = std::min(1e11, *secondsPerBit * item.task.exponent * (state.total - state.iteration));
       }
-      clock = clock && item.secondsLeft ? std::optional(*clock + static_cast<std::time_t>(*item.secondsLeft))
-                                        : std::nullopt;
-      item.finish = clock;
+      clockKnown = clockKnown && item.secondsLeft;
+      if (clockKnown) { item.finish = clock += static_cast<std::time_t>(*item.secondsLeft); }
       proofBytes = std::max(proofBytes, state.proofBytes - state.proofBytesStored);
       status.tasks.push_back(std::move(item));
     }
@@ -148,10 +148,3 @@ class Survey {
 }  // namespace
 
 FolderStatus folderStatus(const Options& options) { return Survey(options).status; }
-
-std::string readTail(const fs::path& file, u64 maxBytes) {
-  const u64 size = fileSize(file).value_or(0);
-  if (size <= maxBytes) { return readPart(file, 0, maxBytes); }
-  const std::string text = readPart(file, size - maxBytes, maxBytes);
-  return text.substr(text.find('\n') + 1);
-}

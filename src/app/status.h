@@ -32,6 +32,3 @@ struct FolderStatus {
 };
 
 FolderStatus folderStatus(const Options& options);
-
-// The whole lines within a file's last `maxBytes`.
-std::string readTail(const std::filesystem::path& file, u64 maxBytes);

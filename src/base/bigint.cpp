@@ -20,3 +20,11 @@ mpz_class reduce(mpz_class value, u64 exponent) {
   }
   return mpz_scan0(value.get_mpz_t(), 0) == exponent ? mpz_class(0) : std::move(value);
 }
+
+mpz_class powerMod(const mpz_class& base, u64 exponent, const mpz_class& modulus) {
+  mpz_class result;
+  mpz_powm(result.get_mpz_t(), base.get_mpz_t(), toBig(exponent).get_mpz_t(), modulus.get_mpz_t());
+  return result;
+}
+
+bool isPrime(u64 n) { return mpz_probab_prime_p(toBig(n).get_mpz_t(), 1) != 0; }  // exact below 2^64

@@ -1,4 +1,4 @@
-// Big integers to and from 64-bit values (`long` has 32 bits on Windows), and reduction modulo 2^p - 1.
+// Big integers to and from 64-bit values (`long` has 32 bits on Windows), and modular arithmetic on the host.
 #pragma once
 
 #include <gmpxx.h>
@@ -12,3 +12,6 @@ u64 low64(const mpz_class& value);
 mpz_class mersenne(u64 exponent);
 // Any integer, brought into [0, 2^exponent - 1).
 mpz_class reduce(mpz_class value, u64 exponent);
+// base^exponent modulo `modulus`.
+mpz_class powerMod(const mpz_class& base, u64 exponent, const mpz_class& modulus);
+bool isPrime(u64 n);

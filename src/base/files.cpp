@@ -88,6 +88,13 @@ std::string readPart(const fs::path& path, u64 offset, u64 maxBytes) {
   });
 }
 
+std::string readTail(const fs::path& path, u64 maxBytes) {
+  const u64 size = fileSize(path).value_or(0);
+  if (size <= maxBytes) { return readPart(path, 0, maxBytes); }
+  const std::string text = readPart(path, size - maxBytes, maxBytes);
+  return text.substr(text.find('\n') + 1);
+}
+
 std::optional<u64> fileSize(const fs::path& path) {
   return attempt("read", path, [&]() -> std::optional<u64> {
     std::error_code error;

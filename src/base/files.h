@@ -19,6 +19,8 @@ std::filesystem::path textPath(std::string_view text);
 std::optional<std::string> readFile(const std::filesystem::path& path, u64 maxBytes);
 // Up to `maxBytes` from `offset` on; empty when the file does not exist.
 std::string readPart(const std::filesystem::path& path, u64 offset, u64 maxBytes);
+// The whole lines within a file's last `maxBytes`.
+std::string readTail(const std::filesystem::path& path, u64 maxBytes);
 // Nothing when the file does not exist.
 std::optional<u64> fileSize(const std::filesystem::path& path);
 // Sorted; empty when the folder does not exist.

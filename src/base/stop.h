@@ -2,11 +2,19 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 
 void requestStop();
 bool stopRequested();
 // Withdraws the request.
 void resetStop();
+
+// Unwinds a task after a stop request. Whoever has something to save does so before throwing it.
+struct Stopped : std::exception {};
+
+inline void throwIfStopped() {
+  if (stopRequested()) { throw Stopped(); }
+}
 
 // From now on SIGINT, SIGTERM and SIGHUP request a stop.
 void stopOnSignals();

@@ -6,12 +6,6 @@
 
 namespace {
 
-mpz_class powerMod(const mpz_class& base, u64 exponent, const mpz_class& modulus) {
-  mpz_class result;
-  mpz_powm(result.get_mpz_t(), base.get_mpz_t(), toBig(exponent).get_mpz_t(), modulus.get_mpz_t());
-  return result;
-}
-
 struct Catch {
   mpz_class divisor = 1;
   u64 prime = 0;  // the one that brought it

@@ -50,9 +50,7 @@ ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes) {
 
   const std::vector<std::string_view> number = split(takeLine(rest, "NUMBER=M"), '/');
   header.exponent = numberIn(number.at(0), "exponent", 3, MAX_FILE_EXPONENT);
-  if (mpz_probab_prime_p(toBig(header.exponent).get_mpz_t(), 25) == 0) {
-    throw InputError("its exponent is not prime");
-  }
+  if (!isPrime(header.exponent)) { throw InputError("its exponent is not prime"); }
   for (std::size_t i = 1; i < number.size(); ++i) {
     if (!isDigits(number[i])) { throw InputError("a factor in its header is not a number"); }
     header.factors.emplace_back(std::string(number[i]), 10);

@@ -184,8 +184,6 @@ const Keyword& takeKeyword(std::string_view& line) {
   return *keyword;
 }
 
-bool isPrime(u64 n) { return mpz_probab_prime_p(toBig(n).get_mpz_t(), 1) != 0; }  // exact below 2^64
-
 u64 nearestPrime(u64 n, int direction) {
   while (!isPrime(n)) { n += direction; }
   return n;

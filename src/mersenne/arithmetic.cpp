@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "base/log.h"
-#include "mersenne/background.h"
+#include "base/stop.h"
 
 Reg constant(Engine& engine, const mpz_class& value) {
   if (value < 1 || value > 3) { return engine.load(value); }

@@ -9,13 +9,6 @@
 
 #include "base/stop.h"
 
-// Unwinds a task after a stop request. Whoever has something to save does so before throwing it.
-struct Stopped : std::exception {};
-
-inline void throwIfStopped() {
-  if (stopRequested()) { throw Stopped(); }
-}
-
 // For a GMP call that takes minutes and cannot be interrupted. Nothing ever joins the thread, so `work` must own all
 // that it uses, and not log.
 template <typename Work>

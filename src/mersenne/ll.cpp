@@ -41,9 +41,7 @@ mpz_class unshifted(const mpz_class& value, u64 shift, u64 exponent) {
 class ShiftedTerm {
  public:
   ShiftedTerm(Engine& device, const Term& term, u64 firstShift) : engine(device), p(device.exponent()) {
-    mpz_class doublings;
-    mpz_powm(doublings.get_mpz_t(), mpz_class(2).get_mpz_t(), toBig(term.k).get_mpz_t(), toBig(p).get_mpz_t());
-    shift = low64(doublings * toBig(firstShift) % toBig(p));
+    shift = low64(powerMod(2, term.k, toBig(p)) * toBig(firstShift) % toBig(p));
     x = engine.load(term.value << shift);
   }
 

@@ -1,7 +1,7 @@
 #include "mersenne/pm1_costs.h"
 
+#include "base/stop.h"
 #include "mersenne/arithmetic.h"
-#include "mersenne/background.h"
 #include "mersenne/pm1_buckets.h"
 #include "mersenne/pm1_terms.h"
 #include "mersenne/progress.h"

@@ -15,10 +15,7 @@ mpz_class productOfFactors(const Task& task) {
 }
 
 bool dividesMersenne(const mpz_class& divisor, u64 exponent) {
-  if (divisor < 2) { return false; }
-  mpz_class power;
-  mpz_powm(power.get_mpz_t(), mpz_class(2).get_mpz_t(), toBig(exponent).get_mpz_t(), divisor.get_mpz_t());
-  return power == 1;
+  return divisor > 1 && powerMod(2, exponent, divisor) == 1;
 }
 
 // M is 1 modulo 3, so adding it once or twice makes any value divisible.
