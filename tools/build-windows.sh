@@ -55,7 +55,7 @@ for library in gmp nettle primesieve; do
 done
 
 # Libraries that are only headers are the same on every system.
-ln -sf /usr/include/{CL,args.hxx,fmt,nlohmann} "$prefix/include/"
+ln -sf /usr/include/{CL,fmt,nlohmann} "$prefix/include/"
 
 # OpenCL.dll comes with the GPU's driver. It is loaded at the first call, so that gpuowl can say when it is missing.
 { echo EXPORTS; grep -oE '^cl[A-Z]\w+' /usr/include/CL/cl.h | sort -u; } >"$prefix/lib/OpenCL.def"

@@ -14,8 +14,8 @@ failed=()
 
 # check PATTERN COMMAND...: gives the files that match to `xargs COMMAND...`.
 check() {
-  local file
-  for file in "${files[@]}"; do
+  local file TIMEFORMAT="%0U s in ${*:2}"
+  time for file in "${files[@]}"; do
     if [[ $file =~ $1 ]]; then echo "$file"; fi
   done | xargs --no-run-if-empty "${@:2}" || failed+=("${*:2}")
 }

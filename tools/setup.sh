@@ -22,7 +22,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ make cmake libargs-dev libfmt-dev libgmp-dev libprimesieve-dev nettle-dev nlohmann-json3-dev \
+  install_packages g++ make cmake libfmt-dev libgmp-dev libprimesieve-dev nettle-dev nlohmann-json3-dev \
     ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev
 }
 

@@ -5,5 +5,5 @@ source "$(dirname "$0")/setup.sh"
 
 install_build_packages
 install_packages clang libgtest-dev oclgrind pocl-opencl-icd python3
-build "$root/build" all -DGPUOWL_TESTS=ON
+build "$root/build" all -DGPUOWL_TESTS=ON "-DGPUOWL_WERROR=${GPUOWL_WERROR:-OFF}"
 ctest --test-dir "$root/build" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --output-on-failure --no-tests=error "$@"

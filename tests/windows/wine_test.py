@@ -29,6 +29,7 @@ class Windows(unittest.TestCase):
             env=os.environ | environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
         watchdog = threading.Timer(600, process.kill)
