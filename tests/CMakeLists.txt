@@ -26,3 +26,6 @@ add_library(readers OBJECT fuzz/readers.cpp)
 target_link_libraries(readers PUBLIC app)
 add_executable(fuzz_readers EXCLUDE_FROM_ALL)
 target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)
+
+add_test(NAME Tools.CompareAndChart COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/tools/compare_test.py)
+set_tests_properties(Tools.CompareAndChart PROPERTIES ENVIRONMENT GPUOWL=$<TARGET_FILE:gpuowl>)
