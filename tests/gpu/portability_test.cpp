@@ -21,12 +21,12 @@ class Oclgrind : public Sandbox {
 
   // Runs the current test again, under Oclgrind, and returns its reports. Oclgrind lacks the LLVM intrinsic that an
   // inlined `restrict` leaves behind.
-  std::string reports(std::string_view options, std::string_view defines = "") {
+  std::string reports(std::string_view options) {
     const std::string command = fmt::format(
         "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 oclgrind --num-threads 1 --max-errors 5 {} "
-        "--build-options '-Drestrict= {}' "
+        "--build-options -Drestrict= "
         "--log \"$PWD/reports\" '{}' --gtest_filter=Oclgrind.{} >output 2>&1",
-        options, defines, pathText(std::filesystem::read_symlink("/proc/self/exe")),
+        options, pathText(std::filesystem::read_symlink("/proc/self/exe")),
         testing::UnitTest::GetInstance()->current_test_info()->name());
     EXPECT_EQ(std::system(command.c_str()), 0) << get("output");
     EXPECT_TRUE(has("reports"));
@@ -47,8 +47,7 @@ class Oclgrind : public Sandbox {
 
 TEST_F(Oclgrind, FindsNoRaceWithTheSeparateCarry) {
   if (!simulated()) {
-    // One race is meant: a thread peeks at the worst round-off so far to spare itself an atomic_max. So that goes.
-    EXPECT_EQ(reports("--data-races --uniform-writes", "-Datomic_max(at,value)="), "");
+    EXPECT_EQ(reports("--data-races --uniform-writes"), "");
     return;
   }
   // These have no middle pass and no idle thread in the first row stage. With either, a thread may load a value that
@@ -63,7 +62,7 @@ TEST_F(Oclgrind, FindsNoBadAccessWithTheFusedCarry) {
     EXPECT_EQ(reports(""), "");
     return;
   }
-  runEveryKernel("fp64:3x3:2:4x2:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8");
+  runEveryKernel("fp64:4x3:2:4x2:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8");
 }
 
 TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {

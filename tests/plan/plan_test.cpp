@@ -129,11 +129,26 @@ TEST(Spec, IsReadAsItIsWritten) {
 }
 
 TEST(Spec, IsRefusedWhenTheKernelsCannotRunIt) {
-  for (const char* spec :
-       {"", "fp16:4x4:4x4", "fp64:4x4", "fp64:4:4x4", "fp64:2x2x2x2x2:4x4", "fp64:4x4:2x2x2:4x4", "fp64:4x17:4x4",
-        "fp64:4x0:4x4", "fp64:4x:4x4", "fp64:4x4:4x16", "m31:4x5:4x4", "m61:7x4:4x4", "m61:4x4:3x4",
-        "fp64:16x16x16x16:4x4", "fp64:4x4:4x4:COLUMNS=3", "fp64:4x4:4x2:COLUMNS=4", "fp64:4x4:4x4:RUN=3",
-        "fp64:4x4:4x4:FUSED=2", "fp64:4x4:4x4:SPEED=9"}) {
+  for (const char* spec : {"",
+                           "fp16:4x4:4x4",
+                           "fp64:4x4",
+                           "fp64:4:4x4",
+                           "fp64:2x2x2x2x2:4x4",
+                           "fp64:4x4:2x2x2:4x4",
+                           "fp64:4x17:4x4",
+                           "fp64:4x0:4x4",
+                           "fp64:4x:4x4",
+                           "fp64:4x4:4x16",
+                           "fp64:3x4:4x4",
+                           "m31:4x5:4x4",
+                           "m61:7x4:4x4",
+                           "m61:4x4:3x4",
+                           "fp64:16x16x16x16:4x4",
+                           "fp64:4x4:4x4:COLUMNS=3",
+                           "fp64:4x4:4x2:COLUMNS=4",
+                           "fp64:4x4:4x4:RUN=3",
+                           "fp64:4x4:4x4:FUSED=2",
+                           "fp64:4x4:4x4:SPEED=9"}) {
     EXPECT_THROW(parsePlan(spec), InputError) << spec;
   }
 }

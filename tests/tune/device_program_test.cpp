@@ -71,7 +71,7 @@ TEST_F(OnDevice, ObeysLimitsThatMakeTheDeviceSmaller) {
 
 TEST_F(OnDevice, RefusesTooSmallASizeAndNamesTheSmallestThatFits) {
   EXPECT_EQ(run("m61:32K", "-prp 3021377"), 2);
-  EXPECT_TRUE(said("the smallest that fits is " + sizeText(sizeFor(*findArithmetic("m61"), 3021377))));
+  EXPECT_TRUE(said("the smallest that fits is " + lengthText(sizeFor(*findArithmetic("m61"), 3021377))));
 }
 
 TEST_F(OnDevice, RefusesAnExponentAbove32BitsAndNamesTheMemory) {
