@@ -7,15 +7,21 @@
 #define WARP 32
 #define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
+#ifdef CHAINED
+#define COHERENT ".relaxed.gpu"  // another unit wrote the data during this launch
+#else
+#define COHERENT ""
+#endif
+
 // Data passes through once, so it leaves the L1 cache to the roots.
 INLINE ulong2 load16(global const ulong2* at) {
   ulong x, y;
-  __asm__ volatile("ld.global.L1::no_allocate.v2.b64 {%0,%1}, [%2];" : "=l"(x), "=l"(y) : "l"(at));
+  __asm__ volatile("ld" COHERENT ".global.L1::no_allocate.v2.b64 {%0,%1}, [%2];" : "=l"(x), "=l"(y) : "l"(at));
   return (ulong2)(x, y);
 }
 INLINE uint2 load8(global const uint2* at) {
   uint x, y;
-  __asm__ volatile("ld.global.L1::no_allocate.v2.b32 {%0,%1}, [%2];" : "=r"(x), "=r"(y) : "l"(at));
+  __asm__ volatile("ld" COHERENT ".global.L1::no_allocate.v2.b32 {%0,%1}, [%2];" : "=r"(x), "=r"(y) : "l"(at));
   return (uint2)(x, y);
 }
 INLINE void store16(global ulong2* at, ulong2 v) {
@@ -65,7 +71,8 @@ INLINE void idle(uint cycles) {
   do __asm__ volatile("nanosleep.u32 100; mov.u32 %0, %%clock;" : "=r"(now));
   while (now - start < cycles);
 }
-#define DEVICE_FENCE() __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
+// Adds one after this work-group's stores have arrived.
+INLINE void announce(global uint* counter) { __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory"); }
 
 #else
 
@@ -85,7 +92,6 @@ INLINE uint fresh(uint x) { return x; }
 INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
 INLINE void idle(uint cycles) {}
-#define DEVICE_FENCE() mem_fence(CLK_GLOBAL_MEM_FENCE)
 
 #endif
 

@@ -33,6 +33,10 @@ INLINE bool keepWaiting(uint* spins, volatile global Status* status) {
   return !status->stalled;
 }
 
+INLINE void awaitArrivals(global Status* status, uint count) {
+  for (uint spins = 0; (int)(fetch_int((global int*)&status->arrivals) - count) < 0 && keepWaiting(&spins, status);) {}
+}
+
 INLINE void sendCarries(global Carry* slots, const Carry* carries, uint group, uint item) {
   slots += group % CARRY_RING * COLUMN_LENGTH + item;
   EACH(leg, LEGS) publishCarry(slots + leg * ITEMS, carries[leg]);

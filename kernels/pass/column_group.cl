@@ -28,7 +28,7 @@ INLINE void openColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, u
 #define COPY_ROOTS(r) r##_copyColumnRoots(&scratch->r, roots, me);
   EACH_RING(COPY_ROOTS)
   if (me >= THREADS - CHAIN) scratch->places[THREADS - 1 - me] = places->columns[group * CHAIN + THREADS - 1 - me];
-  if (WATCHED && me == THREADS - 1) scratch->knownRoundOff = atomic_or(&status->roundOff, 0);
+  if (WATCHED) if (me == THREADS - 1) scratch->knownRoundOff = atomic_or(&status->roundOff, 0);
 #define INVERSE_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, true);
   if (fromData) { EACH_RING(INVERSE_LAST) }
   BARRIER();
@@ -99,6 +99,11 @@ INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint
 #define FORWARD_FIRST(r) r##_firstColumnStage(&scratch->r, r##_legs, column, item, false);
     EACH_RING(FORWARD_FIRST)
   }
+}
+
+// Work-groups that start together on a unit stay in step, and all want memory or all want arithmetic.
+INLINE void stagger(uint turn) {
+  if (turn >= UNITS && turn < (STAGGER ? GROUPS_AT_ONCE : 0)) idle(turn / UNITS * STAGGER);
 }
 
 // The fused pass, in COLUMN_GROUPS + 1 turns. Turn 0 only sends carries; the last turn does its columns again, when

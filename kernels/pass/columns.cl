@@ -16,7 +16,6 @@ KERNEL void columns(KERNEL_PARAMETERS, Step step) {
   BARRIER();
   turn = scratch.ticket;
 #endif
-  // Work-groups that start together on a unit stay in step, and all want memory or all want arithmetic.
-  if (STAGGER && turn >= UNITS && turn < GROUPS_AT_ONCE) idle(turn / UNITS * STAGGER);
+  stagger(turn);
   carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, WATCHED ? &step : 0);
 }

@@ -13,7 +13,6 @@ KERNEL void probe(global ulong2* io) {
   ulong2 value = load16(io);
   for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(i, 31);
   WARP_BARRIER();
-  DEVICE_FENCE();
   if (me) return;
   for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells[i], value.y, value.x);
   store16(io, value);

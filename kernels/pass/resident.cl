@@ -1,7 +1,7 @@
-// Many squarings in one launch, by no more work-groups than the device can run at once. They meet between the passes,
-// which is quicker than a launch and costs the host nothing. OpenCL 1.2 has no fence between work-groups, so this
-// needs PTX.
+// Many squarings in one launch, for small plans: no more work-groups than the device can run at once, which meet
+// between the passes. That is quicker than a launch. OpenCL 1.2 has no fence between work-groups, so this needs PTX.
 
+#define CHAINED 1
 #include "rings.cl"
 #include "pass/column_group.cl"
 #include "pass/row_group.cl"
@@ -11,11 +11,8 @@ INLINE void meetAllGroups(global Status* status, uint* arrivals, uint me) {
   *arrivals += get_num_groups(0);
   barrier(CLK_GLOBAL_MEM_FENCE);
   if (me == 0) {
-    DEVICE_FENCE();
-    atomic_inc(&status->arrivals);
-    volatile global uint* arrived = &status->arrivals;
-    for (uint spins = 0; (int)(*arrived - *arrivals) < 0 && keepWaiting(&spins, status);) {}
-    DEVICE_FENCE();
+    announce(&status->arrivals);
+    awaitArrivals(status, *arrivals);
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
 }

@@ -73,7 +73,7 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   // Loads return in order. The roots go first, so that the barrier does not wait for every warp's values.
   RootSources sources = loadRootSources(roots, row, me);
   Elem v[MAX_RADIX];
-  LOAD_FIRST_STAGE(2 * stride < THREADS ? me % (2 * stride) : me);
+  if (THREADS <= 2 * stride || me < 2 * stride) LOAD_FIRST_STAGE(me);
   SHARE(i, me, ROW_TABLE_ENTRIES) storeRowRoots(scratch, round ? loadRootSources(roots, row, i) : sources, i);
   BARRIER();
   SHARE(item, me, 2 * stride) {
@@ -81,7 +81,7 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
     BUTTERFLY(v, radix, false, leg, ROOT(scratch->parts, leg, false));
     EACH(leg, radix) scratch->cells[FIRST_STAGE_SLOT(item, leg)] = v[leg];
   }
-  BARRIER();
+  barrier(CLK_LOCAL_MEM_FENCE | (job == PREPARE ? CLK_GLOBAL_MEM_FENCE : 0));  // that job stores where others loaded
 
   if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) {
     const uint ahead = row + ROW_AHEAD, cellsPerLine = CACHE_LINE / RING_BYTES;

@@ -28,11 +28,11 @@ auto underFlag(std::string_view flag, const auto& parse) {
 
 Knobs knobsOf(const EngineOptions& options) {
   Knobs knobs;
-  if (options.separateCarry) { knobs = {{Knob::fused, 0}, {Knob::resident, 0}}; }
+  if (options.separateCarry) { knobs = {{Knob::fused, 0}, {Knob::resident, 0}, {Knob::chained, 0}}; }
   if (options.workersOnDevice > 1) { knobs[Knob::resident] = 0; }  // it needs the whole device
   for (const auto& option : options.use) {
     if (option.first == "NO_ASM") {
-      knobs[Knob::ptx] = knobs[Knob::resident] = 0;
+      knobs[Knob::ptx] = knobs[Knob::resident] = knobs[Knob::chained] = 0;
     } else if (findKnob(option.first) != nullptr) {
       underFlag("-use", [&] { setKnob(knobs, option.first, option.second); });
     }

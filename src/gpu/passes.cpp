@@ -101,17 +101,23 @@ void Passes::watchedColumnPass(const cl::Buffer& x, DeviceStep step) {
 
 // Returns how many it did.
 u64 Passes::plainSquarings(const cl::Buffer& x, u64 most) {
-  if (knob(Knob::resident) == 0) {
+  const Program program = plainProgram(plan);
+  const u32 threads = knob(Knob::columnThreads), turns = plan.columnGroups() + 1;
+  if (program == Program::columns) {
     rowPass(Program::square, x, x);
-    queue.launch(columnKernel(Program::columns, "columns", x, DeviceStep{}), plan.columnGroups() + 1,
-                 knob(Knob::columnThreads));
+    queue.launch(columnKernel(program, "columns", x, DeviceStep{}), turns, threads);
     return 1;
   }
   const auto count = static_cast<u32>(std::min<u64>(most, queue.batch() / 2 + 1));
-  const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), plan.columnGroups() + 1));
-  queue.launch(columnKernel(Program::resident, "squarings", x, count, arrivals), groups, knob(Knob::columnThreads),
-               2 * count);
-  arrivals += (2 * count - 1) * groups;
+  if (program == Program::chained) {
+    const u32 groups = count * (plan.rowGroups() + turns);
+    queue.launch(columnKernel(program, "squarings", x, arrivals), groups, threads, 2 * count);
+    arrivals += groups;
+  } else {
+    const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), turns));
+    queue.launch(columnKernel(program, "squarings", x, count, arrivals), groups, threads, 2 * count);
+    arrivals += (2 * count - 1) * groups;
+  }
   return count;
 }
 

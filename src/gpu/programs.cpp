@@ -75,11 +75,17 @@ void defineRings(Header& header, const Plan& plan) {
 
 }  // namespace
 
+Program plainProgram(const Plan& plan) {
+  return plan.knobs.at(Knob::resident) != 0  ? Program::resident
+         : plan.knobs.at(Knob::chained) != 0 ? Program::chained
+                                             : Program::columns;
+}
+
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
   std::vector<Program> programs{Program::words, Program::square};
   if (plan.knobs.at(Knob::fused) != 0) {
     programs.push_back(Program::watchedColumns);
-    programs.push_back(plan.knobs.at(Knob::resident) != 0 ? Program::resident : Program::columns);
+    programs.push_back(plainProgram(plan));
   }
   if (plan.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
   if (plan.middle.stages() > 1) { programs.push_back(Program::secondMiddle); }
@@ -91,10 +97,12 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
 ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
   using enum Program;
   constexpr std::array NAMES{"square", "multiply", "prepare", "columns", "watched",
-                             "words",  "resident", "middle1", "middle2"};
-  constexpr std::array FILES{"rows", "rows", "rows", "columns", "columns", "words", "resident", "middle", "middle"};
+                             "words",  "resident", "chained", "middle1", "middle2"};
+  constexpr std::array FILES{"rows",  "rows",     "rows",    "columns", "columns",
+                             "words", "resident", "chained", "middle",  "middle"};
   const auto index = static_cast<size_t>(program);
   const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
+  const bool bothPasses = program == resident || program == chained;
   const Pass pass = rows ? Pass::rows : Pass::columns;
   const auto knob = [&](Knob name) { return plan.knobs.at(name); };
 
@@ -103,15 +111,15 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
   defineRings(header, plan);
   header.define("SPIN_LIMIT", hardware.cpu ? "(1u << 31)" : "(1u << 21)");  // each a second or more
   header.define("THREADS", middle ? std::min(MIDDLE_THREADS, hardware.maxThreads) : knob(threadsKnob(pass)));
-  header.define("ROW_AHEAD", rows || program == resident ? knob(Knob::rowAhead) : 0);
+  header.define("ROW_AHEAD", rows || bothPasses ? knob(Knob::rowAhead) : 0);
   header.define("COLUMN_AHEAD", columnPass && program != words ? knob(Knob::columnAhead) : 0);
   std::vector<u32> radices = middle ? plan.middle.radices : rows ? plan.row.radices : plan.column.radices;
-  if (program == resident) { radices.insert(radices.end(), plan.row.radices.begin(), plan.row.radices.end()); }
+  if (bothPasses) { radices.insert(radices.end(), plan.row.radices.begin(), plan.row.radices.end()); }
   defineRadices(header, radices);
 
   if (rows) { header.define("JOB", program == square ? "SQUARE" : program == multiply ? "MULTIPLY" : "PREPARE"); }
   if (columnPass) {
-    const bool plain = program == columns || program == resident;
+    const bool plain = program == columns || bothPasses;
     header.define("WATCHED", plain ? 0 : 1);
     header.define("CARRY", plain && plan.hasShortCarries(exponent) ? "int" : "long");
     header.define("SPREAD", plan.carrySpread(exponent));

@@ -5,9 +5,23 @@
 #include "opencl/compiler.h"
 #include "plan/fit.h"
 
-enum class Program { square, multiply, prepare, columns, watchedColumns, words, resident, firstMiddle, secondMiddle };
+enum class Program {
+  square,
+  multiply,
+  prepare,
+  columns,
+  watchedColumns,
+  words,
+  resident,
+  chained,
+  firstMiddle,
+  secondMiddle
+};
 
 constexpr u32 MIDDLE_THREADS = 64;
+
+// The one that runs a fitted plan's plain squarings, or their column pass.
+Program plainProgram(const Plan& plan);
 
 // Those that an engine launches. Squarings alone need neither `multiply` nor `prepare`.
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);

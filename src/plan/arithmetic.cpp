@@ -19,21 +19,22 @@ u32 Arithmetic::bytesPerValue() const {
 
 u64 Arithmetic::maxExponent(u64 words) const {
   const auto count = static_cast<double>(words);
-  return static_cast<u64>(count * std::max(0.0, bitsAt4M - bitsPerDoubling * (std::log2(count) - 22)));
+  const double bitsOfCarry = 59.7 - std::log2(count) / 2;  // three times the largest carry must fit a long
+  return static_cast<u64>(count * std::clamp(bitsAt4M - bitsPerDoubling * (std::log2(count) - 22), 0.0, bitsOfCarry));
 }
 
 std::span<const Arithmetic> arithmetics() {
   using enum Ring;
   static const std::vector<Arithmetic> all{
-      {0, "FP64", {f64}, 4, 18.4, 0.28},
+      {0, "FP64", {f64}, 4, 18.45, 0.28},
       {1, "M31+M61", {m31, m61}, 8, 39.4, 0.26},
-      {2, "FP32+M61", {f32, m61}, 8, 34.0, 0.28},
+      {2, "FP32+M61", {f32, m61}, 8, 34.45, 0.28},
       {3, "M61", {m61}, 4, 23.9, 0.26},
-      {4, "FP32+M31+M61", {f32, m31, m61}, 8, 49.5, 0.28},
-      {50, "FP32+M31", {f32, m31}, 4, 19.0, 0.28},
-      {51, "FP64+M31", {f64, m31}, 8, 33.7, 0.28},
+      {4, "FP32+M31+M61", {f32, m31, m61}, 8, 49.9, 0.28},
+      {50, "FP32+M31", {f32, m31}, 4, 19.4, 0.28},
+      {51, "FP64+M31", {f64, m31}, 8, 33.85, 0.29},
       {52, "M31", {m31}, 4, 8.9, 0.26},
-      {53, "FP32", {f32}, 4, 3.8, 0.28},
+      {53, "FP32", {f32}, 4, 3.72, 0.32},
   };
   return all;
 }

@@ -76,6 +76,7 @@ double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware)
 
 double estimateMicros(const Plan& plan, const Hardware& hardware) {
   double micros = estimatePassMicros(plan, Pass::columns, hardware) + estimatePassMicros(plan, Pass::rows, hardware);
+  if (plan.knobs.at(Knob::chained) != 0) { micros -= 1.5 * LAUNCH_MICROS; }
   for (const u32 radix : plan.middle.radices) {
     double work = 0;
     for (Ring ring : plan.arithmetic->rings) { work += stageCost(ring, radix, radix, hardware) / 2; }

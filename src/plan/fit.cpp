@@ -12,7 +12,7 @@ constexpr u32 WARP = 32;
 constexpr u32 MAX_THREADS = 512;            // more would leave each too few registers
 constexpr u32 REGISTERS_PER_QUARTER = 512;  // a unit has four register files, each this deep and a warp wide
 constexpr u32 LOCAL_RESERVE = 1024;         // NVIDIA's, for each work-group
-constexpr u32 RESIDENT_WORDS = 640 << 10;   // above, launches are a small share of the time
+constexpr u32 RESIDENT_WORDS = 1280 << 10;  // above, launches are a small share of the time
 constexpr u32 STAGGER_CYCLES = 16000;       // about half the life of a column work-group
 
 u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
@@ -89,27 +89,31 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   knobs.try_emplace(Knob::fused, !hardware.cpu);  // a CPU's threads may be put to sleep while another spins on them
   knobs.try_emplace(Knob::tickets, !hardware.ptx);
 
-  const bool mayReside = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
-                         !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
-  const bool resident =
-      knobs.try_emplace(Knob::resident, mayReside && plan.words() <= RESIDENT_WORDS).first->second != 0;
+  const bool mayJoin = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
+                       !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
+  const bool chained = knobs.contains(Knob::chained) && knobs[Knob::chained] != 0;
+  knobs.try_emplace(Knob::resident, mayJoin && !chained && plan.words() <= RESIDENT_WORDS);
+  const bool joined = chained || knobs[Knob::resident] != 0;  // one kernel runs both passes
   const bool waitsForMemory = hardware.ptx && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
-  const u32 sharedThreads =
-      std::max(bestThreads(plan, Pass::columns, hardware), bestThreads(plan, Pass::rows, hardware));
   for (const Pass pass : {Pass::columns, Pass::rows}) {
-    const u32 threads =
-        knobs.try_emplace(threadsKnob(pass), resident ? sharedThreads : bestThreads(plan, pass, hardware))
-            .first->second;
-    const u32 needed = std::max(registersNeeded(plan, pass), resident ? registersNeeded(plan, Pass::rows) : 0);
+    const Pass other = joined == (pass == Pass::rows) ? Pass::columns : Pass::rows;  // itself, unless joined
+    knobs.try_emplace(threadsKnob(pass),
+                      std::max(bestThreads(plan, pass, hardware), bestThreads(plan, other, hardware)));
+    const u32 threads = knobs[threadsKnob(pass)],
+              needed = std::max(registersNeeded(plan, pass), registersNeeded(plan, other));
     u32 groups = groupsByLocalMemory(plan, pass, hardware);
     while (groups > 1 && registersFor(groups, threads) < needed) { --groups; }
     knobs.try_emplace(registersKnob(pass), registersFor(groups, threads));
     const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
     knobs.try_emplace(aheadKnob(pass), waitsForMemory ? std::min(4096U, atOnce / 2) : 0);
   }
+
   const u32 perUnit = groupsPerUnit(plan, Pass::columns, hardware);
-  const bool manyWaves = plan.columnGroups() > 2 * perUnit * hardware.units;
-  knobs.try_emplace(Knob::stagger, hardware.ptx && perUnit > 1 && manyWaves ? STAGGER_CYCLES / perUnit : 0);
+  const bool overlaps = waitsForMemory && perUnit > 1 && plan.columnGroups() > 2 * perUnit * hardware.units;
+  knobs.try_emplace(Knob::stagger, overlaps ? STAGGER_CYCLES / perUnit : 0);
+  knobs.try_emplace(Knob::chained, mayJoin && !joined && overlaps && knobs[Knob::tickets] == 0 &&
+                                       knobs[Knob::columnThreads] == knobs[Knob::rowThreads] &&
+                                       perUnit == groupsPerUnit(plan, Pass::rows, hardware));
   return plan;
 }
 
@@ -150,10 +154,11 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
       return "its work-groups are too large for the device";
     }
   }
-  if (knobs.at(Knob::resident) != 0 &&
+  if (knobs.at(Knob::resident) + knobs.at(Knob::chained) != 0 &&
       (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
        knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
-    return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns";
+    return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns; so does "
+           "CHAINED";
   }
   const u64 bytes = engineBytes(plan) + TEST_REGISTERS * plan.registerBytes();
   if (bytes > hardware.memoryBytes || plan.registerBytes() > hardware.maxBufferBytes) {

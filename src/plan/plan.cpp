@@ -52,7 +52,7 @@ u32 Line::frequency(u32 stage, u32 block) const {
 
 std::span<const KnobRule> knobRules() {
   using enum Knob;
-  static constexpr std::array<KnobRule, 13> RULES{{{columns, "COLUMNS", 1, 4},
+  static constexpr std::array<KnobRule, 14> RULES{{{columns, "COLUMNS", 1, 4},
                                                    {run, "RUN", 1, 1 << 20},
                                                    {columnThreads, "COLUMN_THREADS", 8, 1024},
                                                    {rowThreads, "ROW_THREADS", 8, 1024},
@@ -62,6 +62,7 @@ std::span<const KnobRule> knobRules() {
                                                    {rowAhead, "ROW_AHEAD", 0, 4096},
                                                    {stagger, "STAGGER", 0, 100000},
                                                    {resident, "RESIDENT", 0, 1},
+                                                   {chained, "CHAINED", 0, 1},
                                                    {fused, "FUSED", 0, 1},
                                                    {tickets, "TICKETS", 0, 1},
                                                    {ptx, "PTX", 0, 1}}};

@@ -34,6 +34,7 @@ enum class Knob {
   rowAhead,
   stagger,
   resident,
+  chained,
   fused,
   tickets,
   ptx

@@ -1,7 +1,6 @@
 #include "tune/choose.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/errors.h"
 #include "base/log.h"
@@ -65,12 +64,11 @@ class GpuSource : public EngineSource {
 };
 
 std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vector<Candidate>& candidates) {
-  // Building takes most of the time, and a plan has six programs.
-  const std::vector<Plan> plans =
-      shortList(candidates, std::clamp(std::thread::hardware_concurrency() / 4, 3U, 6U), 1.3);
+  // Building a plan takes seconds, so a third is timed only where the arithmetic is in doubt.
+  std::vector<Plan> plans = shortList(candidates, 3, 1.3);
+  if (plans.size() == 3 && std::ranges::count(plans, plans[0].arithmetic, &Plan::arithmetic) == 3) { plans.pop_back(); }
   if (plans.size() < 2) { return {}; }
   say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
-  for (const Plan& plan : plans) { startBuilding(rig.gpu, plan, exponent, false); }
   const std::vector<Trial> trials = Trials(rig.gpu, exponent).run(plans, FIRST_RUN_SECONDS);
   if (trials.empty() || stopRequested()) { return {}; }
   try {

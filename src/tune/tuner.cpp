@@ -68,7 +68,7 @@ std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const Rig& rig) {
   }
   if (hardware.ptx) {
     for (const u32 cycles : {0, 4000, 14000}) { changes.push_back({{stagger, cycles}}); }
-    changes.push_back({{resident, 1 - now.at(resident)}});
+    for (const Knob knob : {resident, chained}) { changes.push_back({{knob, 1 - now.at(knob)}}); }
   }
 
   std::vector<Plan> plans;

@@ -89,7 +89,7 @@ class Clang : public Sandbox {
     for (const char* spec : {"fp64+m31:2x7:2x4", "fp32+m61:2x2x3:2:2x2x2"}) {
       Plan plan = parsePlan(spec);
       plan.knobs = knobs;
-      if (knobs.contains(Knob::resident)) { plan.middle = {}; }
+      if (knobs.contains(Knob::resident) || knobs.contains(Knob::chained)) { plan.middle = {}; }
       plan = fitted(plan, smallGpu());
       for (const Program program : programsOf(plan, false)) {
         const ProgramText text = programText(plan, plan.maxExponent(), program, smallGpu());
@@ -118,6 +118,8 @@ TEST_F(Clang, CompilesTheKernelsForNvidiaWithAssembly) {
       compile(NVIDIA, {{Knob::ptx, 1}, {Knob::resident, 1}, {Knob::rowAhead, 2}, {Knob::columnAhead, 2}});
   EXPECT_NE(made.find(" asm "), std::string::npos);
   EXPECT_NE(made.find("@squarings"), std::string::npos);
+  EXPECT_NE(compile(NVIDIA, {{Knob::ptx, 1}, {Knob::chained, 1}, {Knob::stagger, 9}}).find("@squarings"),
+            std::string::npos);
 }
 
 }  // namespace

@@ -1,0 +1,28 @@
+// Many squarings in one launch, for plans with several waves of work-groups: the groups of all passes in a row, each of
+// which waits until the pass before its own is done. One pass then starts as the other drains (4% on an H200), and the
+// host has almost nothing to do. This needs PTX, and NVIDIA's habit of starting work-groups in order.
+
+#define CHAINED 1
+#include "rings.cl"
+#include "pass/column_group.cl"
+#include "pass/row_group.cl"
+
+// `arrivals` is the count of finished work-groups at the launch. It may wrap.
+KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals) {
+  local union {
+    Rows rows;
+    Columns columns;
+  } scratch;
+  const uint me = get_local_id(0), index = get_group_id(0) % (ROW_PAIRS + COLUMN_GROUPS + 1);
+  const uint turn = index < ROW_PAIRS ? index : index - ROW_PAIRS;
+  if (me == 0) awaitArrivals(status, arrivals + get_group_id(0) - turn);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (index < ROW_PAIRS) {
+    transformRows(&scratch.rows, data, data, roots, turn, me, SQUARE, 0, 0);
+  } else {
+    stagger(turn);
+    carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, me, 0);
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (me == 0) announce(&status->arrivals);
+}
