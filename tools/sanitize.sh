@@ -24,4 +24,6 @@ fi
 install_build_packages
 install_packages libgtest-dev pocl-opencl-icd
 [[ $part == thread ]] || run address address,undefined all
-[[ $part == address ]] || TSAN_OPTIONS=halt_on_error=1 run thread thread base_tests mersenne_tests app_tests
+# The crash tests fork while a detached thread of the run before may still be ending.
+export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0
+[[ $part == address ]] || run thread thread base_tests mersenne_tests app_tests
