@@ -24,6 +24,6 @@ fi
 install_build_packages
 install_packages libgtest-dev pocl-opencl-icd
 [[ $part == thread ]] || run address address,undefined all
-# The crash tests fork hundreds of times, and a detached thread of the run before may still be ending.
-export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0
+# The crash tests fork hundreds of times, beside detached threads, and end each child with its threads unjoined.
+export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0
 [[ $part == address ]] || run thread thread base_tests mersenne_tests app_tests
