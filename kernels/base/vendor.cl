@@ -92,6 +92,10 @@ INLINE uint fresh(uint x) { return x; }
 INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
 INLINE void idle(uint cycles) {}
+INLINE void announce(global uint* counter) {
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_inc(counter);
+}
 
 #endif
 

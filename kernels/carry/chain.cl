@@ -6,7 +6,7 @@ typedef CARRY Carry;
 #define fetchCarry IN_RING(fetch, CARRY)
 #define publishCarry IN_RING(publish, CARRY)
 
-// The slots are a ring of CARRY_RING groups' carries, small enough to stay in cache, and then a flag for each group.
+// The slots are a ring of CARRY_RING groups' carries, small enough to stay in cache, and then two flags a group.
 // An empty slot holds NO_CARRY, and the reader puts that back: no flag and no fence. A long one is two short ones.
 #define NO_CARRY ((Carry)0x8000000080000000ul)
 
@@ -55,10 +55,10 @@ INLINE void receiveCarries(global Carry* slots, Carry* carries, uint group, uint
   EACH(leg, LEGS) publishCarry(CARRY_SLOT(leg), NO_CARRY);
 }
 
-INLINE void raiseFlag(global Carry* slots, uint group) { publishCarry(slots + CARRY_RING * COLUMN_LENGTH + group, 0); }
-
-INLINE void awaitFlag(global Carry* slots, uint group, global Status* status) {
-  global Carry* flag = slots + CARRY_RING * COLUMN_LENGTH + group;
-  for (uint spins = 0; fetchCarry(flag) == NO_CARRY && keepWaiting(&spins, status);) {}
-  publishCarry(flag, NO_CARRY);
+// Each flag is raised once and awaited once in a pass.
+INLINE global Carry* flagAt(global Carry* slots, uint flag) { return slots + CARRY_RING * COLUMN_LENGTH + flag; }
+INLINE void raiseFlag(global Carry* slots, uint flag) { announce((global uint*)flagAt(slots, flag)); }
+INLINE void awaitFlag(global Carry* slots, uint flag, global Status* status) {
+  for (uint spins = 0; fetchCarry(flagAt(slots, flag)) == NO_CARRY && keepWaiting(&spins, status);) {}
+  publishCarry(flagAt(slots, flag), NO_CARRY);
 }

@@ -107,14 +107,18 @@ INLINE void stagger(uint turn) {
 }
 
 // The fused pass, in COLUMN_GROUPS + 1 turns. Turn 0 only sends carries; the last turn does its columns again, when
-// the carries that wrap around are known. A turn raises its flag when it has read what a later one will overwrite:
-// turn 0 its columns, the others their carries.
+// the carries that wrap around are known, and so must not write before turn 0 has read: that is flag 0.
+//
+// The slots that turn t has emptied are next filled by turn t + CARRY_RING - 1 and read by the turn after that. Both
+// must wait for t, the reader because it would take t's carries for its own: those are flags 2t and 2t + 1.
 INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, const Step* step) {
-  const bool last = turn == COLUMN_GROUPS, flagman = me == THREADS - 1;
-  const uint group = last ? 0 : turn;
-  if (flagman && group >= CARRY_RING) awaitFlag(slots, group - CARRY_RING + 1, status);
+  const bool last = turn == COLUMN_GROUPS;
+  const uint group = last ? 0 : turn, asReader = me % 2;
+  if (me >= THREADS - 2 && turn >= CARRY_RING + asReader && (asReader || !last)) {
+    awaitFlag(slots, 2 * (turn + 1 - CARRY_RING - asReader) + asReader, status);
+  }
   openColumns(scratch, COLUMN_ARGUMENTS, group, me, true);
-  if (flagman && turn == 0) raiseFlag(slots, 0);
+  if (me == THREADS - 1 && turn == 0) raiseFlag(slots, 0);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     Carry carries[LEGS];
@@ -123,7 +127,7 @@ INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, u
     if (turn) putWords(scratch, COLUMN_ARGUMENTS, group, fresh(item), words, true);
   }
   if (turn == 0) return;
-  if (flagman && last) awaitFlag(slots, 0, status);
+  if (me == THREADS - 1 && last) awaitFlag(slots, 0, status);
   closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me));
-  if (flagman && turn + CARRY_RING - 1 < COLUMN_GROUPS) raiseFlag(slots, turn);
+  if (me >= THREADS - 2 && turn + CARRY_RING <= COLUMN_GROUPS) raiseFlag(slots, 2 * turn + asReader);
 }

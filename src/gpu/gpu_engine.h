@@ -10,8 +10,8 @@ class GpuEngine : public Engine {
   virtual std::map<std::string, double> takeKernelMicros() = 0;
 };
 
-// Fits the plan and builds its kernels. An engine for `squaringsOnly`, which is enough for timing, cannot multiply.
-// Throws InputError when the device cannot run the plan.
+// Fits the plan and builds its kernels. An engine for `squaringsOnly`, which is enough for timing, has no product, sum
+// or step. Throws InputError when the device cannot run the plan.
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly = false);
 
 // Starts building that engine's kernels in the background.

@@ -26,7 +26,7 @@ cl::Kernel& withArguments(cl::Kernel& kernel, const Args&... args) {
   return kernel;
 }
 
-u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.column.length() + 1) * sizeof(i64); }
+u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.column.length() + 2) * sizeof(i64); }
 
 }  // namespace
 
@@ -132,6 +132,7 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
 void Passes::square(const cl::Buffer& x, u64 times, Step step) {
   const bool plain = fused && step.factor == 1 && step.addend == 0;
   while (times > 0) {
+    if (!programs.contains(Program::watchedColumns)) { unwatched = 0; }
     if (plain && unwatched < PLAIN_PER_WATCHED) {
       const u64 done = plainSquarings(x, std::min(times, PLAIN_PER_WATCHED - unwatched));
       times -= done;

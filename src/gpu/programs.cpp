@@ -82,11 +82,11 @@ Program plainProgram(const Plan& plan) {
 }
 
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
-  std::vector<Program> programs{Program::words, Program::square};
-  if (plan.knobs.at(Knob::fused) != 0) {
-    programs.push_back(Program::watchedColumns);
-    programs.push_back(plainProgram(plan));
-  }
+  std::vector<Program> programs{Program::words};
+  const bool fused = plan.knobs.at(Knob::fused) != 0;
+  if (fused) { programs.push_back(plainProgram(plan)); }
+  if (fused && !squaringsOnly) { programs.push_back(Program::watchedColumns); }
+  if (!squaringsOnly || plainProgram(plan) == Program::columns) { programs.push_back(Program::square); }
   if (plan.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
   if (plan.middle.stages() > 1) { programs.push_back(Program::secondMiddle); }
   if (!squaringsOnly) { programs.insert(programs.end(), {Program::multiply, Program::prepare}); }

@@ -23,7 +23,7 @@ constexpr u32 MIDDLE_THREADS = 64;
 // The one that runs a fitted plan's plain squarings, or their column pass.
 Program plainProgram(const Plan& plan);
 
-// Those that an engine launches. Squarings alone need neither `multiply` nor `prepare`.
+// Those that an engine launches. Plain squarings alone need few of them.
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);
 
 // `plan` is fitted.

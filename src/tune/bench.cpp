@@ -36,7 +36,7 @@ bool bench(const Rig& rig, const std::vector<PlanRequest>& requests, std::vector
     for (const PlanRequest& request : requests) {
       plans.push_back(choosePlan({rig.gpu, request, rig.tuneFile}, exponent, 0));
     }
-    Trials(rig.gpu, exponent).run(plans, 1, [&](const Trial& trial) {
+    Trials(rig.gpu, exponent, true).run(plans, 1, [&](const Trial& trial) {
       const Plan& plan = trial.plan;
       passed = passed && trial.failure.empty();
       if (!trial.failure.empty()) { return say("{:>10} {} failed: {}", exponent, plan.spec(), trial.failure); }

@@ -12,7 +12,7 @@
 namespace {
 
 constexpr double LONG_RUN_SECONDS = 600;
-constexpr double FIRST_RUN_SECONDS = 0.25;  // for each
+constexpr double FIRST_RUN_SECONDS = 0.15;  // for each
 
 class GpuSource : public EngineSource {
  public:

@@ -21,7 +21,8 @@ constexpr u64 TRIAL_SQUARINGS = 48;
 // check.
 class Trials {
  public:
-  Trials(const Gpu& device, u64 p) : gpu(device), exponent(p) {}
+  // To measure round-off a plan needs all its kernels, which take twice as long to build.
+  Trials(const Gpu& device, u64 p, bool withRoundOff = false) : gpu(device), exponent(p), watched(withRoundOff) {}
 
   // Builds the plans side by side, then runs each for about `seconds` and tells `report`. Ends early on a stop request.
   // Returns those that worked, the fastest first.
@@ -33,5 +34,6 @@ class Trials {
 
   const Gpu& gpu;
   u64 exponent;
+  bool watched;
   std::optional<u64> reference;
 };
