@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/bigint.h"
 #include "gpu/passes.h"
@@ -70,15 +71,15 @@ class WordEngine : public GpuEngine {
     return onDevice([&] {
       Reg x{allocate()};
       if (value == 0) {
-        passes.queue->enqueueFillBuffer(bufferOf(x), u32{0}, 0, description.regBytes);
+        caughtUp().queue->enqueueFillBuffer(bufferOf(x), u32{0}, 0, description.regBytes);
         return x;
       }
       const auto staging = borrowStaging();
       splitIntoWords(reduce(value, p), p, std::span(static_cast<Word*>(staging->memory), words));
-      passes.queue->enqueueWriteBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
-                                       &staging->transfer);
-      passes.fromWords(bufferOf(x));
-      passes.queue->flush();
+      caughtUp().queue->enqueueWriteBuffer(caughtUp().words(), CL_FALSE, 0, words * sizeof(Word), staging->memory,
+                                           nullptr, &staging->transfer);
+      caughtUp().fromWords(bufferOf(x));
+      caughtUp().queue->flush();
       return x;
     });
   }
@@ -87,9 +88,9 @@ class WordEngine : public GpuEngine {
     return onDevice([&] {
       auto staging = borrowStaging();
       toWords(x);
-      passes.queue->enqueueReadBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
-                                      &staging->transfer);
-      passes.queue->flush();
+      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_FALSE, 0, words * sizeof(Word), staging->memory,
+                                          nullptr, &staging->transfer);
+      caughtUp().queue->flush();
       return [staging, exponent = p, count = words] {
         onDevice([&] { sleepUntil(staging->transfer); });
         return joinWords(std::span(static_cast<const Word*>(staging->memory), count), exponent);
@@ -101,10 +102,10 @@ class WordEngine : public GpuEngine {
     std::array<Word, END_WORDS> first{}, last{};
     onDevice([&] {
       toWords(x);
-      passes.queue.drain();
-      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, 0, sizeof first, first.data());
-      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
-                                      last.data());
+      caughtUp().queue.drain();
+      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_TRUE, 0, sizeof first, first.data());
+      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
+                                          last.data());
     });
     const auto low = lowBitsOfWords<Word>(first, last, p, words);
     return low ? *low : low64(read(x));
@@ -112,45 +113,59 @@ class WordEngine : public GpuEngine {
 
   void copy(Reg& to, const Reg& from) override {
     if (&to == &from) { return; }
-    onDevice([&] { passes.queue->enqueueCopyBuffer(bufferOf(from), bufferOf(to), 0, 0, description.regBytes); });
+    onDevice([&] { caughtUp().queue->enqueueCopyBuffer(bufferOf(from), bufferOf(to), 0, 0, description.regBytes); });
   }
 
   Prepared prepare(const Reg& y) override {
     return onDevice([&] {
       Prepared factor{allocate()};
-      passes.prepare(bufferOf(factor), bufferOf(y));
+      caughtUp().prepare(bufferOf(factor), bufferOf(y));
       return factor;
     });
   }
 
   void mul(Reg& x, const Prepared& y) override {
-    onDevice([&] { passes.multiply(bufferOf(x), bufferOf(y), {}); });
+    onDevice([&] { caughtUp().multiply(bufferOf(x), bufferOf(y), {}); });
   }
   void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    onDevice([&] { passes.multiply(bufferOf(x), bufferOf(a), bufferOf(b)); });
+    onDevice([&] { caughtUp().multiply(bufferOf(x), bufferOf(a), bufferOf(b)); });
   }
   void add(Reg& x, const Reg& y) override {
-    onDevice([&] { passes.add(bufferOf(x), bufferOf(y), 1); });
+    onDevice([&] { caughtUp().add(bufferOf(x), bufferOf(y), 1); });
   }
   void sub(Reg& x, const Reg& y) override {
-    onDevice([&] { passes.add(bufferOf(x), bufferOf(y), -1); });
+    onDevice([&] { caughtUp().add(bufferOf(x), bufferOf(y), -1); });
   }
 
   Health takeHealth() override {
-    return onDevice([&] { return passes.takeHealth(); });
+    return onDevice([&] { return caughtUp().takeHealth(); });
   }
 
   std::map<std::string, double> takeKernelMicros() override {
     std::map<std::string, double> micros;
-    for (const auto& [name, time] : onDevice([&] { return passes.queue.takeTimes(); })) {
+    for (const auto& [name, time] : onDevice([&] { return caughtUp().queue.takeTimes(); })) {
       micros[name] = time.micros / static_cast<double>(time.launches);
     }
     return micros;
   }
 
  private:
+  // Plain squarings gather into batches, which one launch may do, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
-    onDevice([&] { passes.square(bufferOf(x), times, step); });
+    onDevice([&] {
+      if (step.factor != 1 || step.addend != 0) { return caughtUp().square(bufferOf(x), times, step); }
+      if (owing() != bufferOf(x)()) {
+        caughtUp();
+        owing = bufferOf(x);
+      }
+      owed += times;
+      if (2 * owed > passes.queue.batch()) { caughtUp(); }
+    });
+  }
+
+  Passes& caughtUp() {
+    passes.square(owing, std::exchange(owed, 0), {});
+    return passes;
   }
 
   std::unique_ptr<Data> allocate() {
@@ -160,7 +175,7 @@ class WordEngine : public GpuEngine {
     return data;
   }
 
-  void toWords(const Reg& x) { passes.toWords(bufferOf(x), allocate()->buffer); }
+  void toWords(const Reg& x) { caughtUp().toWords(bufferOf(x), allocate()->buffer); }
 
   // One that no snapshot holds and no transfer uses. It is free again when the last copy of the result has gone.
   std::shared_ptr<Staging> borrowStaging() {
@@ -178,6 +193,8 @@ class WordEngine : public GpuEngine {
   u64 words;
   EngineInfo description;
   Passes passes;
+  cl::Buffer owing;
+  u64 owed = 0;  // squarings of it
   Spares spares;
   std::vector<std::shared_ptr<Staging>> stagings;
 };

@@ -23,10 +23,14 @@ void announce(const Engine& engine) {
       info.type, info.plan, static_cast<double>(engine.exponent()) / words);
 }
 
+// The high bit lets res64 tell the value's sign without reading all of it.
 bool givesKnownAnswer(Engine& engine) {
+  const u64 p = engine.exponent();
   Reg x = constant(engine, 3);
-  engine.square(x, 5);
-  return engine.res64(x) == low64(reduce(toBig(1'853'020'188'851'841), engine.exponent()));  // 3^32
+  engine.square(x, 4);
+  engine.square(x, 1, {.addend = 1, .shift = (p - 3) / 2});
+  const mpz_class highBit = p < 128 ? mpz_class(1) << (p - 3) : mpz_class(0);
+  return engine.res64(x) == low64(reduce(toBig(1'853'020'188'851'841) + highBit, p));  // 3^32
 }
 
 }  // namespace
