@@ -27,7 +27,8 @@ enum { COLUMN, ROW };
 // A statement for each inner stage s. NVIDIA's compiler unrolls no loop whose count comes from an enclosing loop.
 #define AT_INNER_STAGE(line, s, stage, statement) if (stage + 1 < STAGES(line)) { const int s = stage; statement; }
 #define INNER_STAGES(line, s, statement) AT_INNER_STAGE(line, s, 1, statement) AT_INNER_STAGE(line, s, 2, statement)
-#define INNER_STAGES_BACK(line, s, statement) AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
+#define INNER_STAGES_BACK(line, s, statement) \
+  AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
 
 // The last column stage pairs its blocks k and -k. Those that are their own partner are stored twice.
 #define BLOCK_PAIRS (LAST_BLOCKS(COLUMN) / 2 + 1)
@@ -36,7 +37,9 @@ enum { COLUMN, ROW };
 
 // Device memory holds tiles of a row pair by a group's columns, RUN of them side by side.
 #define TILE (2 * COLUMNS)
-INLINE uint tileAt(uint rowPair, uint group) { return ((group / RUN * ROW_PAIRS + rowPair) * RUN + group % RUN) * TILE; }
+INLINE uint tileAt(uint rowPair, uint group) {
+  return ((group / RUN * ROW_PAIRS + rowPair) * RUN + group % RUN) * TILE;
+}
 
 // A row pair's values counted tile by tile, both sides together.
 INLINE uint cellAt(uint rowPair, uint cell) { return tileAt(rowPair, cell / TILE) + cell % TILE; }

@@ -72,7 +72,9 @@ INLINE void idle(uint cycles) {
   while (now - start < cycles);
 }
 // Adds one after this work-group's stores have arrived.
-INLINE void announce(global uint* counter) { __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory"); }
+INLINE void announce(global uint* counter) {
+  __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
 
 #else
 

@@ -35,4 +35,6 @@ INLINE Place joinPlaces(Place a, Place b) {
 
 INLINE uint bitsAt(Place place, const Layout* layout) { return layout->bits + (place.phase < layout->longerBelow); }
 
-INLINE uint wordIndex(uint group, uint item, int leg, int k) { return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k; }
+INLINE uint wordIndex(uint group, uint item, int leg, int k) {
+  return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k;
+}

@@ -13,8 +13,9 @@ typedef struct {
 } Columns;
 
 // The arguments that all column kernels begin with, and the same as the functions below take them.
-#define COLUMN_BUFFERS \
-  global char* data, global const char* restrict roots, global const Places* restrict places, global Carry* slots, global Status* status
+#define COLUMN_BUFFERS                                                                                             \
+  global char* data, global const char* restrict roots, global const Places* restrict places, global Carry* slots, \
+      global Status* status
 #define KERNEL_PARAMETERS COLUMN_BUFFERS, Layout layout
 #define KERNEL_ARGUMENTS data, roots, places, slots, status, &layout
 #define COLUMN_PARAMETERS COLUMN_BUFFERS, const Layout* layout
@@ -73,27 +74,33 @@ INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uin
   }
   if (step && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
   if (step && step->addendWord / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
-    EACH(leg, LEGS) EACH(k, CHAIN) if (step->addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step->addend;
+    EACH(leg, LEGS)
+      EACH(k, CHAIN)
+        if (step->addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step->addend;
   }
 }
 
 // Weighs the item's words and begins the forward transform, `withCarries` from the previous group. The columns that
 // those do not reach go first, which gives them time to arrive.
-INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Word words[LEGS][CHAIN], bool withCarries) {
+INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Word words[LEGS][CHAIN],
+                     bool withCarries) {
   EACH(back, COLUMNS) {
     const int column = COLUMNS - 1 - back;
     if (withCarries && column == SPREAD / 2) {
       Carry carries[LEGS];
       receiveCarries(slots, carries, group, item, status);
       EACH(leg, LEGS) {
-        EACH(k, SPREAD) words[leg][k] = splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(PLACE(layout, item, leg, k), layout));
+        EACH(k, SPREAD)
+          words[leg][k] =
+              splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(PLACE(layout, item, leg, k), layout));
         words[leg][SPREAD] += (Word)carries[leg];
       }
     }
     EACH_RING(DECLARE_LEGS)
     EACH(leg, LEGS) {
       Place even = PLACE(layout, item, leg, 2 * column), odd = PLACE(layout, item, leg, 2 * column + 1);
-#define WEIGH(r) r##_legs[leg] = (r##_Elem)(r##_weigh(words[leg][2 * column], even.r), r##_weigh(words[leg][2 * column + 1], odd.r));
+#define WEIGH(r) \
+  r##_legs[leg] = (r##_Elem)(r##_weigh(words[leg][2 * column], even.r), r##_weigh(words[leg][2 * column + 1], odd.r));
       EACH_RING(WEIGH)
     }
 #define FORWARD_FIRST(r) r##_firstColumnStage(&scratch->r, r##_legs, column, item, false);

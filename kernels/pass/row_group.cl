@@ -5,8 +5,8 @@ typedef union {
   EACH_RING(ROW_MEMBER)
 } Rows;
 
-INLINE void transformRows(local Rows* scratch, global char* to, global const char* from, global const char* roots, uint row,
-                          uint me, int job, global const char* y, global const char* z) {
+INLINE void transformRows(local Rows* scratch, global char* to, global const char* from, global const char* roots,
+                          uint row, uint me, int job, global const char* y, global const char* z) {
   int done = 0;
 #define TRANSFORM_ROW(r) \
   if (done++) BARRIER(); \

@@ -16,7 +16,9 @@ KERNEL void toWords(KERNEL_PARAMETERS, global Word* out, int withCarries, Step s
     if (withCarries) {
       sendCarries(slots, carries, group, item);
     } else {  // words that were carried before leave so little that the last one can keep it
-      EACH(leg, LEGS) words[leg][CHAIN - 1] += (Word)carries[leg] * ((Word)1 << bitsAt(PLACE(&layout, item, leg, CHAIN - 1), &layout));
+      EACH(leg, LEGS)
+        words[leg][CHAIN - 1] +=
+            (Word)carries[leg] * ((Word)1 << bitsAt(PLACE(&layout, item, leg, CHAIN - 1), &layout));
     }
     EACH(leg, LEGS) EACH(k, CHAIN) out[wordIndex(group, item, leg, k)] = words[leg][k];
   }

@@ -46,7 +46,8 @@ INLINE void dftPrime(Elem* v, int n) {
   EACH(j, 3) sums[j] = add(v[1 << j], v[7 - (1 << j)]), differences[j] = sub(v[1 << j], v[7 - (1 << j)]);
   Elem total = settle(add(sums[0], add(sums[1], sums[2])));
   correlate3(even, sums, SEVENTHS + 1, settle(add(v[0], scale(total, SEVENTHS[0]))));
-  correlate3(odd, differences, SEVENTHS + 5, scale(add(differences[0], add(differences[1], differences[2])), SEVENTHS[4]));
+  correlate3(odd, differences, SEVENTHS + 5,
+             scale(add(differences[0], add(differences[1], differences[2])), SEVENTHS[4]));
   v[0] = add(v[0], total);
   EACH(k, 3) v[1 << k] = add(even[k], odd[k]), v[7 - (1 << k)] = sub(even[k], odd[k]);
 }

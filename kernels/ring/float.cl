@@ -75,7 +75,8 @@ INLINE void dftPrime(Elem* v, int n) {
     }
     EACH(j, n / 2) {
       int angle = (j + 1) * (k + 1) % n;
-      if (angle != steepest && angle != n - steepest) odd = scaleAdd(differences[j], -UNIT_ROOT(angle, n).y / sine, odd);
+      if (angle != steepest && angle != n - steepest)
+        odd = scaleAdd(differences[j], -UNIT_ROOT(angle, n).y / sine, odd);
     }
     v[k + 1] = scaleAdd(odd, sine, even), v[n - 1 - k] = scaleAdd(odd, -sine, even);
   }

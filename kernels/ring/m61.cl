@@ -13,7 +13,9 @@ INLINE int m61_wraps(long x) { return (as_int2(x).y + (1 << 28)) >> 29; }
 INLINE long m61_fold(long x) { return as_long((int2)((int)x, signedLow(as_int2(x).y, 29))) + m61_wraps(x); }
 
 // A loose value as x + 2^30 y, and a tight one as x + 2^31 y. The product of the two high limbs wraps to the bottom.
-INLINE int2 m61_looseLimbs(long x) { return (int2)(((int)x & 0x3fffffff) + m61_wraps(x), signedLow((int)(x >> 30), 31)); }
+INLINE int2 m61_looseLimbs(long x) {
+  return (int2)(((int)x & 0x3fffffff) + m61_wraps(x), signedLow((int)(x >> 30), 31));
+}
 INLINE int2 m61_tightLimbs(long x) { return (int2)((int)x & 0x7fffffff, (int)(x >> 31)); }
 
 // The sum of one or two products a[i] b[i]. No partial sum passes 6 units.
@@ -27,11 +29,15 @@ INLINE long m61_dot(int terms, int2 a0, int2 b0, int2 a1, int2 b1) {
   if (terms == 2) sum = mulWide(a1.x, b1.x, mulWide(a1.y, b1.y, sum));
   return (sum & M61) + ((ulong)sum >> 61) - (1l << 60);
 }
-INLINE long m61_product(long loose, long tight) { return m61_dot(1, m61_looseLimbs(loose), m61_tightLimbs(tight), 0, 0); }
+INLINE long m61_product(long loose, long tight) {
+  return m61_dot(1, m61_looseLimbs(loose), m61_tightLimbs(tight), 0, 0);
+}
 
 INLINE Scalar negate(Scalar x) { return -x; }
 INLINE Scalar fromLong(long x) { return x; }
-INLINE Scalar timesPowerOf2(Scalar x, uint shift) { return m61_fold((long)((ulong)x << shift & M61) + (x >> (61 - shift))); }
+INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
+  return m61_fold((long)((ulong)x << shift & M61) + (x >> (61 - shift)));
+}
 
 INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }

@@ -19,8 +19,8 @@ INLINE void firstColumnStage(local ColumnScratch* scratch, Elem* v, int column, 
 
 // The block of frequency -k is conjugated on its way, so from here on it takes the same roots as block k. Blocks 0 and
 // blocks / 2 are their own partners: they share the threads of one pair, and each writes both sides of its rows.
-INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, global const char* roots, uint group, uint me,
-                            bool inverse) {
+INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, global const char* roots, uint group,
+                            uint me, bool inverse) {
   const int radix = LAST_RADIX(COLUMN), blocks = LAST_BLOCKS(COLUMN);
   SHARE(item, me, blocks * COLUMNS) {
     const bool alone = item < TILE, second = item / COLUMNS % 2;
@@ -42,7 +42,8 @@ INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, glo
       EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);
 #define PARTNER_TILE(k, leg) tileAt(((k) + (leg) * blocks) * conjugatePower() % COLUMN_LENGTH / blocks * BLOCK_PAIRS, 0)
       if (alone) EACH(leg, radix) {
-        store(tiles + COLUMNS + (second ? PARTNER_TILE(blocks / 2, leg) : PARTNER_TILE(0, leg)), conjugateIf(v[leg], 1));
+          store(tiles + COLUMNS + (second ? PARTNER_TILE(blocks / 2, leg) : PARTNER_TILE(0, leg)),
+                conjugateIf(v[leg], 1));
       }
     }
   }

@@ -38,12 +38,15 @@ INLINE void storeRowRoots(local RowScratch* scratch, RootSources sources, uint i
 }
 
 // One butterfly of each side. Returns the root of leg 1.
-INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global const char* roots, uint block, bool inverse) {
+INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global const char* roots, uint block,
+                         bool inverse) {
   global const Elem* common = PART(roots, ROW_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(ROW) + block);
   Elem w[8];
   EACH(bit, 3) if (1 << bit < PAIRS) {
-    w[1 << bit] = shiftRoot(ROOT(common, bit * LAST_BLOCKS(ROW), inverse), ROOT(scratch->parts, ROW_PARTS - 3 + bit, inverse));
-    EACH(leg, 4) if (leg && leg < 1 << bit) w[(1 << bit) + leg] = mul(w[leg], w[1 << bit]);
+      w[1 << bit] =
+          shiftRoot(ROOT(common, bit * LAST_BLOCKS(ROW), inverse), ROOT(scratch->parts, ROW_PARTS - 3 + bit, inverse));
+      EACH(leg, 4)
+        if (leg && leg < 1 << bit) w[(1 << bit) + leg] = mul(w[leg], w[1 << bit]);
   }
   EACH(side, 2) BUTTERFLY(v[side], PAIRS, inverse, leg, asRoot(w[leg]));
   return w[1];
@@ -86,14 +89,17 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) {
     const uint ahead = row + ROW_AHEAD, cellsPerLine = CACHE_LINE / RING_BYTES;
     SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
-      prefetchLine(PART(from, DATA_AT) + cellAt(ahead / MIDDLE_LENGTH, ahead % MIDDLE_LENGTH * 2 * ROW_LENGTH + i * cellsPerLine));
+      prefetchLine(PART(from, DATA_AT) +
+                   cellAt(ahead / MIDDLE_LENGTH, ahead % MIDDLE_LENGTH * 2 * ROW_LENGTH + i * cellsPerLine));
     }
   }
   INNER_STAGES(ROW, s, innerStage(ROW, s, scratch->cells, scratch->roots, me, false); ROW_BARRIER(s))
 
   SHARE(block, me, LAST_BLOCKS(ROW)) {
-#define PREPARED(buffer, side, i) (PART(buffer, DATA_AT) + cellAt(pair, start + ((side) * PAIRS + (i)) * LAST_BLOCKS(ROW) + block))
-#define FACTOR(side, i) (z ? settle(sub(load(PREPARED(y, side, i)), load(PREPARED(z, side, i)))) : load(PREPARED(y, side, i)))
+#define PREPARED(buffer, side, i) \
+  (PART(buffer, DATA_AT) + cellAt(pair, start + ((side) * PAIRS + (i)) * LAST_BLOCKS(ROW) + block))
+#define FACTOR(side, i) \
+  (z ? settle(sub(load(PREPARED(y, side, i)), load(PREPARED(z, side, i)))) : load(PREPARED(y, side, i)))
     local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
     Elem u[2][PAIRS];
     EACH(side, 2) EACH(i, PAIRS) u[side][i] = at[slot(ROW, side, i)];

@@ -50,10 +50,9 @@ TEST_F(Oclgrind, FindsNoRaceWithTheSeparateCarry) {
     EXPECT_EQ(reports("--data-races --uniform-writes"), "");
     return;
   }
-  // These have no middle pass and no idle thread in the first row stage. With either, a thread may load a value that
-  // another overwrites later, past barriers that fence only local memory, and Oclgrind reports that.
   runEveryKernel("fp64:2x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
   runEveryKernel("m31+m61:4x2:2x4:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
+  runEveryKernel("fp64:4x2:2:4x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");  // a middle pass, and idle threads
 }
 
 // Its work-groups race by design.
