@@ -1,21 +1,12 @@
 // Progress lines in the form that AutoPrimeNet reads, the live bar, and the clock that says when to save.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/stopwatch.h"
 #include "mersenne/settings.h"
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start = Clock::now();
-};
 
 // The first multiple of `step` above `value`.
 constexpr u64 nextMultiple(u64 value, u64 step) { return (value / step + 1) * step; }

@@ -8,19 +8,18 @@
 
 #include "base/errors.h"
 #include "base/stop.h"
+#include "base/stopwatch.h"
 #include "gpu/known_answer.h"
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // Returns the seconds that they took.
 double timeSquarings(Engine& engine, Reg& x, u64 count, Health& health) {
-  const auto start = Clock::now();
+  const Stopwatch watch;
   engine.square(x, count);
   const Health seen = engine.takeHealth();
   health = {std::max(health.roundOff, seen.roundOff), health.stalled || seen.stalled};
-  return std::chrono::duration<double>(Clock::now() - start).count();
+  return watch.seconds();
 }
 
 // False when a stop was requested first.

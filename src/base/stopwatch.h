@@ -1,0 +1,13 @@
+// The time since it was made.
+#pragma once
+
+#include <chrono>
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
