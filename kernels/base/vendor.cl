@@ -65,6 +65,17 @@ INLINE long mulWide(int a, int b, long c) {
   __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
   return as_long((int2)(low, high));
 }
+// With these two, ptxas folds a shift of the high half into the addition.
+INLINE long addWide(int2 a, int2 b) {
+  int low = a.x, high = a.y;
+  __asm__("add.cc.s32 %0, %0, %2; addc.s32 %1, %1, %3;" : "+r"(low), "+r"(high) : "r"(b.x), "r"(b.y));
+  return as_long((int2)(low, high));
+}
+INLINE int highHalf(long x) {
+  int high;
+  __asm__("{ .reg .b32 low; mov.b64 {low, %0}, %1; }" : "=r"(high) : "l"(x));
+  return high;
+}
 INLINE void idle(uint cycles) {
   uint start, now;
   __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(start));
@@ -93,6 +104,8 @@ INLINE void prefetchLine(global const void* at) {}
 INLINE uint fresh(uint x) { return x; }
 INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
+INLINE long addWide(int2 a, int2 b) { return as_long(a) + as_long(b); }
+INLINE int highHalf(long x) { return x >> 32; }
 INLINE void idle(uint cycles) {}
 INLINE void announce(global uint* counter) {
   mem_fence(CLK_GLOBAL_MEM_FENCE);

@@ -17,6 +17,11 @@ typedef struct {
   int factor;
 } Step;
 
+// Those of a launch that squares many times.
+typedef struct {
+  Step of[SQUARINGS_PER_LAUNCH];
+} Steps;
+
 // The low `bits` bits of c + carry. The rest is the new carry.
 INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
   long sum = c.low + *carry;

@@ -8,12 +8,12 @@
 #include "pass/row_group.cl"
 
 // `arrivals` is the count of finished work-groups at the launch. It may wrap.
-KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals) {
+KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps) {
   local union {
     Rows rows;
     Columns columns;
   } scratch;
-  const uint me = get_local_id(0), index = get_group_id(0) % (ROW_PAIRS + COLUMN_GROUPS + 1);
+  const uint me = get_local_id(0), groups = ROW_PAIRS + COLUMN_GROUPS + 1, index = get_group_id(0) % groups;
   const uint turn = index < ROW_PAIRS ? index : index - ROW_PAIRS;
   if (me == 0) awaitArrivals(status, arrivals + get_group_id(0) - turn);
   barrier(CLK_GLOBAL_MEM_FENCE);
@@ -21,7 +21,7 @@ KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals) {
     transformRows(&scratch.rows, data, data, roots, turn, me, SQUARE, 0, 0);
   } else {
     stagger(turn);
-    carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, me, 0);
+    carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, me, steps.of[get_group_id(0) / groups]);
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
   if (me == 0) announce(&status->arrivals);

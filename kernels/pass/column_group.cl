@@ -50,8 +50,9 @@ INLINE void closeColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, 
   EACH_RING(FORWARD_LAST)
 }
 
-// Ends the inverse transform and carries along the item's chains. With a step, it applies that and reports round-off.
-INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, const Step* step,
+// Ends the inverse transform and carries along the item's chains. WATCHED kernels also apply the step,
+// and report round-off.
+INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Step step,
                       Word words[LEGS][CHAIN], Carry* carries) {
   uint worst = 0;
   EACH(leg, LEGS) carries[leg] = 0;
@@ -65,18 +66,18 @@ INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uin
 #define RESIDUE(r) part ? r##_legs[leg].y : r##_legs[leg].x,
       float roundOff;
       Coefficient c = combine((Residues){EACH_RING(RESIDUE)}, place, &roundOff);
-      if (step) {
+      if (WATCHED) {
         worst = max(worst, as_uint(roundOff));
-        c.low *= step->factor, c.high *= step->factor;
+        c.low *= step.factor, c.high *= step.factor;
       }
       words[leg][k] = splitWord(c, carries + leg, bitsAt(place, layout));
     }
   }
-  if (step && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
-  if (step && step->addendWord / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
+  if (WATCHED && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
+  if (WATCHED && step.addendWord / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
     EACH(leg, LEGS)
       EACH(k, CHAIN)
-        if (step->addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step->addend;
+        if (step.addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step.addend;
   }
 }
 
@@ -118,7 +119,7 @@ INLINE void stagger(uint turn) {
 //
 // The slots that turn t has emptied are next filled by turn t + CARRY_RING - 1 and read by the turn after that. Both
 // must wait for t, the reader because it would take t's carries for its own: those are flags 2t and 2t + 1.
-INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, const Step* step) {
+INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, Step step) {
   const bool last = turn == COLUMN_GROUPS;
   const uint group = last ? 0 : turn, asReader = me % 2;
   if (me >= THREADS - 2 && turn >= CARRY_RING + asReader && (asReader || !last)) {

@@ -1,5 +1,4 @@
-// The column pass: inverse transform, unweigh, round, carry, weigh, forward transform. WATCHED adds the step and
-// measures round-off.
+// The column pass: inverse transform, unweigh, round, carry, weigh, forward transform.
 
 #include "rings.cl"
 #include "pass/column_group.cl"
@@ -17,5 +16,5 @@ KERNEL void columns(KERNEL_PARAMETERS, Step step) {
   turn = scratch.ticket;
 #endif
   stagger(turn);
-  carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, WATCHED ? &step : 0);
+  carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, step);
 }

@@ -17,7 +17,7 @@ INLINE void meetAllGroups(global Status* status, uint* arrivals, uint me) {
   barrier(CLK_GLOBAL_MEM_FENCE);
 }
 
-KERNEL void squarings(KERNEL_PARAMETERS, uint count, uint arrivals) {
+KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps, uint count) {
   local union {
     Rows rows;
     Columns columns;
@@ -28,7 +28,7 @@ KERNEL void squarings(KERNEL_PARAMETERS, uint count, uint arrivals) {
     for (uint turn = get_group_id(0); turn < (pass % 2 ? COLUMN_GROUPS + 1 : ROW_PAIRS); turn += get_num_groups(0)) {
       if (turn != get_group_id(0)) BARRIER();
       if (pass % 2) {
-        carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, fresh(me), 0);
+        carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, fresh(me), steps.of[pass / 2]);
       } else {
         transformRows(&scratch.rows, data, data, roots, turn, fresh(me), SQUARE, 0, 0);
       }

@@ -12,7 +12,7 @@ KERNEL void toWords(KERNEL_PARAMETERS, global Word* out, int withCarries, Step s
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     Carry carries[LEGS];
-    takeWords(scratch, KERNEL_ARGUMENTS, group, item, &step, words, carries);
+    takeWords(scratch, KERNEL_ARGUMENTS, group, item, step, words, carries);
     if (withCarries) {
       sendCarries(slots, carries, group, item);
     } else {  // words that were carried before leave so little that the last one can keep it

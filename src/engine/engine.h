@@ -27,6 +27,8 @@ struct Step {
   int factor = 1;  // 1 to 3
   int addend = 0;  // -2 to 2
   u64 shift = 0;   // x holds a value times 2^shift. Each squaring doubles it modulo p, then adds addend * 2^shift.
+
+  [[nodiscard]] bool isPlain() const { return factor == 1 && addend == 0; }
 };
 
 struct Health {

@@ -54,7 +54,7 @@ class WordEngine : public GpuEngine {
         words(plan.words()),
         description{std::string(plan.arithmetic->name), asked.spec(), words, plan.registerBytes(),
                     gpu.hardware.memoryBytes - engineBytes(plan)},
-        passes(gpu, plan, exponent, squaringsOnly) {}
+        passes(gpu, plan, exponent, !squaringsOnly) {}
 
   ~WordEngine() override {
     try {
@@ -150,21 +150,23 @@ class WordEngine : public GpuEngine {
   }
 
  private:
-  // Plain squarings gather into batches, which one launch may do, however few the caller asks for at a time.
+  // Squarings gather into batches, which few launches may do, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
     onDevice([&] {
-      if (step.factor != 1 || step.addend != 0) { return caughtUp().square(bufferOf(x), times, step); }
       if (owing() != bufferOf(x)()) {
         caughtUp();
         owing = bufferOf(x);
       }
-      owed += times;
-      if (2 * owed > passes.queue.batch()) { caughtUp(); }
+      for (u64 i = 0; i < times; ++i) {
+        step.shift = step.shift * 2 % p;
+        owed.push_back(step);
+        if (2 * owed.size() > passes.queue.batch()) { caughtUp(); }
+      }
     });
   }
 
   Passes& caughtUp() {
-    passes.square(owing, std::exchange(owed, 0), {});
+    passes.square(owing, std::exchange(owed, {}));
     return passes;
   }
 
@@ -194,31 +196,30 @@ class WordEngine : public GpuEngine {
   EngineInfo description;
   Passes passes;
   cl::Buffer owing;
-  u64 owed = 0;  // squarings of it
+  std::vector<Step> owed;  // squarings of it
   Spares spares;
   std::vector<std::shared_ptr<Staging>> stagings;
 };
 
-Plan fittedOrRefused(const Gpu& gpu, const Plan& asked, u64 exponent) {
-  const std::string why = obstacle(asked, exponent, gpu.hardware);
-  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", asked.spec(), why)); }
-  return fitted(asked, gpu.hardware);
-}
-
 }  // namespace
 
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
-  const Plan full = fittedOrRefused(gpu, plan, exponent);
-  return onDevice([&]() -> std::unique_ptr<GpuEngine> {
+  const std::vector<PendingProgram> builds = startBuilding(gpu, plan, exponent, squaringsOnly);
+  const Plan full = fitted(plan, gpu.hardware);
+  auto engine = onDevice([&]() -> std::unique_ptr<GpuEngine> {
     if (plan.arithmetic->wordBytes == 4) {
       return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
     }
     return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
   });
+  for (const PendingProgram& build : builds) { build.get(); }
+  return engine;
 }
 
 std::vector<PendingProgram> startBuilding(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
-  const Plan full = fittedOrRefused(gpu, plan, exponent);
+  const std::string why = obstacle(plan, exponent, gpu.hardware);
+  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+  const Plan full = fitted(plan, gpu.hardware);
   std::vector<PendingProgram> pending;
   for (const Program program : programsOf(full, squaringsOnly)) {
     pending.push_back(gpu.compiler.build(programText(full, exponent, program, gpu.hardware)));

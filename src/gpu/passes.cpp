@@ -1,6 +1,7 @@
 #include "gpu/passes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "plan/tables.h"
 
@@ -30,16 +31,15 @@ u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.colum
 
 }  // namespace
 
-Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool squaringsOnly)
+Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool sampleRoundOff)
     : queue(gpu.device(), gpu.timeKernels),
       plan(fittedPlan),
       exponent(p),
+      compiler(gpu.compiler),
       hardware(gpu.hardware),
       layout(layoutArgument(plan, exponent)),
-      fused(knob(Knob::fused) != 0) {
-  for (const Program program : programsOf(plan, squaringsOnly)) {
-    programs[program] = gpu.compiler.build(programText(plan, exponent, program, hardware));
-  }
+      fused(knob(Knob::fused) != 0),
+      samplesRoundOff(sampleRoundOff) {
   const cl::Context& context = gpu.device().context();
   roots = upload(gpu.device(), rootTable(plan));
   places = upload(gpu.device(), placeTable(plan, exponent));
@@ -47,7 +47,6 @@ Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool squaringsOnly
   status = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof(Status));
   wordBuffer = cl::Buffer(context, CL_MEM_READ_WRITE, plan.words() * plan.arithmetic->wordBytes);
   clearCarries();
-  for (const auto& [program, pending] : programs) { pending.wait(); }
 }
 
 void Passes::clearCarries() {
@@ -58,7 +57,7 @@ void Passes::clearCarries() {
 
 cl::Kernel& Passes::kernel(Program program, const char* name) {
   cl::Kernel& made = kernels[{program, name}];
-  if (made() == nullptr) { made = cl::Kernel(*programs.at(program).get(), name); }
+  if (made() == nullptr) { made = cl::Kernel(*compiler.build(programText(plan, exponent, program, hardware)).get(), name); }
   return made;
 }
 
@@ -89,36 +88,30 @@ void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buf
                (plan.storedValues() + threads - 1) / threads, threads);
 }
 
-void Passes::watchedColumnPass(const cl::Buffer& x, DeviceStep step) {
+void Passes::columnPass(Program program, const cl::Buffer& x, Step step) {
   const u32 groups = plan.columnGroups(), threads = knob(Knob::columnThreads);
   if (fused) {
-    queue.launch(columnKernel(Program::watchedColumns, "columns", x, step), groups + 1, threads);
+    queue.launch(columnKernel(program, "columns", x, deviceStep(step)), groups + 1, threads);
   } else {
-    queue.launch(columnKernel(Program::words, "toWords", x, wordBuffer, 1, step), groups, threads);
+    queue.launch(columnKernel(Program::words, "toWords", x, wordBuffer, 1, deviceStep(step)), groups, threads);
     queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 1), groups, threads);
   }
 }
 
-// Returns how many it did.
-u64 Passes::plainSquarings(const cl::Buffer& x, u64 most) {
-  const Program program = plainProgram(plan);
+void Passes::joinedPasses(Program program, const cl::Buffer& x, std::span<const Step> steps) {
+  std::array<DeviceStep, SQUARINGS_PER_LAUNCH> list;
+  std::ranges::transform(steps, list.begin(), [&](Step step) { return deviceStep(step); });
+  const auto count = static_cast<u32>(steps.size());
   const u32 threads = knob(Knob::columnThreads), turns = plan.columnGroups() + 1;
-  if (program == Program::columns) {
-    rowPass(Program::square, x, x);
-    queue.launch(columnKernel(program, "columns", x, DeviceStep{}), turns, threads);
-    return 1;
-  }
-  const auto count = static_cast<u32>(std::min<u64>(most, queue.batch() / 2 + 1));
-  if (program == Program::chained) {
-    const u32 groups = count * (plan.rowGroups() + turns);
-    queue.launch(columnKernel(program, "squarings", x, arrivals), groups, threads, 2 * count);
-    arrivals += groups;
-  } else {
+  if (knob(Knob::resident) != 0) {
     const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), turns));
-    queue.launch(columnKernel(program, "squarings", x, count, arrivals), groups, threads, 2 * count);
+    queue.launch(columnKernel(program, "squarings", x, arrivals, list, count), groups, threads, 2 * count);
     arrivals += (2 * count - 1) * groups;
+  } else {
+    const u32 groups = count * (plan.rowGroups() + turns);
+    queue.launch(columnKernel(program, "squarings", x, arrivals, list), groups, threads, 2 * count);
+    arrivals += groups;
   }
-  return count;
 }
 
 Passes::DeviceStep Passes::deviceStep(Step step) const {
@@ -129,21 +122,20 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
   return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>(word), step.factor};
 }
 
-void Passes::square(const cl::Buffer& x, u64 times, Step step) {
-  const bool plain = fused && step.factor == 1 && step.addend == 0;
-  while (times > 0) {
-    if (!programs.contains(Program::watchedColumns)) { unwatched = 0; }
-    if (plain && unwatched < PLAIN_PER_WATCHED) {
-      const u64 done = plainSquarings(x, std::min(times, PLAIN_PER_WATCHED - unwatched));
-      times -= done;
-      unwatched += done;
+void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
+  const bool joined = fused && joinsPasses(plan);
+  while (!steps.empty()) {
+    const bool sample = samplesRoundOff && unwatched >= PLAIN_PER_WATCHED;
+    const auto some = steps.first(joined && !sample ? std::min<size_t>(steps.size(), SQUARINGS_PER_LAUNCH) : 1);
+    const bool watched = sample || !std::ranges::all_of(some, &Step::isPlain);
+    if (joined) {
+      joinedPasses(watched ? Program::watchedJoined : Program::joined, x, some);
     } else {
-      step.shift = step.shift * 2 % exponent;
       rowPass(Program::square, x, x);
-      watchedColumnPass(x, deviceStep(step));
-      --times;
-      unwatched = 0;
+      columnPass(watched ? Program::watchedColumns : Program::columns, x, some[0]);
     }
+    unwatched = watched ? 0 : unwatched + some.size();
+    steps = steps.subspan(some.size());
   }
 }
 
@@ -151,12 +143,12 @@ void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) { rowPass(Progra
 
 void Passes::multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus) {
   rowPass(Program::multiply, x, x, y, minus);
-  watchedColumnPass(x, {});
+  columnPass(Program::watchedColumns, x);
 }
 
 void Passes::add(const cl::Buffer& x, const cl::Buffer& y, int sign) {
   linearPass(x, x, y, sign);
-  watchedColumnPass(x, {});
+  columnPass(Program::watchedColumns, x);
 }
 
 void Passes::toWords(const cl::Buffer& x, const cl::Buffer& scratch) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "engine/engine.h"
 #include "gpu/gpu.h"
@@ -13,10 +14,11 @@
 
 class Passes {
  public:
-  // `plan` is fitted.
-  Passes(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly);
+  // `plan` is fitted. A program is built when it is first needed, unless that was done before.
+  Passes(const Gpu& gpu, const Plan& plan, u64 exponent, bool sampleRoundOff);
 
-  void square(const cl::Buffer& x, u64 times, Step step);
+  // Once for each step, whose shift is that of its result.
+  void square(const cl::Buffer& x, std::span<const Step> steps);
   void prepare(const cl::Buffer& to, const cl::Buffer& y);
   void multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus);  // `minus` may be null
   void add(const cl::Buffer& x, const cl::Buffer& y, int sign);
@@ -49,20 +51,21 @@ class Passes {
                const cl::Buffer& z = {});
   void middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from);
   void linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign);
-  void watchedColumnPass(const cl::Buffer& x, DeviceStep step);
-  u64 plainSquarings(const cl::Buffer& x, u64 most);
+  void columnPass(Program program, const cl::Buffer& x, Step step = {});
+  void joinedPasses(Program program, const cl::Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
   [[nodiscard]] u32 knob(Knob name) const { return plan.knobs.at(name); }
   void clearCarries();
 
   Plan plan;
   u64 exponent;
+  Compiler compiler;
   Hardware hardware;
-  std::map<Program, PendingProgram> programs;
   std::map<std::pair<Program, std::string_view>, cl::Kernel> kernels;
   cl::Buffer roots, places, carries, status, wordBuffer;
   std::string layout;
   bool fused;
+  bool samplesRoundOff;
   u32 arrivals = 0;
   u64 unwatched = 0;  // plain squarings since round-off was measured
 };

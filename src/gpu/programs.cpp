@@ -73,20 +73,28 @@ void defineRings(Header& header, const Plan& plan) {
   header.define("EACH_RING(X)", each);
 }
 
-}  // namespace
-
-Program plainProgram(const Plan& plan) {
-  return plan.knobs.at(Knob::resident) != 0  ? Program::resident
-         : plan.knobs.at(Knob::chained) != 0 ? Program::chained
-                                             : Program::columns;
+const char* fileOf(const Plan& plan, Program program) {
+  switch (program) {
+    case Program::columns:
+    case Program::watchedColumns: return "pass/columns.cl";
+    case Program::joined:
+    case Program::watchedJoined: return plan.knobs.at(Knob::resident) != 0 ? "pass/resident.cl" : "pass/chained.cl";
+    case Program::words: return "pass/words.cl";
+    case Program::firstMiddle:
+    case Program::secondMiddle: return "pass/middle.cl";
+    default: return "pass/rows.cl";
+  }
 }
+
+}  // namespace
 
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
   std::vector<Program> programs{Program::words};
-  const bool fused = plan.knobs.at(Knob::fused) != 0;
-  if (fused) { programs.push_back(plainProgram(plan)); }
+  const bool fused = plan.knobs.at(Knob::fused) != 0, joined = joinsPasses(plan);
+  if (fused) { programs.push_back(joined ? Program::joined : Program::columns); }
+  if (joined && !squaringsOnly) { programs.push_back(Program::watchedJoined); }
   if (fused && !squaringsOnly) { programs.push_back(Program::watchedColumns); }
-  if (!squaringsOnly || plainProgram(plan) == Program::columns) { programs.push_back(Program::square); }
+  if (!joined) { programs.push_back(Program::square); }
   if (plan.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
   if (plan.middle.stages() > 1) { programs.push_back(Program::secondMiddle); }
   if (!squaringsOnly) { programs.insert(programs.end(), {Program::multiply, Program::prepare}); }
@@ -96,15 +104,12 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
 // A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
 ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
   using enum Program;
-  constexpr std::array NAMES{"square", "multiply", "prepare", "columns", "watched",
-                             "words",  "resident", "chained", "middle1", "middle2"};
-  constexpr std::array FILES{"rows",  "rows",     "rows",    "columns", "columns",
-                             "words", "resident", "chained", "middle",  "middle"};
-  const auto index = static_cast<size_t>(program);
-  const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
-  const bool bothPasses = program == resident || program == chained;
-  const Pass pass = rows ? Pass::rows : Pass::columns;
+  constexpr std::array NAMES{"square", "multiply",       "prepare", "columns", "watched",
+                             "joined", "watched-joined", "words",   "middle1", "middle2"};
   const auto knob = [&](Knob name) { return plan.knobs.at(name); };
+  const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
+  const bool bothPasses = program == joined || program == watchedJoined;
+  const Pass pass = rows ? Pass::rows : Pass::columns;
 
   Header header;
   defineShape(header, plan);
@@ -119,9 +124,10 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
 
   if (rows) { header.define("JOB", program == square ? "SQUARE" : program == multiply ? "MULTIPLY" : "PREPARE"); }
   if (columnPass) {
-    const bool plain = program == columns || bothPasses;
+    const bool plain = program == columns || program == joined;
     header.define("WATCHED", plain ? 0 : 1);
     header.define("CARRY", plain && plan.hasShortCarries(exponent) ? "int" : "long");
+    header.define("SQUARINGS_PER_LAUNCH", SQUARINGS_PER_LAUNCH);
     header.define("SPREAD", plan.carrySpread(exponent));
     const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
     header.define("UNITS", hardware.units);
@@ -140,5 +146,5 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
 
   std::string options = "-cl-std=CL1.2";
   if (hardware.ptx && !middle) { options += fmt::format(" -cl-nv-maxrregcount={}", knob(registersKnob(pass))); }
-  return {NAMES.at(index), header.text + splicedSource(fmt::format("pass/{}.cl", FILES.at(index))), options};
+  return {NAMES.at(static_cast<size_t>(program)), header.text + splicedSource(fileOf(plan, program)), options};
 }

@@ -5,23 +5,22 @@
 #include "opencl/compiler.h"
 #include "plan/fit.h"
 
+// A watched program applies each squaring's step and measures round-off. A joined one is RESIDENT or CHAINED.
 enum class Program {
   square,
   multiply,
   prepare,
   columns,
   watchedColumns,
+  joined,
+  watchedJoined,
   words,
-  resident,
-  chained,
   firstMiddle,
   secondMiddle
 };
 
 constexpr u32 MIDDLE_THREADS = 64;
-
-// The one that runs a fitted plan's plain squarings, or their column pass.
-Program plainProgram(const Plan& plan);
+constexpr u32 SQUARINGS_PER_LAUNCH = 128;  // of a joined program, whose steps must fit NVIDIA's 4 KB of arguments
 
 // Those that an engine launches. Plain squarings alone need few of them.
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);

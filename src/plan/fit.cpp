@@ -117,6 +117,8 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   return plan;
 }
 
+bool joinsPasses(const Plan& plan) { return plan.knobs.at(Knob::resident) + plan.knobs.at(Knob::chained) != 0; }
+
 u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
   const u32 warps = 4 * (REGISTERS_PER_QUARTER / (divideUp(plan.knobs.at(registersKnob(pass)), 8) * 8));
   return std::min(groupsByLocalMemory(plan, pass, hardware), warps / divideUp(plan.knobs.at(threadsKnob(pass)), WARP));
@@ -154,7 +156,7 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
       return "its work-groups are too large for the device";
     }
   }
-  if (knobs.at(Knob::resident) + knobs.at(Knob::chained) != 0 &&
+  if (joinsPasses(plan) &&
       (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
        knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
     return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns; so does "

@@ -22,6 +22,9 @@ std::vector<u32> stageItems(const Plan& plan, Pass pass);
 // The plan with every knob set.
 Plan fitted(Plan plan, const Hardware& hardware);
 
+// Whether one kernel of a fitted plan runs both passes.
+bool joinsPasses(const Plan& plan);
+
 // About the fewest registers with which a pass hardly spills, and the most that let so many groups share a unit.
 u32 registersNeeded(const Plan& plan, Pass pass);
 u32 registersFor(u32 groups, u32 threads);
