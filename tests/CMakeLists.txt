@@ -18,6 +18,8 @@ add_layer_tests(app)
 add_layer_tests(mersenne)
 add_layer_tests(plan)
 add_layer_tests(opencl)
+target_compile_definitions(opencl_tests PRIVATE GPUOWL_PROGRAM="$<TARGET_FILE:gpuowl>")
+add_dependencies(opencl_tests gpuowl)
 add_layer_tests(gpu)
 add_layer_tests(tune app)
 

@@ -14,7 +14,7 @@ typedef CARRY Carry;
 typedef struct {
   long addend;
   uint addendWord;
-  int factor;
+  uint factor;
 } Step;
 
 // Those of a launch that squares many times.
@@ -63,7 +63,7 @@ INLINE void receiveCarries(global Carry* slots, Carry* carries, uint group, uint
 // Each flag is raised once and awaited once in a pass.
 INLINE global Carry* flagAt(global Carry* slots, uint flag) { return slots + CARRY_RING * COLUMN_LENGTH + flag; }
 INLINE void raiseFlag(global Carry* slots, uint flag) { announce((global uint*)flagAt(slots, flag)); }
-INLINE void awaitFlag(global Carry* slots, uint flag, global Status* status) {
-  for (uint spins = 0; fetchCarry(flagAt(slots, flag)) == NO_CARRY && keepWaiting(&spins, status);) {}
+INLINE void awaitFlag(global Carry* slots, uint flag, Carry seen, global Status* status) {
+  for (uint spins = 0; seen == NO_CARRY && keepWaiting(&spins, status);) seen = fetchCarry(flagAt(slots, flag));
   publishCarry(flagAt(slots, flag), NO_CARRY);
 }

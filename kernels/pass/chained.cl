@@ -24,5 +24,6 @@ KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps) {
     carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, me, steps.of[get_group_id(0) / groups]);
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
+  if (index >= ROW_PAIRS) releaseSlots(slots, turn, me);
   if (me == 0) announce(&status->arrivals);
 }

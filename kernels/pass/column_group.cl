@@ -24,17 +24,24 @@ typedef struct {
 #define PLACE(layout, item, leg, k) joinPlaces(joinPlaces(places->items[item], scratch->places[k]), (layout)->legs[leg])
 #define DECLARE_LEGS(r) r##_Elem r##_legs[LEGS];
 
-// Fills the tables in local memory and, `fromData`, runs the inverse transform but for its first stage.
+// Fills the tables in local memory and, `fromData`, begins the inverse transform. The small loads are only used after
+// the large ones have been issued: a thread that waited for each in turn would hold up its whole group.
 INLINE void openColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool fromData) {
-#define COPY_ROOTS(r) r##_copyColumnRoots(&scratch->r, roots, me);
-  EACH_RING(COPY_ROOTS)
-  if (me >= THREADS - CHAIN) scratch->places[THREADS - 1 - me] = places->columns[group * CHAIN + THREADS - 1 - me];
-  if (WATCHED) if (me == THREADS - 1) scratch->knownRoundOff = atomic_or(&status->roundOff, 0);
+  const uint pieces = sizeof scratch->places / sizeof(ulong);
+  global const ulong* ours = (global const ulong*)(places->columns + group * CHAIN);
+  const ulong piece = ours[me % pieces];
+  const uint roundOff = WATCHED && me == 0 ? atomic_or(&status->roundOff, 0) : 0;
 #define INVERSE_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, true);
   if (fromData) { EACH_RING(INVERSE_LAST) }
-  BARRIER();
-  if (!fromData) return;
+#define COPY_ROOTS(r) r##_copyColumnRoots(&scratch->r, roots, me);
+  EACH_RING(COPY_ROOTS)
+  SHARE(i, me, pieces) ((local ulong*)scratch->places)[i] = round ? ours[i] : piece;
+  if (WATCHED && me == 0) scratch->knownRoundOff = roundOff;
+}
 
+// The rest of the inverse transform, but for its first stage.
+INLINE void invertColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me) {
+  BARRIER();
 #define PREFETCH(r) r##_prefetchColumns(data, group + COLUMN_AHEAD, me);
   if (COLUMN_AHEAD && group + COLUMN_AHEAD < COLUMN_GROUPS) { EACH_RING(PREFETCH) }
 #define INVERSE_INNER(r) r##_innerStage(COLUMN, s, scratch->r.cells, scratch->r.roots, me, true);
@@ -114,18 +121,20 @@ INLINE void stagger(uint turn) {
   if (turn >= UNITS && turn < (STAGGER ? GROUPS_AT_ONCE : 0)) idle(turn / UNITS * STAGGER);
 }
 
-// The fused pass, in COLUMN_GROUPS + 1 turns. Turn 0 only sends carries; the last turn does its columns again, when
-// the carries that wrap around are known, and so must not write before turn 0 has read: that is flag 0.
+// The fused pass, in COLUMN_GROUPS + 1 turns, each followed by releaseSlots. Turn 0 only sends carries; the last turn
+// does its columns again, when the carries that wrap around are known, and so must not write before turn 0 has read:
+// that is flag 0.
 //
 // The slots that turn t has emptied are next filled by turn t + CARRY_RING - 1 and read by the turn after that. Both
 // must wait for t, the reader because it would take t's carries for its own: those are flags 2t and 2t + 1.
 INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, Step step) {
   const bool last = turn == COLUMN_GROUPS;
-  const uint group = last ? 0 : turn, asReader = me % 2;
-  if (me >= THREADS - 2 && turn >= CARRY_RING + asReader && (asReader || !last)) {
-    awaitFlag(slots, 2 * (turn + 1 - CARRY_RING - asReader) + asReader, status);
-  }
+  const uint group = last ? 0 : turn, asReader = me % 2, flag = 2 * (turn + 1 - CARRY_RING - asReader) + asReader;
+  const bool waits = me >= THREADS - 2 && turn >= CARRY_RING + asReader && (asReader || !last);
+  const Carry seen = waits ? fetchCarry(flagAt(slots, flag)) : NO_CARRY;
   openColumns(scratch, COLUMN_ARGUMENTS, group, me, true);
+  if (waits) awaitFlag(slots, flag, seen, status);
+  invertColumns(scratch, COLUMN_ARGUMENTS, group, me);
   if (me == THREADS - 1 && turn == 0) raiseFlag(slots, 0);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
@@ -135,7 +144,10 @@ INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, u
     if (turn) putWords(scratch, COLUMN_ARGUMENTS, group, fresh(item), words, true);
   }
   if (turn == 0) return;
-  if (me == THREADS - 1 && last) awaitFlag(slots, 0, status);
+  if (me == THREADS - 1 && last) awaitFlag(slots, 0, NO_CARRY, status);
   closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me));
-  if (me >= THREADS - 2 && turn + CARRY_RING <= COLUMN_GROUPS) raiseFlag(slots, 2 * turn + asReader);
+}
+
+INLINE void releaseSlots(global Carry* slots, uint turn, uint me) {
+  if (me >= THREADS - 2 && turn && turn + CARRY_RING <= COLUMN_GROUPS) raiseFlag(slots, 2 * turn + me % 2);
 }

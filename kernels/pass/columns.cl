@@ -17,4 +17,5 @@ KERNEL void columns(KERNEL_PARAMETERS, Step step) {
 #endif
   stagger(turn);
   carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, step);
+  releaseSlots(slots, turn, me);
 }

@@ -29,6 +29,7 @@ KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps, uint count)
       if (turn != get_group_id(0)) BARRIER();
       if (pass % 2) {
         carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, fresh(me), steps.of[pass / 2]);
+        releaseSlots(slots, turn, me);
       } else {
         transformRows(&scratch.rows, data, data, roots, turn, fresh(me), SQUARE, 0, 0);
       }

@@ -9,6 +9,7 @@ KERNEL void toWords(KERNEL_PARAMETERS, global Word* out, int withCarries, Step s
   local Columns* scratch = &columns;
   uint me = get_local_id(0), group = get_group_id(0);
   openColumns(scratch, KERNEL_ARGUMENTS, group, me, true);
+  invertColumns(scratch, KERNEL_ARGUMENTS, group, me);
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     Carry carries[LEGS];
@@ -28,6 +29,7 @@ KERNEL void fromWords(KERNEL_PARAMETERS, global const Word* in, int withCarries)
   local Columns scratch;
   uint me = get_local_id(0), group = get_group_id(0);
   openColumns(&scratch, KERNEL_ARGUMENTS, group, me, false);
+  BARRIER();
   SHARE(item, me, ITEMS) {
     Word words[LEGS][CHAIN];
     EACH(leg, LEGS) EACH(k, CHAIN) words[leg][k] = in[wordIndex(group, item, leg, k)];

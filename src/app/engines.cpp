@@ -4,9 +4,12 @@
 #include <atomic>
 
 #include "base/errors.h"
+#include "base/files.h"
 #include "base/log.h"
+#include "base/os.h"
 #include "base/text.h"
 #include "engine/gmp_engine.h"
+#include "opencl/helpers.h"
 #include "tune/bench.h"
 #include "tune/tuner.h"
 
@@ -110,6 +113,17 @@ std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 expon
   Rig rig = rigFor(options);
   rig.gpu.timeKernels = false;
   return gpuEngines(rig, exponent, squarings);
+}
+
+bool serveAsHelper(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3 || arguments[0] != HELPER_FLAG) {
+    setHelperProgram(os::ownProgram());
+    return false;
+  }
+  if (const auto number = toWhole(arguments[1]); number && *number < devices().size()) {
+    runHelper({&devices()[*number], textPath(arguments[2]), {}});
+  }
+  return true;
 }
 
 bool runBench(const EngineOptions& options, const std::vector<u64>& exponents) {

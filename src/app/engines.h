@@ -42,6 +42,9 @@ void checkEngineOptions(const EngineOptions& options);
 // known-answer check of all its kernels. Throws InputError when this exponent cannot run with these options.
 std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 exponent, u64 squarings);
 
+// True, once the work is done, when another copy started this one to compile kernels. Otherwise this one may do so.
+bool serveAsHelper(const std::vector<std::string>& arguments);
+
 // -bench: with no exponents, a standard set. False when a residue was wrong.
 bool runBench(const EngineOptions& options, const std::vector<u64>& exponents);
 // -selftest. False when it failed.

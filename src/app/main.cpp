@@ -1,9 +1,12 @@
 // gpuowl: tests Mersenne numbers for primality on a GPU.
 #include "app/commands.h"
+#include "app/engines.h"
 #include "base/os.h"
 #include "base/stop.h"
 
 int main(int argc, char** argv) {
+  const std::vector<std::string> arguments = os::arguments(argc, argv);
+  if (serveAsHelper(arguments)) { return 0; }
   stopOnSignals();
-  return static_cast<int>(runProgram(os::arguments(argc, argv)));
+  return static_cast<int>(runProgram(arguments));
 }

@@ -37,6 +37,21 @@ class File {
   bool probing;
 };
 
+// Another process, whose output goes nowhere. It is killed if it still runs when this goes.
+class Child {
+ public:
+  Child(const std::filesystem::path& program, const std::vector<std::string>& arguments);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  bool hasEnded();
+
+ private:
+  std::intptr_t handle;
+  bool ended = false;
+};
+
 // Replaces `to` in one step.
 void rename(const std::filesystem::path& from, const std::filesystem::path& to);
 // Makes the folder's list of names durable.
@@ -53,6 +68,8 @@ std::tm utcTime(std::time_t time);
 std::vector<std::string> arguments(int argc, char** argv);
 // Where this user's programs keep what they can rebuild; empty when there is no such place.
 std::filesystem::path userCacheFolder();
+// What starts another copy of this program.
+std::filesystem::path ownProgram();
 u64 processId();
 
 }  // namespace os

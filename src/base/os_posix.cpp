@@ -2,8 +2,10 @@
 #ifndef _WIN32
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -54,6 +56,36 @@ bool File::tryLock() const {
   if (flock(descriptor(handle), (probing ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) { return true; }
   if (errno != EWOULDBLOCK) { fail(errno); }
   return false;
+}
+
+Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = arguments;
+  std::string name = program;
+  std::vector<char*> argv{name.data()};
+  for (std::string& word : words) { argv.push_back(word.data()); }
+  argv.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
+  pid_t child = 0;
+  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) { fail(error); }
+  handle = child;
+}
+
+Child::~Child() {
+  if (hasEnded()) { return; }
+  kill(static_cast<pid_t>(handle), SIGKILL);
+  waitpid(static_cast<pid_t>(handle), nullptr, 0);
+}
+
+bool Child::hasEnded() {
+  ended = ended || waitpid(static_cast<pid_t>(handle), nullptr, WNOHANG) != 0;
+  return ended;
 }
 
 void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
@@ -111,6 +143,8 @@ std::filesystem::path userCacheFolder() {
   const std::filesystem::path home = environment("HOME");
   return home.is_absolute() ? home / ".cache" : std::filesystem::path();
 }
+
+std::filesystem::path ownProgram() { return "/proc/self/exe"; }
 
 u64 processId() { return getpid(); }
 

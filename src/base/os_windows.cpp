@@ -82,6 +82,29 @@ bool File::tryLock() const {
   return false;
 }
 
+// No argument may hold a quote or end in a backslash.
+Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
+  std::wstring line = L'"' + program.native() + L'"';
+  for (const std::string& word : arguments) { line += L" \"" + textPath(word).native() + L'"'; }
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  PROCESS_INFORMATION made{};
+  check(CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, FALSE, DETACHED_PROCESS, nullptr, nullptr,
+                       &startup, &made));
+  CloseHandle(made.hThread);
+  handle = reinterpret_cast<std::intptr_t>(made.hProcess);
+}
+
+Child::~Child() {
+  if (!hasEnded()) { TerminateProcess(native(handle), 1); }
+  CloseHandle(native(handle));
+}
+
+bool Child::hasEnded() {
+  ended = ended || WaitForSingleObject(native(handle), 0) != WAIT_TIMEOUT;
+  return ended;
+}
+
 void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
   checkPatiently(
       [&] { return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH); });
@@ -136,6 +159,12 @@ std::vector<std::string> arguments(int /*argc*/, char** /*argv*/) {
 std::filesystem::path userCacheFolder() {
   const wchar_t* folder = _wgetenv(L"LOCALAPPDATA");
   return folder != nullptr ? folder : L"";
+}
+
+std::filesystem::path ownProgram() {
+  std::wstring name(32768, 0);
+  name.resize(GetModuleFileNameW(nullptr, name.data(), name.size()));
+  return name;
 }
 
 u64 processId() { return GetCurrentProcessId(); }

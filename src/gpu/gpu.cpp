@@ -13,7 +13,7 @@ namespace {
 
 constexpr u32 THREADS = 32;
 
-PendingProgram buildProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
+cl::Program buildProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
   const std::string header = fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n",
                                          ptx ? 1 : 0, compiler.device->fp64 ? 1 : 0, localBytes / sizeof(u32), THREADS);
   return compiler.build({fmt::format("probe-{}{}", localBytes, ptx ? "-ptx" : ""),
@@ -21,9 +21,10 @@ PendingProgram buildProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
 }
 
 // Whether the probe built, ran and got its sum right.
-bool passes(const Device& device, const PendingProgram& probe, u32 localBytes) {
+bool passesProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
+  const Device& device = *compiler.device;
   try {
-    cl::Kernel kernel(*probe.get(), "probe");
+    cl::Kernel kernel(buildProbe(compiler, ptx, localBytes), "probe");
     std::array<u64, 2> value{0, 1};
     const cl::Buffer buffer(device.context(), CL_MEM_COPY_HOST_PTR, sizeof value, value.data());
     kernel.setArg(0, buffer);
@@ -63,19 +64,17 @@ Hardware examine(const Compiler& compiler) {
                     .cpu = !device.gpu};
   if (!device.gpu) { return hardware; }
   constexpr u32 SMALL = 1024;
-  const PendingProgram plain = buildProbe(compiler, false, SMALL);
   if (device.nvidia) {
-    const PendingProgram ptx = buildProbe(compiler, true, SMALL);
     // The driver reports 48 KB, but a static array may be nearly as large as the chip's own memory.
     for (const u32 bytes : {226 << 10, 162 << 10, 98 << 10, 94 << 10, 62 << 10}) {
-      if (passes(device, buildProbe(compiler, false, bytes), bytes)) {
+      if (passesProbe(compiler, false, bytes)) {
         hardware.localBytes = bytes;
         break;
       }
     }
-    hardware.ptx = passes(device, ptx, SMALL);
+    hardware.ptx = passesProbe(compiler, true, SMALL);
   }
-  if (device.fp64) { hardware.fp64Slowness = fp64Slowness(device, *plain.get()); }
+  if (device.fp64) { hardware.fp64Slowness = fp64Slowness(device, buildProbe(compiler, hardware.ptx, SMALL)); }
   return hardware;
 }
 

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "base/bigint.h"
+#include "base/stop.h"
 #include "gpu/passes.h"
+#include "opencl/helpers.h"
 #include "plan/words.h"
 
 namespace {
@@ -204,25 +206,29 @@ class WordEngine : public GpuEngine {
 }  // namespace
 
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
-  const std::vector<PendingProgram> builds = startBuilding(gpu, plan, exponent, squaringsOnly);
-  const Plan full = fitted(plan, gpu.hardware);
-  auto engine = onDevice([&]() -> std::unique_ptr<GpuEngine> {
+  const std::string why = obstacle(plan, exponent, gpu.hardware);
+  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+  const std::vector<ProgramText> texts = programTexts(gpu, plan, exponent, squaringsOnly);
+  compileAhead(gpu.compiler, texts);
+  for (const ProgramText& text : texts) {
+    throwIfStopped();
+    std::ignore = gpu.compiler.build(text);
+  }
+  return onDevice([&]() -> std::unique_ptr<GpuEngine> {
+    const Plan full = fitted(plan, gpu.hardware);
     if (plan.arithmetic->wordBytes == 4) {
       return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
     }
     return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
   });
-  for (const PendingProgram& build : builds) { build.get(); }
-  return engine;
 }
 
-std::vector<PendingProgram> startBuilding(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
-  const std::string why = obstacle(plan, exponent, gpu.hardware);
-  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+std::vector<ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
+  if (!obstacle(plan, exponent, gpu.hardware).empty()) { return {}; }
   const Plan full = fitted(plan, gpu.hardware);
-  std::vector<PendingProgram> pending;
+  std::vector<ProgramText> texts;
   for (const Program program : programsOf(full, squaringsOnly)) {
-    pending.push_back(gpu.compiler.build(programText(full, exponent, program, gpu.hardware)));
+    texts.push_back(programText(full, exponent, program, gpu.hardware));
   }
-  return pending;
+  return texts;
 }

@@ -10,9 +10,9 @@ class GpuEngine : public Engine {
   virtual std::map<std::string, double> takeKernelMicros() = 0;
 };
 
-// Fits the plan and builds its kernels. An engine for `squaringsOnly`, which is enough for timing, has no product, sum
-// or step. Throws InputError when the device cannot run the plan.
+// Fits the plan and builds its kernels. An engine for `squaringsOnly`, which is enough for timing, builds the others
+// only if it is asked for more. Throws InputError when the device cannot run the plan, and Stopped.
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly = false);
 
-// Starts building that engine's kernels in the background.
-std::vector<PendingProgram> startBuilding(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly);
+// What that would build, for compileAhead(); nothing when the device cannot run the plan.
+std::vector<ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly = false);

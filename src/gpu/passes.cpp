@@ -57,7 +57,7 @@ void Passes::clearCarries() {
 
 cl::Kernel& Passes::kernel(Program program, const char* name) {
   cl::Kernel& made = kernels[{program, name}];
-  if (made() == nullptr) { made = cl::Kernel(*compiler.build(programText(plan, exponent, program, hardware)).get(), name); }
+  if (made() == nullptr) { made = cl::Kernel(compiler.build(programText(plan, exponent, program, hardware)), name); }
   return made;
 }
 

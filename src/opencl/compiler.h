@@ -1,8 +1,7 @@
-// Builds programs in the background, several at once, and keeps their binaries on disk.
+// Builds programs, and keeps their binaries on disk.
 #pragma once
 
 #include <filesystem>
-#include <future>
 #include <string>
 
 #include "opencl/device.h"
@@ -17,14 +16,11 @@ struct ProgramText {
   std::string options;
 };
 
-// Its get() throws DeviceError when the build failed.
-using PendingProgram = std::shared_future<std::shared_ptr<const cl::Program>>;
-
 struct Compiler {
   const Device* device = nullptr;
   std::filesystem::path cacheDir;  // empty keeps nothing on disk
   std::filesystem::path dumpDir;   // sources and binaries go there too, when it is set
 
-  // A program that this process built lately is not built again.
-  [[nodiscard]] PendingProgram build(ProgramText text) const;
+  // A program that this process built lately is not built again. Throws DeviceError.
+  [[nodiscard]] cl::Program build(const ProgramText& text) const;
 };

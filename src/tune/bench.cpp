@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "engine/gmp_engine.h"
 #include "gpu/known_answer.h"
+#include "opencl/helpers.h"
 #include "tune/trial.h"
 
 namespace {
@@ -62,18 +63,23 @@ bool selftest(const Rig& rig) {
     plans.push_back(plan);
     if (!hardware.cpu) { plans.push_back(plain(plan)); }
   }
-  for (const Plan& plan : plans) { startBuilding(rig.gpu, plan, PRIME_EXPONENT, false); }
+  std::vector<ProgramText> texts;
+  for (const Plan& plan : plans) {
+    std::ranges::move(programTexts(rig.gpu, plan, PRIME_EXPONENT), std::back_inserter(texts));
+  }
+  compileAhead(rig.gpu.compiler, texts);
 
   size_t failures = 0;
   for (const Plan& plan : plans) {
-    if (stopRequested()) { return failures == 0; }
     std::string outcome;
     try {
       const auto engine = makeGpuEngine(rig.gpu, plan, PRIME_EXPONENT);
       outcome = passesKnownAnswer(*engine) && knowsPrime(*engine, *makeGmpEngine(PRIME_EXPONENT))
                     ? "OK"
                     : "FAILED: a wrong answer";
-    } catch (const DeviceError& error) { outcome = fmt::format("FAILED: {}", error.what()); }
+    } catch (const DeviceError& error) { outcome = fmt::format("FAILED: {}", error.what()); } catch (const Stopped&) {
+      return failures == 0;
+    }
     failures += outcome == "OK" ? 0 : 1;
     say("{:<12} {} {}", plan.arithmetic->name, outcome, plan.spec());
   }

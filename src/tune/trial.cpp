@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
 #include "base/errors.h"
 #include "base/stop.h"
 #include "base/stopwatch.h"
 #include "gpu/known_answer.h"
+#include "opencl/helpers.h"
 
 namespace {
 
@@ -20,14 +19,6 @@ double timeSquarings(Engine& engine, Reg& x, u64 count, Health& health) {
   const Health seen = engine.takeHealth();
   health = {std::max(health.roundOff, seen.roundOff), health.stalled || seen.stalled};
   return watch.seconds();
-}
-
-// False when a stop was requested first.
-bool awaitBuilds(const std::vector<PendingProgram>& builds) {
-  for (const PendingProgram& build : builds) {
-    while (!stopRequested() && build.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {}
-  }
-  return !stopRequested();
 }
 
 }  // namespace
@@ -65,27 +56,21 @@ Trial Trials::measure(const Plan& plan, double seconds) {
 
 std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
                                const std::function<void(const Trial&)>& report) {
-  // A few plans at a time, so that a stop does not have to wait for many builds.
-  const size_t atOnce = std::max(2U, std::thread::hardware_concurrency() / 2);
+  std::vector<ProgramText> texts;
+  for (const Plan& plan : plans) {
+    const bool squaringsOnly = !watched && (reference || &plan != plans.data());
+    std::ranges::move(programTexts(gpu, plan, exponent, squaringsOnly), std::back_inserter(texts));
+  }
   std::vector<Trial> worked;
-  for (size_t first = 0; first < plans.size(); first += atOnce) {
-    const auto batch = std::span(plans).subspan(first, std::min(atOnce, plans.size() - first));
-    std::vector<PendingProgram> builds;
-    for (const Plan& plan : batch) {
-      try {
-        const bool squaringsOnly = !watched && (reference || &plan != batch.data());
-        std::ranges::move(startBuilding(gpu, plan, exponent, squaringsOnly), std::back_inserter(builds));
-      } catch (const InputError&) {
-        // measure() reports it.
-      }
-    }
-    for (const Plan& plan : batch) {
-      if (!awaitBuilds(builds)) { break; }
+  try {
+    compileAhead(gpu.compiler, texts);
+    for (const Plan& plan : plans) {
       const Trial trial = measure(plan, seconds);
       if (report) { report(trial); }
       if (trial.failure.empty()) { worked.push_back(trial); }
     }
-    if (stopRequested()) { break; }
+  } catch (const Stopped&) {
+    // The caller keeps the best so far.
   }
   std::ranges::stable_sort(worked, {}, &Trial::micros);
   return worked;

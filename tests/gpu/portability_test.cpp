@@ -37,10 +37,6 @@ class Oclgrind : public Sandbox {
     ASSERT_TRUE(testDevice().name.starts_with("Oclgrind"));
     const Plan plan = parsePlan(spec);
     const Gpu gpu{{&testDevice(), {}, {}}, smallGpu()};
-    const Plan full = fitted(plan, gpu.hardware);
-    for (const Program program : programsOf(full, false)) {  // one at a time: its compiler is not thread-safe
-      gpu.compiler.build(programText(full, plan.maxExponent(), program, gpu.hardware)).wait();
-    }
     TwinEngines(*makeGpuEngine(gpu, plan, plan.maxExponent())).checkBriefly();
   }
 };
@@ -72,7 +68,7 @@ TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {
     return;
   }
   const char* source = "kernel void bad(global int* x) { x[0] = get_local_id(0), x[1] = 0; }";
-  cl::Kernel kernel(*Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}).get(), "bad");
+  cl::Kernel kernel(Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}), "bad");
   const cl::Buffer buffer(testDevice().context(), CL_MEM_READ_WRITE, sizeof(int));
   kernel.setArg(0, buffer);
   Queue queue(testDevice(), false);

@@ -1,8 +1,12 @@
+#include <sys/wait.h>
+
 #include <algorithm>
+#include <thread>
 
 #include "base/sandbox.h"
 #include "gpu/device.h"
-#include "opencl/compiler.h"
+#include "opencl/cache.h"
+#include "opencl/helpers.h"
 #include "opencl/queue.h"
 #include "opencl/sources.h"
 
@@ -12,11 +16,13 @@ ProgramText adding(int term) {
   return {"adder", fmt::format("kernel void add(global int* x) {{ *x += {}; }}", term), "-cl-std=CL1.2"};
 }
 
+ProgramText typo() { return {"typo", "kernel void f(global int* x) { *x = missing; }", ""}; }
+
 // What so many launches of such a program make of zero.
-int sum(const PendingProgram& program, Queue& queue, int launches) {
+int sum(const cl::Program& program, Queue& queue, int launches) {
   int value = 0;
   const cl::Buffer buffer(testDevice().context(), CL_MEM_COPY_HOST_PTR, sizeof value, &value);
-  cl::Kernel kernel(*program.get(), "add");
+  cl::Kernel kernel(program, "add");
   kernel.setArg(0, buffer);
   for (int i = 0; i < launches; ++i) { queue.launch(kernel, 1, 1); }
   queue.drain();
@@ -71,23 +77,66 @@ TEST_F(KernelCache, MayBeUnwritable) {
   EXPECT_EQ(termOf(adding(1)), 1);
 }
 
+class Helpers : public KernelCache {
+ protected:
+  Helpers() {
+    setHelperProgram(GPUOWL_PROGRAM);
+    card.memoryBytes = u64{8} << 30;
+  }
+  ~Helpers() override { setHelperProgram({}); }
+  void SetUp() override {
+    if (std::thread::hardware_concurrency() < 2) { GTEST_SKIP() << "one core takes no helpers"; }
+  }
+
+  Device& card = freshDevice();
+  Compiler compiler{&card, root / "cache", {}};
+  std::vector<ProgramText> texts{adding(1), typo(), adding(2), adding(1)};
+};
+
+TEST_F(Helpers, FillTheCacheWithWhatBuilds) {
+  compileAhead(compiler, texts);
+  EXPECT_EQ(listFolder(root / "cache").size(), 2);
+  EXPECT_EQ(sum(loadCached(compiler, adding(2)).value(), queue, 1), 2);
+  EXPECT_THROW(std::ignore = compiler.build(typo()), DeviceError);
+}
+
+TEST_F(Helpers, LeaveNothingWhenTheyCannotStartOrHaveAnotherDevice) {
+  card.driver += ".1";
+  for (const char* program : {GPUOWL_PROGRAM, "missing"}) {
+    setHelperProgram(program);
+    compileAhead(compiler, texts);
+    EXPECT_TRUE(listFolder(root / "cache").empty());
+  }
+  EXPECT_EQ(termOf(adding(1), "cache", card), 1);
+}
+
+TEST_F(Helpers, AreKilledAtAStop) {
+  put("endless", "#!/bin/sh\nexec sleep 100000\n");
+  std::filesystem::permissions("endless", std::filesystem::perms::owner_all);
+  setHelperProgram(root / "endless");
+  requestStop();
+  EXPECT_THROW(compileAhead(compiler, texts), Stopped);
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
+  EXPECT_TRUE(listFolder(root / "cache").empty());
+}
+
 using Compiling = Sandbox;
 
 TEST_F(Compiling, HappensOnceInAProcess) {
   const Compiler compiler{&testDevice(), {}, {}};
-  EXPECT_EQ(compiler.build(adding(1)).get(), compiler.build(adding(1)).get());
-  EXPECT_NE(compiler.build(adding(1)).get(), compiler.build(adding(2)).get());
+  EXPECT_EQ(compiler.build(adding(1))(), compiler.build(adding(1))());
+  EXPECT_NE(compiler.build(adding(1))(), compiler.build(adding(2))());
 }
 
 TEST_F(Compiling, DumpsSourceAndBinary) {
-  Compiler{&freshDevice(), {}, root / "dump"}.build(adding(1)).wait();
+  std::ignore = Compiler{&freshDevice(), {}, root / "dump"}.build(adding(1));
   EXPECT_EQ(get("dump/adder.cl"), adding(1).source);
   EXPECT_FALSE(get("dump/adder.bin").empty());
 }
 
 TEST_F(Compiling, FailsWithOneLineThatNamesTheProgramAndTheError) {
   try {
-    Compiler{&testDevice(), {}, {}}.build({"typo", "kernel void f(global int* x) { *x = missing; }", ""}).get();
+    std::ignore = Compiler{&testDevice(), {}, {}}.build(typo());
     FAIL();
   } catch (const DeviceError& error) {
     const std::string message = error.what();

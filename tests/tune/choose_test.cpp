@@ -6,6 +6,7 @@
 #include "gpu/device.h"
 #include "gpu/gpu_engine.h"
 #include "gpu/programs.h"
+#include "opencl/cl.h"
 #include "tune/memory.h"
 #include "tune/trial.h"
 
@@ -109,10 +110,10 @@ class Choice : public Sandbox {
     const ProgramText right = programText(fitted(plan, hardware), PRIME_EXPONENT, program, hardware);
     const ProgramText idle{
         "idle", "kernel void rows(global int* a, global int* b, global int* c, global int* d, global int* e) {}", ""};
-    Compiler{&freshDevice(), root / "right", {}}.build(right).wait();
-    Compiler{&freshDevice(), root / "idle", {}}.build(idle).wait();
+    std::ignore = Compiler{&freshDevice(), root / "right", {}}.build(right);
+    std::ignore = Compiler{&freshDevice(), root / "idle", {}}.build(idle);
     put(listFolder(root / "right").at(0), get(listFolder(root / "idle").at(0)));
-    Compiler{&rig.gpu.device(), root / "right", {}}.build(right).wait();
+    std::ignore = Compiler{&rig.gpu.device(), root / "right", {}}.build(right);
     removePath(root / "right");
   }
 };
