@@ -27,7 +27,7 @@ typedef struct {
 // Fills the tables in local memory and, `fromData`, begins the inverse transform. The small loads are only used after
 // the large ones have been issued: a thread that waited for each in turn would hold up its whole group.
 INLINE void openColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool fromData) {
-  const uint pieces = sizeof scratch->places / sizeof(ulong);
+  const uint pieces = CHAIN * sizeof(Place) / sizeof(ulong);
   global const ulong* ours = (global const ulong*)(places->columns + group * CHAIN);
   const ulong piece = ours[me % pieces];
   const uint roundOff = WATCHED && me == 0 ? atomic_or(&status->roundOff, 0) : 0;
@@ -49,16 +49,16 @@ INLINE void invertColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group,
 }
 
 // The forward transform after its first stage.
-INLINE void closeColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me) {
+INLINE void closeColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool toData) {
   BARRIER();
 #define FORWARD_INNER(r) r##_innerStage(COLUMN, s, scratch->r.cells, scratch->r.roots, me, false);
   INNER_STAGES(COLUMN, s, EACH_RING(FORWARD_INNER) BARRIER())
 #define FORWARD_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, false);
-  EACH_RING(FORWARD_LAST)
+  if (toData) { EACH_RING(FORWARD_LAST) }
 }
 
-// Ends the inverse transform and carries along the item's chains. WATCHED kernels also apply the step,
-// and report round-off.
+// Ends the inverse transform and carries along the item's chains. A SCALED kernel applies the step's
+// factor; one that is also WATCHED adds its addend, and reports round-off.
 INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Step step,
                       Word words[LEGS][CHAIN], Carry* carries) {
   uint worst = 0;
@@ -73,10 +73,8 @@ INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uin
 #define RESIDUE(r) part ? r##_legs[leg].y : r##_legs[leg].x,
       float roundOff;
       Coefficient c = combine((Residues){EACH_RING(RESIDUE)}, place, &roundOff);
-      if (WATCHED) {
-        worst = max(worst, as_uint(roundOff));
-        c.low *= step.factor, c.high *= step.factor;
-      }
+      worst = max(worst, as_uint(roundOff));
+      if (SCALED) c.low *= step.factor, c.high *= step.factor;
       words[leg][k] = splitWord(c, carries + leg, bitsAt(place, layout));
     }
   }
@@ -143,9 +141,8 @@ INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, u
     if (!last) sendCarries(slots, carries, group, item);
     if (turn) putWords(scratch, COLUMN_ARGUMENTS, group, fresh(item), words, true);
   }
-  if (turn == 0) return;
   if (me == THREADS - 1 && last) awaitFlag(slots, 0, NO_CARRY, status);
-  closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me));
+  closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me), turn != 0);  // PoCL miscompiles an earlier return
 }
 
 INLINE void releaseSlots(global Carry* slots, uint turn, uint me) {

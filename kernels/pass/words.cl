@@ -35,7 +35,7 @@ KERNEL void fromWords(KERNEL_PARAMETERS, global const Word* in, int withCarries)
     EACH(leg, LEGS) EACH(k, CHAIN) words[leg][k] = in[wordIndex(group, item, leg, k)];
     putWords(&scratch, KERNEL_ARGUMENTS, group, item, words, withCarries);
   }
-  closeColumns(&scratch, KERNEL_ARGUMENTS, group, me);
+  closeColumns(&scratch, KERNEL_ARGUMENTS, group, me, true);
 }
 
 // Stands in for the row pass when a register is read, added or subtracted.

@@ -33,6 +33,21 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// As it was at the start: Khronos's OpenCL loader cuts OCL_ICD_FILENAMES short in place, which would hide drivers
+// from a child.
+const std::vector<std::string> FIRST_ENVIRONMENT = [] {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) { entries.emplace_back(*entry); }
+  return entries;
+}();
+
+std::vector<char*> pointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) { pointers.push_back(word.data()); }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
 File::File(const std::filesystem::path& path, Mode mode) : probing(mode == Mode::probe) {
@@ -59,19 +74,16 @@ bool File::tryLock() const {
 }
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
-  std::vector<std::string> words = arguments;
-  std::string name = program;
-  std::vector<char*> argv{name.data()};
-  for (std::string& word : words) { argv.push_back(word.data()); }
-  argv.push_back(nullptr);
-
+  std::vector<std::string> words = arguments, settings = FIRST_ENVIRONMENT;
+  words.insert(words.begin(), program);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
   pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  const int error =
+      posix_spawn(&child, program.c_str(), &actions, nullptr, pointersTo(words).data(), pointersTo(settings).data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) { fail(error); }
   handle = child;

@@ -126,6 +126,15 @@ class WordEngine : public GpuEngine {
     });
   }
 
+  Prepared prepareAndSquare(Reg& x, Step step) override {
+    return onDevice([&] {
+      Prepared factor{allocate()};
+      step.shift = step.shift * 2 % p;
+      caughtUp().prepareAndSquare(bufferOf(factor), bufferOf(x), step);
+      return factor;
+    });
+  }
+
   void mul(Reg& x, const Prepared& y) override {
     onDevice([&] { caughtUp().multiply(bufferOf(x), bufferOf(y), {}); });
   }

@@ -12,10 +12,15 @@ bool passesKnownAnswer(Engine& engine) {
 
   Reg x = engine.load(a << shift), y = engine.load(b << shift), sum = engine.load(0);
   {
-    const Prepared timesA = engine.prepare(x), timesB = engine.prepare(y);
-    engine.copy(sum, x);
-    engine.square(sum, 1, {3, -2, shift});
+    engine.copy(sum, y);
+    const Prepared timesA = engine.prepare(x), timesB = engine.prepareAndSquare(sum, {});
     engine.square(x, 1);
+    engine.add(sum, x);
+    engine.copy(x, y);
+    engine.square(x, 1, {2, -2, shift});
+    engine.add(sum, x);
+    engine.copy(x, y);
+    engine.square(x, 1, {3});
     engine.add(sum, x);
     engine.copy(x, y);
     engine.mul(x, timesA);
@@ -23,8 +28,8 @@ bool passesKnownAnswer(Engine& engine) {
     engine.mulDifference(y, timesA, timesB);
     engine.sub(sum, y);
   }
-  // 3a^2 - 2 + a^2 + ab - b(a - b)
+  // b^2 + a^2 + 2b^2 - 2 + 3b^2 + ab - b(a - b)
   const mpz_class value = engine.read(sum), smallA = a % prime, smallB = b % prime;
-  const mpz_class expected = (4 * smallA * smallA + smallB * smallB + prime - 2) % prime;
+  const mpz_class expected = (smallA * smallA + 7 * smallB * smallB + prime - 2) % prime;
   return reduce(value << (p - 2 * shift), p) % prime == expected && engine.takeHealth().trusted();
 }

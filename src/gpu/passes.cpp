@@ -7,8 +7,8 @@
 
 namespace {
 
-// Plain squarings are PRP's, which has a check of its own, so their round-off is only sampled.
-constexpr u64 PLAIN_PER_WATCHED = 255;
+// Squarings without an addend are PRP's or P-1's, which have checks of their own, so their round-off is only sampled.
+constexpr u64 MOST_UNWATCHED = 255;
 constexpr u32 NO_CARRY = 0x80000000;
 
 cl::Buffer upload(const Device& device, std::string bytes) {
@@ -73,13 +73,11 @@ void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const
                (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
 }
 
-void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y,
-                     const cl::Buffer& z) {
+void Passes::rowPass(Program job, const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& z) {
   const u32 stages = plan.middle.stages();
-  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(),
-               knob(Knob::rowThreads));
-  for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
+  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", x, x); }
+  queue.launch(withArguments(kernel(job, "rows"), x, x, roots, y, z), plan.rowGroups(), knob(Knob::rowThreads));
+  for (u32 stage = stages; stage-- > 0;) { middlePass(stage, "middleOut", x, x); }
 }
 
 void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
@@ -125,13 +123,15 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
 void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
   const bool joined = fused && joinsPasses(plan);
   while (!steps.empty()) {
-    const bool sample = samplesRoundOff && unwatched >= PLAIN_PER_WATCHED;
+    const bool sample = samplesRoundOff && unwatched >= MOST_UNWATCHED;
     const auto some = steps.first(joined && !sample ? std::min<size_t>(steps.size(), SQUARINGS_PER_LAUNCH) : 1);
-    const bool watched = sample || !std::ranges::all_of(some, &Step::isPlain);
+    const bool adds = std::ranges::any_of(some, [](Step step) { return step.addend != 0; });
+    const bool scales = std::ranges::any_of(some, [](Step step) { return step.factor != 1; });
+    const bool watched = sample || adds || (scales && !joined);
     if (joined) {
-      joinedPasses(watched ? Program::watchedJoined : Program::joined, x, some);
+      joinedPasses(watched ? Program::watchedJoined : scales ? Program::scaledJoined : Program::joined, x, some);
     } else {
-      rowPass(Program::square, x, x);
+      rowPass(Program::square, x);
       columnPass(watched ? Program::watchedColumns : Program::columns, x, some[0]);
     }
     unwatched = watched ? 0 : unwatched + some.size();
@@ -139,10 +139,21 @@ void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
   }
 }
 
-void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) { rowPass(Program::prepare, to, y); }
+void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) {
+  const u32 stages = plan.middle.stages();
+  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? y : to); }
+  const cl::Buffer none;
+  queue.launch(withArguments(kernel(Program::prepare, "rows"), none, stages == 0 ? y : to, roots, to, none),
+               plan.rowGroups(), knob(Knob::rowThreads));
+}
+
+void Passes::prepareAndSquare(const cl::Buffer& to, const cl::Buffer& x, Step step) {
+  rowPass(Program::prepare, x, to);
+  columnPass(Program::watchedColumns, x, step);
+}
 
 void Passes::multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus) {
-  rowPass(Program::multiply, x, x, y, minus);
+  rowPass(Program::multiply, x, y, minus);
   columnPass(Program::watchedColumns, x);
 }
 

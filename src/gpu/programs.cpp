@@ -78,6 +78,7 @@ const char* fileOf(const Plan& plan, Program program) {
     case Program::columns:
     case Program::watchedColumns: return "pass/columns.cl";
     case Program::joined:
+    case Program::scaledJoined:
     case Program::watchedJoined: return plan.knobs.at(Knob::resident) != 0 ? "pass/resident.cl" : "pass/chained.cl";
     case Program::words: return "pass/words.cl";
     case Program::firstMiddle:
@@ -92,7 +93,7 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
   std::vector<Program> programs{Program::words};
   const bool fused = plan.knobs.at(Knob::fused) != 0, joined = joinsPasses(plan);
   if (fused) { programs.push_back(joined ? Program::joined : Program::columns); }
-  if (joined && !squaringsOnly) { programs.push_back(Program::watchedJoined); }
+  if (joined && !squaringsOnly) { programs.insert(programs.end(), {Program::scaledJoined, Program::watchedJoined}); }
   if (fused && !squaringsOnly) { programs.push_back(Program::watchedColumns); }
   if (!joined) { programs.push_back(Program::square); }
   if (plan.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
@@ -104,11 +105,11 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
 // A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
 ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
   using enum Program;
-  constexpr std::array NAMES{"square", "multiply",       "prepare", "columns", "watched",
-                             "joined", "watched-joined", "words",   "middle1", "middle2"};
+  constexpr std::array NAMES{"square",        "multiply",       "prepare", "columns", "watched", "joined",
+                             "scaled-joined", "watched-joined", "words",   "middle1", "middle2"};
   const auto knob = [&](Knob name) { return plan.knobs.at(name); };
   const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
-  const bool bothPasses = program == joined || program == watchedJoined;
+  const bool bothPasses = program >= joined && program <= watchedJoined;
   const Pass pass = rows ? Pass::rows : Pass::columns;
 
   Header header;
@@ -125,7 +126,8 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
   if (rows) { header.define("JOB", program == square ? "SQUARE" : program == multiply ? "MULTIPLY" : "PREPARE"); }
   if (columnPass) {
     const bool plain = program == columns || program == joined;
-    header.define("WATCHED", plain ? 0 : 1);
+    header.define("SCALED", plain ? 0 : 1);
+    header.define("WATCHED", plain || program == scaledJoined ? 0 : 1);
     header.define("CARRY", plain && plan.hasShortCarries(exponent) ? "int" : "long");
     header.define("SQUARINGS_PER_LAUNCH", SQUARINGS_PER_LAUNCH);
     header.define("SPREAD", plan.carrySpread(exponent));

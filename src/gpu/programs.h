@@ -5,7 +5,8 @@
 #include "opencl/compiler.h"
 #include "plan/fit.h"
 
-// A watched program applies each squaring's step and measures round-off. A joined one is RESIDENT or CHAINED.
+// A scaled program applies each step's factor; a watched one also its addend, and measures round-off. A joined one
+// runs both passes: it is RESIDENT or CHAINED.
 enum class Program {
   square,
   multiply,
@@ -13,6 +14,7 @@ enum class Program {
   columns,
   watchedColumns,
   joined,
+  scaledJoined,
   watchedJoined,
   words,
   firstMiddle,

@@ -1,6 +1,6 @@
 // The device holds s(k) times a power of two, so that a second test of the same number sees other data. Two checks
-// guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe a twin sequence
-// with another shift runs alongside, and the two must agree in every bit before anything is saved.
+// guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe the whole power of
+// 2 + sqrt 3 is kept, and its norm must be 1 before anything is saved.
 #include "mersenne/ll.h"
 
 #include <random>
@@ -37,16 +37,31 @@ mpz_class unshifted(const mpz_class& value, u64 shift, u64 exponent) {
   return reduce(value << (exponent - shift), exponent);
 }
 
-// One sequence on the device.
-class ShiftedTerm {
+// The sequence on the device, from some s(j) on.
+//
+// Each s(k) is the trace of w^(2^k), for w = 2 + sqrt 3. That power is s(k) / 2 + u(k) sqrt 3, where u(k + 1) is
+// u(k) s(k), and its norm is 1 exactly when s(k)^2 - 4 = 12 u(k)^2. Steps never change the ratio of those two sides,
+// and any error but a change of sign does, for good. A `safe` sequence therefore keeps u(k) / u(j) too.
+class Sequence {
  public:
-  ShiftedTerm(Engine& device, const Term& term, u64 firstShift) : engine(device), p(device.exponent()) {
-    shift = low64(powerMod(2, term.k, toBig(p)) * toBig(firstShift) % toBig(p));
-    x = engine.load(term.value << shift);
+  Sequence(Engine& device, const Term& from, u64 firstShift, bool safe)
+      : engine(device),
+        p(device.exponent()),
+        shift(low64(powerMod(2, from.k, toBig(p)) * toBig(firstShift) % toBig(p))),
+        x(engine.load(from.value << shift)) {
+    if (!safe) { return; }
+    u = constant(engine, 1);
+    firstSquareLessFour = squareLessFour(from.value);
   }
 
   void step() {
-    engine.square(x, 1, {.addend = -2, .shift = shift});
+    const Step step{.addend = -2, .shift = shift};
+    if (u.storage) {
+      engine.mul(u, engine.prepareAndSquare(x, step));
+      uShift = (uShift + shift) % p;
+    } else {
+      engine.square(x, 1, step);
+    }
     shift = shift * 2 % p;
   }
 
@@ -61,13 +76,33 @@ class ShiftedTerm {
     return engine.res64(plain);
   }
 
+  // It takes the host's copy of s(k), so that the way off the device is checked too. Before the test's end, zero on
+  // both sides means a wiped buffer.
+  [[nodiscard]] bool hasNormOne(const Term& now) const {
+    Reg right = duplicate(engine, u);
+    engine.square(right, 1);
+    multiply(engine, right, firstSquareLessFour);
+    const mpz_class left = engine.read(squareLessFour(now.value));
+    return (left != 0 || now.k > p - 2) && left == unshifted(engine.read(right), 2 * uShift % p, p);
+  }
+
   void flip(u64 bit) { flipBit(engine, x, (bit + shift) % p); }
 
  private:
+  [[nodiscard]] Reg squareLessFour(const mpz_class& s) const {
+    Reg value = engine.load(s);
+    engine.square(value, 1, {.addend = -2});
+    engine.sub(value, constant(engine, 2));
+    return value;
+  }
+
   Engine& engine;
   u64 p;
-  u64 shift = 0;
+  u64 shift;
   Reg x;
+  Reg u;  // times 2^uShift
+  u64 uShift = 0;
+  Reg firstSquareLessFour;
 };
 
 class LlRun {
@@ -144,18 +179,15 @@ class LlRun {
   Fault advance(Engine& engine, u64 stopAt) {
     const Term start = latest();
     u64 k = start.k;
-    ShiftedTerm term(engine, start, firstShift);
-    std::optional<ShiftedTerm> twin;
-    if (settings.llSafe) { twin.emplace(engine, start, (firstShift + p / 2) % p); }
+    Sequence term(engine, start, firstShift, settings.llSafe);
     progress.start(k, k > 0 ? saves.latest()->seconds : 0);
 
     while (k < stopAt) {
       ++k;
       term.step();
-      if (twin) { twin->step(); }
       if (k == inject) {
         inject.reset();
-        term.flip(twin ? p / 2 : bitThatJacobiSees(term.snapshot()()));
+        term.flip(settings.llSafe ? p / 2 : bitThatJacobiSees(term.snapshot()()));
       }
 
       const bool stopping = stopRequested();
@@ -163,7 +195,7 @@ class LlRun {
       const bool saving = stopping || k == stopAt || jacobiStarts || progress.saveDue();
       if (saving || progress.lineDue(k)) {
         const bool withLine = k == stopAt || progress.lineDue(k);
-        if (const Fault fault = pause(k, term, twin, saving, withLine); fault != Fault::none) { return fault; }
+        if (const Fault fault = pause(k, term, saving, withLine); fault != Fault::none) { return fault; }
       }
       if (stopping) { throw Stopped(); }
       if (jacobiStarts) { startJacobi(); }
@@ -174,25 +206,25 @@ class LlRun {
   }
 
   // Waits for the device and looks at its work, then saves it or prints a line or both.
-  Fault pause(u64 k, const ShiftedTerm& term, const std::optional<ShiftedTerm>& twin, bool saving, bool withLine) {
+  Fault pause(u64 k, const Sequence& term, bool saving, bool withLine) {
     const u64 res64 = term.res64();
     const Stopwatch checking;
     Snapshot value = saving ? term.snapshot() : nullptr;
-    const bool comparing = saving && twin;
-    if (comparing) {
+    const bool checked = saving && settings.llSafe;
+    if (checked) {
       value = [taken = value()] { return taken; };
     }
     const bool wiped = res64 == 2 && p > 64 && k <= p - 3;
-    const Fault fault = ladder.inspect(!wiped && (!comparing || value() == twin->snapshot()()));
+    const Fault fault = ladder.inspect(!wiped && (!checked || term.hasNormOne({k, value()})));
     if (fault != Fault::none) {
       ladder.failedAt(k);
       progress.line("EE", k, res64, ladder.roundOff());
       return fault;
     }
-    if (comparing) { ladder.progressed(k); }
+    if (checked) { ladder.progressed(k); }
     if (saving) { save(k, std::move(value)); }
     if (withLine || stopRequested()) {
-      progress.line(comparing ? "OK" : "LL", k, res64, ladder.roundOff(), comparing ? checking.seconds() : 0,
+      progress.line(checked ? "OK" : "LL", k, res64, ladder.roundOff(), checked ? checking.seconds() : 0,
                     ladder.errorNote());
     }
     return Fault::none;
