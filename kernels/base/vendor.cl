@@ -7,7 +7,7 @@
 #define WARP 32
 #define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
-#ifdef CHAINED
+#ifdef JOINED
 #define COHERENT ".relaxed.gpu"  // another unit wrote the data during this launch
 #else
 #define COHERENT ""

@@ -17,11 +17,6 @@ typedef struct {
   uint factor;
 } Step;
 
-// Those of a launch that squares many times.
-typedef struct {
-  Step of[SQUARINGS_PER_LAUNCH];
-} Steps;
-
 // The low `bits` bits of c + carry. The rest is the new carry.
 INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
   long sum = c.low + *carry;
@@ -36,10 +31,6 @@ INLINE bool keepWaiting(uint* spins, volatile global Status* status) {
   if (++*spins % 1024) return true;
   if (*spins >= SPIN_LIMIT) status->stalled = 1;
   return !status->stalled;
-}
-
-INLINE void awaitArrivals(global Status* status, uint count) {
-  for (uint spins = 0; (int)(fetch_int((global int*)&status->arrivals) - count) < 0 && keepWaiting(&spins, status);) {}
 }
 
 INLINE void sendCarries(global Carry* slots, const Carry* carries, uint group, uint item) {

@@ -1,12 +1,8 @@
 // Many squarings in one launch, for small plans: no more work-groups than the device can run at once, which meet
-// between the passes. That is quicker than a launch. OpenCL 1.2 has no fence between work-groups, so this needs PTX.
+// between the passes. That is quicker than a launch.
 
-#define CHAINED 1
-#include "rings.cl"
-#include "pass/column_group.cl"
-#include "pass/row_group.cl"
+#include "pass/joined.cl"
 
-// `arrivals` only grows, and may wrap.
 INLINE void meetAllGroups(global Status* status, uint* arrivals, uint me) {
   *arrivals += get_num_groups(0);
   barrier(CLK_GLOBAL_MEM_FENCE);
@@ -18,10 +14,7 @@ INLINE void meetAllGroups(global Status* status, uint* arrivals, uint me) {
 }
 
 KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps, uint count) {
-  local union {
-    Rows rows;
-    Columns columns;
-  } scratch;
+  local Scratch scratch;
   uint me = get_local_id(0);
   for (uint pass = 0; pass < 2 * count; ++pass) {
     if (pass) meetAllGroups(status, &arrivals, me);

@@ -73,6 +73,7 @@
 #define RootSources IN_RING(RING, RootSources)
 #define loadRootSources IN_RING(RING, loadRootSources)
 #define storeRowRoots IN_RING(RING, storeRowRoots)
+#define prefetchRow IN_RING(RING, prefetchRow)
 #define lastRowStage IN_RING(RING, lastRowStage)
 #define transformRow IN_RING(RING, transformRow)
 #define pairFactor IN_RING(RING, pairFactor)

@@ -52,6 +52,13 @@ INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global con
   return w[1];
 }
 
+INLINE void prefetchRow(global const char* data, uint row, uint me) {
+  const uint cellsPerLine = CACHE_LINE / RING_BYTES, start = row % MIDDLE_LENGTH * 2 * ROW_LENGTH;
+  SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
+    prefetchLine(PART(data, DATA_AT) + cellAt(row / MIDDLE_LENGTH, start + i * cellsPerLine));
+  }
+}
+
 // Between stages s and s + 1. Where the same few threads hold a block in both, they need wait only for each other.
 #define BLOCK_THREADS(s) (2 * STRIDE(ROW, s))
 #define NEXT_BLOCK_THREADS(s) (RADIX(ROW, s) * ((s) + 2 < STAGES(ROW) ? BLOCK_THREADS((s) + 1) : 1))
@@ -86,13 +93,7 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   }
   barrier(CLK_LOCAL_MEM_FENCE | (job == PREPARE ? CLK_GLOBAL_MEM_FENCE : 0));  // that job stores where others loaded
 
-  if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) {
-    const uint ahead = row + ROW_AHEAD, cellsPerLine = CACHE_LINE / RING_BYTES;
-    SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
-      prefetchLine(PART(from, DATA_AT) +
-                   cellAt(ahead / MIDDLE_LENGTH, ahead % MIDDLE_LENGTH * 2 * ROW_LENGTH + i * cellsPerLine));
-    }
-  }
+  if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(from, row + ROW_AHEAD, me);
   INNER_STAGES(ROW, s, innerStage(ROW, s, scratch->cells, scratch->roots, me, false); ROW_BARRIER(s))
 
   SHARE(block, me, LAST_BLOCKS(ROW)) {
