@@ -66,7 +66,7 @@ Hardware examine(const Compiler& compiler) {
   constexpr u32 SMALL = 1024;
   if (device.nvidia) {
     // The driver reports 48 KB, but a static array may be nearly as large as the chip's own memory.
-    for (const u32 bytes : {226 << 10, 162 << 10, 98 << 10, 94 << 10, 62 << 10}) {
+    for (const u32 bytes : {226 << 10, 162 << 10, (99 << 10) - 64, 98 << 10, 94 << 10, 62 << 10}) {
       if (passesProbe(compiler, false, bytes)) {
         hardware.localBytes = bytes;
         break;

@@ -53,15 +53,19 @@ void runAll(const Compiler& compiler, u64 count) {
 
 void setHelperProgram(fs::path program) { helperProgram() = std::move(program); }
 
+u64 helperCount(const Compiler& compiler) {
+  if (helperProgram().empty() || compiler.cacheDir.empty()) { return 0; }
+  return std::min<u64>(
+      {std::thread::hardware_concurrency(), MAX_HELPERS, compiler.device->memoryBytes / DEVICE_BYTES_PER_HELPER});
+}
+
 void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts) {
-  if (helperProgram().empty() || compiler.cacheDir.empty()) { return; }
   std::map<fs::path, const ProgramText*> jobs;
   try {
     for (const ProgramText& text : texts) {
       if (!fileSize(compiler.cacheDir / cacheName(*compiler.device, text))) { jobs[jobFile(compiler, text)] = &text; }
     }
-    const u64 count = std::min<u64>({jobs.size(), std::thread::hardware_concurrency(), MAX_HELPERS,
-                                     compiler.device->memoryBytes / DEVICE_BYTES_PER_HELPER});
+    const u64 count = std::min<u64>(jobs.size(), helperCount(compiler));
     if (count < 2) { return; }
     for (const auto& [file, text] : jobs) { replaceFile(file, text->options + '\n' + text->source); }
     runAll(compiler, count);

@@ -12,6 +12,9 @@ constexpr std::string_view HELPER_FLAG = "--compile-jobs";
 // The executable that calls runHelper() when it is given that flag. There are no helpers until it is set.
 void setHelperProgram(std::filesystem::path program);
 
+// How many would share a long list of programs; under 2 is none.
+u64 helperCount(const Compiler& compiler);
+
 // Has helpers fill the cache with the programs that it lacks. Whatever they fail at is left to Compiler::build().
 // Throws Stopped.
 void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts);

@@ -7,17 +7,19 @@
 
 namespace {
 
+// The figures are fitted to timings on an H100 and an H200.
 // Costs are per complex value, in about one FP64 stage of radix 8, which takes a unit this long.
-constexpr double MICROS_PER_COST = 2.87e-4;
+constexpr double MICROS_PER_COST = 2.82e-4;
 constexpr double COST_PER_BYTE = 0.24;  // a trip through device memory
-constexpr double LAUNCH_MICROS = 3;
+constexpr double LAUNCH_MICROS = 1.2;
+constexpr double STAGE_MICROS = 0.84;  // the latency of a stage, which no other work-group hides at the end of a pass
 
 double ringCost(Ring ring, const Hardware& hardware) {
   switch (ring) {
     case Ring::f64: return 0.4 + 0.6 * hardware.fp64Slowness;
-    case Ring::f32: return 1.1;
-    case Ring::m31: return 1.55;
-    default: return 3.8;
+    case Ring::f32: return 1.24;
+    case Ring::m31: return 1.59;
+    default: return 3.94;
   }
 }
 
@@ -29,13 +31,13 @@ double stageCost(Ring ring, u32 radix, u32 held, const Hardware& hardware) {
   const auto& costs = finite ? FINITE_BUTTERFLY : BUTTERFLY;
   const u32 even = 1U << std::countr_zero(radix);
   const double roots = (finite ? 0.6 : 0.25) * (radix - 1) / radix, exchange = finite ? 0.12 : 0.4;
-  const double crowding = finite && held > 9 ? 1.4 : held > 16 ? 1.25 : 1;
+  const double crowding = finite && held > 9 ? 1.45 : held > 16 ? 1.11 : 1;
   return (exchange + roots + costs.at(even) + costs.at(radix / even)) * crowding * ringCost(ring, hardware);
 }
 
 // Cards with weak FP64 are home cards, which also have less bandwidth for each unit.
 double memoryCost(const Plan& plan, const Hardware& hardware) {
-  return COST_PER_BYTE * plan.arithmetic->bytesPerValue() * (plan.registerBytes() > 40 << 20 ? 1 : 0.7) *
+  return COST_PER_BYTE * plan.arithmetic->bytesPerValue() * (plan.registerBytes() > 40 << 20 ? 1 : 0.82) *
          (hardware.fp64Slowness > 4 || !hardware.fp64 ? 1.8 : 1);
 }
 
@@ -50,8 +52,10 @@ double arithmeticCost(const Plan& plan, Pass pass, const Hardware& hardware) {
     const u32 held = line.radices[s] * (rows && s + 1 == line.stages() ? 2 : 1);
     for (Ring ring : plan.arithmetic->rings) {
       // The product, or the carry, which waits for its neighbour in every round.
-      const double extra = s != 0 ? 0 : rows ? 0.57 * ringCost(ring, hardware) : 1.13 + 0.43 * rounds;
-      cost += (stageCost(ring, line.radices[s], held, hardware) + extra) * std::pow(rounds * threads / items[s], 0.6);
+      // A column's last radix is best small, and even: the padding of an odd one leaves bank conflicts.
+      double extra = s != 0 ? 0 : rows ? 0.57 * ringCost(ring, hardware) : 1.14 + 0.5 * rounds;
+      if (!rows && s + 1 == line.stages()) { extra += 0.02 * line.radices[s] + 0.05 * (line.radices[s] % 2); }
+      cost += (stageCost(ring, line.radices[s], held, hardware) + extra) * std::pow(rounds * threads / items[s], 0.49);
     }
   }
   return cost * std::max(1.0, static_cast<double>(registersNeeded(plan, pass)) / plan.knobs.at(registersKnob(pass)));
@@ -62,26 +66,27 @@ double arithmeticCost(const Plan& plan, Pass pass, const Hardware& hardware) {
 double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware) {
   const bool rows = pass == Pass::rows;
   const double work = arithmeticCost(plan, pass, hardware),
-               memory = memoryCost(plan, hardware) * (rows ? 1 : 1 + 0.74 / plan.columns());
+               memory = memoryCost(plan, hardware) * (rows || plan.columns() > 1 ? 1 : 2);
 
   // Groups on a unit hide each other's waits for memory and at barriers, and warps each other's latencies.
   const double perUnit = std::ceil((rows ? plan.rowGroups() : plan.columnGroups() + 1.0) / hardware.units);
   const double together = std::min<double>(perUnit, std::max(1U, groupsPerUnit(plan, pass, hardware)));
-  const double groups = std::lerp(perUnit, std::ceil(perUnit / together) * together, 0.3);  // a thin last wave is slow
-  const double cost = std::max(work, memory) + std::min(work, memory) * 0.42 / together;
-  const double latency = 1 + 1.54 / (together * plan.knobs.at(threadsKnob(pass)) / 32);
+  const double cost = std::max(work, memory) + std::min(work, memory) * 0.47 / together;
+  const double latency = 1 + 1.48 / (together * plan.knobs.at(threadsKnob(pass)) / 32);
   const double values = rows ? 2 * plan.row.length() : plan.columns() * plan.column.length();
-  return LAUNCH_MICROS + groups * values * cost * latency * MICROS_PER_COST;
+  return LAUNCH_MICROS + STAGE_MICROS * (rows ? plan.row : plan.column).stages() +
+         perUnit * values * cost * latency * MICROS_PER_COST;
 }
 
 double estimateMicros(const Plan& plan, const Hardware& hardware) {
   double micros = estimatePassMicros(plan, Pass::columns, hardware) + estimatePassMicros(plan, Pass::rows, hardware);
-  if (plan.knobs.at(Knob::chained) != 0) { micros -= 1.5 * LAUNCH_MICROS; }
+  if (joinsPasses(plan)) { micros -= 2 * LAUNCH_MICROS; }
   for (const u32 radix : plan.middle.radices) {
     double work = 0;
     for (Ring ring : plan.arithmetic->rings) { work += stageCost(ring, radix, radix, hardware) / 2; }
     const double cost = std::max(work, 1.4 * memoryCost(plan, hardware));
-    micros += 2 * (LAUNCH_MICROS + static_cast<double>(plan.storedValues()) / hardware.units * cost * MICROS_PER_COST);
+    micros += 2 * (LAUNCH_MICROS + STAGE_MICROS +
+                   static_cast<double>(plan.storedValues()) / hardware.units * cost * MICROS_PER_COST);
   }
   return micros;
 }

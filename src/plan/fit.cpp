@@ -147,18 +147,17 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
   if (plan.arithmetic->has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
   if (knobs.at(Knob::ptx) != 0 && !hardware.ptx) { return "the device has no PTX"; }
   for (const Pass pass : {Pass::columns, Pass::rows}) {
-    if (const u32 bytes = localBytes(plan, pass); bytes > hardware.localBytes) {
-      return fmt::format("it needs {} KB of local memory, and the device has {}", divideUp(bytes, 1024),
-                         hardware.localBytes >> 10);
+    if (!fitsLocalMemory(plan, pass, hardware.localBytes)) {
+      return fmt::format("it needs {} KB of local memory, and the device has {}",
+                         divideUp(localBytes(plan, pass), 1024), hardware.localBytes >> 10);
     }
     if (knobs.at(threadsKnob(pass)) > hardware.maxThreads ||
         (hardware.ptx && groupsPerUnit(plan, pass, hardware) == 0)) {
       return "its work-groups are too large for the device";
     }
   }
-  if (joinsPasses(plan) &&
-      (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
-       knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
+  if (joinsPasses(plan) && (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
+                            knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
     return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns; so does "
            "CHAINED";
   }

@@ -58,6 +58,19 @@ double turns(const std::vector<Access>& all, const Line& line, Padding padding, 
   return static_cast<double>(total) / groups;
 }
 
+u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
+  constexpr u32 PLACE_BYTES = 32, OTHER_BYTES = 32;  // at most
+  const bool rows = pass == Pass::rows;
+  const Line& line = rows ? plan.row : plan.column;
+  u32 total = rows ? 0 : 2 * plan.columns() * PLACE_BYTES + OTHER_BYTES;
+  for (Ring ring : plan.arithmetic->rings) {
+    const u32 roots = (isFinite(ring) ? 2 : 1) * (line.innerRoots() + (rows ? plan.rowParts() : 0)) + 1;
+    const u32 bytes = ((rows ? 2 : plan.columns()) * paddingOf(ring).laneSlots(line) + roots) * elemBytes(ring);
+    total = rows ? std::max(total, bytes) : total + bytes;
+  }
+  return total;
+}
+
 }  // namespace
 
 Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
@@ -87,15 +100,12 @@ Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
 }
 
 u32 localBytes(const Plan& plan, Pass pass) {
-  constexpr u32 PLACES_BYTES = 8 * 32 + 32;
-  const bool rows = pass == Pass::rows;
-  const Line& line = rows ? plan.row : plan.column;
-  u32 total = rows ? 0 : PLACES_BYTES;
-  for (Ring ring : plan.arithmetic->rings) {
-    const Padding most{innerPadding(line), MAX_OUTER, BANK_BYTES / elemBytes(ring) - 1};
-    const u32 roots = (isFinite(ring) ? 2 : 1) * (line.innerRoots() + (rows ? plan.rowParts() : 0)) + 1;
-    const u32 bytes = ((rows ? 2 : plan.columns()) * most.laneSlots(line) + roots) * elemBytes(ring);
-    total = rows ? std::max(total, bytes) : total + bytes;
-  }
-  return total;
+  const u32 inner = innerPadding(pass == Pass::rows ? plan.row : plan.column);
+  return bytesWith(plan, pass, [&](Ring ring) { return Padding{inner, MAX_OUTER, BANK_BYTES / elemBytes(ring) - 1}; });
+}
+
+bool fitsLocalMemory(const Plan& plan, Pass pass, u32 bytes) {
+  const u32 most = localBytes(plan, pass);
+  if (most <= bytes || most > bytes + bytes / 128) { return most <= bytes; }
+  return bytesWith(plan, pass, [&](Ring ring) { return bestPadding(plan, pass, ring); }) <= bytes;
 }

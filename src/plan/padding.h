@@ -20,5 +20,7 @@ struct Padding {
 // The padding with the fewest bank conflicts, found by playing through every stage's accesses.
 Padding bestPadding(const Plan& plan, Pass pass, Ring ring);
 
-// The local memory of a pass's work-group, to within a few values: exactly would need bestPadding().
+// The local memory of a pass's work-group with the most padding, which is quick to find.
 u32 localBytes(const Plan& plan, Pass pass);
+// A close call is settled with bestPadding().
+bool fitsLocalMemory(const Plan& plan, Pass pass, u32 bytes);

@@ -79,7 +79,7 @@ class Finder {
     std::vector<Candidate> all;
     for (const Line& line : lines) {
       (pass == Pass::rows ? plan.row : plan.column) = line;
-      if (localBytes(plan, pass) > hardware.localBytes || !plan.flaw().empty()) { continue; }
+      if (!plan.flaw().empty() || !fitsLocalMemory(plan, pass, hardware.localBytes)) { continue; }
       all.push_back({plan, estimatePassMicros(fitted(plan, hardware), pass, hardware)});
     }
     std::ranges::stable_sort(all, {}, &Candidate::micros);
@@ -91,7 +91,9 @@ class Finder {
   void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows,
                 std::vector<Candidate>& found) {
     for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
-      for (const u32 count : {2, 4}) {
+      // One column makes narrow accesses. Integer rings have the time for those, and it may spare them a middle pass.
+      const bool narrow = arithmetic.hasFiniteRing() && !fitsLocalMemory(withRows, Pass::columns, hardware.localBytes);
+      for (const u32 count : {2U, narrow ? 1U : 4U}) {
         Plan plan = withRows;
         if (count != 2 && !plan.knobs.try_emplace(Knob::columns, count).second) { continue; }
         if (exponent < plan.minExponent()) { continue; }

@@ -6,13 +6,14 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "gpu/known_answer.h"
+#include "opencl/helpers.h"
 #include "tune/memory.h"
 #include "tune/trial.h"
 
 namespace {
 
 constexpr double LONG_RUN_SECONDS = 600;
-constexpr double FIRST_RUN_SECONDS = 0.15;  // for each
+constexpr double FIRST_RUN_SECONDS = 0.12;  // for each
 
 class GpuSource : public EngineSource {
  public:
@@ -64,9 +65,8 @@ class GpuSource : public EngineSource {
 };
 
 std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vector<Candidate>& candidates) {
-  // Building a plan takes seconds, so a third is timed only where the arithmetic is in doubt.
-  std::vector<Plan> plans = shortList(candidates, 3, 1.3);
-  if (plans.size() == 3 && std::ranges::count(plans, plans[0].arithmetic, &Plan::arithmetic) == 3) { plans.pop_back(); }
+  // A plan has about three programs, each of which takes a core seconds to build.
+  const std::vector<Plan> plans = shortList(candidates, std::clamp<u64>(helperCount(rig.gpu.compiler) / 3, 3, 5), 1.3);
   if (plans.size() < 2) { return {}; }
   say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
   const std::vector<Trial> trials = Trials(rig.gpu, exponent).run(plans, FIRST_RUN_SECONDS);

@@ -47,7 +47,7 @@ void expectPlansThroughout(const Hardware& hardware, u64 ratio) {
     const Plan best = fitted(candidates[0].plan, hardware);
     EXPECT_EQ(parsePlan(best.spec()), best);
     for (const Pass pass : {Pass::columns, Pass::rows}) {
-      EXPECT_LE(localBytes(best, pass), hardware.localBytes) << best.spec();
+      EXPECT_TRUE(fitsLocalMemory(best, pass, hardware.localBytes)) << best.spec();
       EXPECT_LE(best.knobs.at(threadsKnob(pass)), hardware.maxThreads) << best.spec();
     }
   }
@@ -84,6 +84,16 @@ TEST(Search, GivesIntegerTransformsOddFactors) {
     EXPECT_EQ(sizeFor(arithmetic, exponent), size);
     EXPECT_GT(sizeFor(arithmetic, exponent + 1), size);
     EXPECT_EQ(bestPlan("m31+m61:" + std::to_string(size), exponent).words(), size);
+  }
+}
+
+TEST(Search, KeepsIntegerTransformsToTwoPassesOnHomeCards) {
+  for (const u32 kilobytes : {64, 99}) {
+    Hardware card = GAMING_CARD;
+    card.localBytes = kilobytes << 10;
+    const Plan plan = bestPlan("m31+m61", 136'279'841, card);
+    EXPECT_EQ(plan.middle.stages(), 0) << plan.spec();
+    EXPECT_EQ(plan.columns(), kilobytes == 99 ? 2 : 1) << plan.spec();
   }
 }
 
