@@ -14,6 +14,7 @@ namespace {
 
 constexpr double LONG_RUN_SECONDS = 600;
 constexpr double FIRST_RUN_SECONDS = 0.12;  // for each
+constexpr double CLOSE_ENOUGH = 1.025;
 
 class GpuSource : public EngineSource {
  public:
@@ -65,19 +66,22 @@ class GpuSource : public EngineSource {
 };
 
 std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vector<Candidate>& candidates) {
-  // A plan has about three programs, each of which takes a core seconds to build.
-  const std::vector<Plan> plans = shortList(candidates, std::clamp<u64>(helperCount(rig.gpu.compiler) / 3, 3, 5), 1.3);
+  // Each takes seconds to build.
+  const std::vector<Plan> plans = shortList(candidates, std::clamp<u64>(helperCount(rig.gpu.compiler) / 4, 3, 4), 1.3);
   if (plans.size() < 2) { return {}; }
   say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
   const std::vector<Trial> trials = Trials(rig.gpu, exponent).run(plans, FIRST_RUN_SECONDS);
   if (trials.empty() || stopRequested()) { return {}; }
+  // Only the first has all its programs built, and the rest of another's take as long again.
+  const auto first = std::ranges::find(trials, plans[0], &Trial::plan);
+  const Trial& best = first != trials.end() && first->micros < trials[0].micros * CLOSE_ENOUGH ? *first : trials[0];
   try {
     if (!rig.tuneFile.empty() && rig.request.knobs.empty()) {
-      rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {trials[0].plan, trials[0].micros}, false,
+      rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {best.plan, best.micros}, false,
                    rig.request.arithmetic == nullptr);
     }
   } catch (const std::runtime_error& error) { say("Warning: {}; the choice is not remembered", error.what()); }
-  return trials[0].plan;
+  return best.plan;
 }
 
 }  // namespace
