@@ -1,7 +1,7 @@
 // The column pass: inverse transform, unweigh, round, carry, weigh, forward transform.
 
 #include "rings.cl"
-#include "pass/column_group.cl"
+#include "pass/fused_carry.cl"
 
 KERNEL void columns(KERNEL_PARAMETERS, Step step) {
   local Columns scratch;

@@ -3,7 +3,7 @@
 
 #define JOINED 1
 #include "rings.cl"
-#include "pass/column_group.cl"
+#include "pass/fused_carry.cl"
 #include "pass/row_group.cl"
 
 typedef union {

@@ -11,6 +11,7 @@
 #include "engine/gmp_engine.h"
 #include "opencl/helpers.h"
 #include "tune/bench.h"
+#include "tune/selftest.h"
 #include "tune/tuner.h"
 
 namespace {

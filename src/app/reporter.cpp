@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "base/text.h"
 #include "formats/result_line.h"
 #include "formats/work_line.h"
@@ -102,18 +103,10 @@ void Reporter::reportLater(std::function<Receipt()> receipt, Claim claim) {
 }
 
 void Reporter::persist(Receipt receipt) const {
-  std::string lastError;
-  for (Backoff backoff;;) {
-    try {
-      return settle(receipt, settings);
-    } catch (const FileError& error) {
-      if (std::exchange(lastError, error.what()) != error.what()) {
-        say("{}; will keep trying to record {}", error.what(), receipt.resultLine);
-      }
-      const bool canWaitForRestart = receipt.resultsSize && draining && backoff.waited() > PATIENCE;
-      if (canWaitForRestart || !backoff.pause()) { throw; }
-    }
-  }
+  const auto needsUs = [&](auto waited) { return !receipt.resultsSize || !draining || waited <= PATIENCE; };
+  keepTrying([&] { settle(receipt, settings); },
+             [&](std::string_view error) { say("{}; will keep trying to record {}", error, receipt.resultLine); },
+             needsUs);
 }
 
 void Reporter::collect() {

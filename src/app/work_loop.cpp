@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "formats/result_line.h"
 #include "formats/work_line.h"
 #include "mersenne/background.h"
@@ -95,16 +96,9 @@ class Worker {
 
   // A full disk, or a pool out of reach, is waited out under -wait and while a report is waiting it out too.
   std::optional<WorkItem> nextItem() {
-    std::string lastError;
-    for (Backoff backoff;;) {
-      try {
-        return queue.next(files().work);
-      } catch (const FileError& error) {
-        if (!options.wait && !reporter.drain()) { throw; }
-        if (std::exchange(lastError, error.what()) != error.what()) { say("{}; will keep trying", error.what()); }
-        if (!backoff.pause()) { throw; }
-      }
-    }
+    return keepTrying([&] { return queue.next(files().work); },
+                      [](std::string_view error) { say("{}; will keep trying", error); },
+                      [&](auto /*waited*/) { return options.wait || reporter.drain(); });
   }
 
   // False when the task was stopped before its end.

@@ -27,6 +27,9 @@ struct Step {
   int factor = 1;  // 1 to 3
   int addend = 0;  // -2 to 2
   u64 shift = 0;   // x holds a value times 2^shift. Each squaring doubles it modulo p, then adds addend * 2^shift.
+
+  // With the shift that x has after one squaring.
+  [[nodiscard]] Step next(u64 exponent) const { return {factor, addend, shift * 2 % exponent}; }
 };
 
 struct Health {

@@ -42,7 +42,7 @@ class GmpEngine : public Engine {
  private:
   void repeat(Reg& x, u64 times, Step step) override {
     for (u64 i = 0; i < times; ++i) {
-      step.shift = step.shift * 2 % p;
+      step = step.next(p);
       mpz_class next = valueOf(x) * valueOf(x);
       if (step.factor != 1) { next *= step.factor; }
       if (step.addend != 0) { next += mpz_class(step.addend) << step.shift; }

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "base/bigint.h"
 #include "base/stop.h"
 #include "gpu/passes.h"
+#include "gpu/staging.h"
 #include "opencl/helpers.h"
 #include "plan/words.h"
 
@@ -26,27 +25,6 @@ struct Data : Storage {
 
 const cl::Buffer& bufferOf(const auto& handle) { return static_cast<const Data&>(*handle.storage).buffer; }
 
-// Page-locked host memory, which the device reads and writes without the host's help.
-struct Staging {
-  Staging(const cl::Context& context, const cl::Device& device, u64 bytes)
-      : queue(context, device),
-        buffer(context, CL_MEM_ALLOC_HOST_PTR, bytes),
-        memory(queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes)) {}
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging() {
-    if (transfer() != nullptr) { clWaitForEvents(1, &transfer()); }
-    clEnqueueUnmapMemObject(queue(), buffer(), memory, 0, nullptr, nullptr);
-    clFinish(queue());
-  }
-
-  cl::CommandQueue queue;
-  cl::Buffer buffer;
-  void* memory;
-  cl::Event transfer;  // the last one
-  std::atomic<bool> lent = false;
-};
-
 template <typename Word>
 class WordEngine : public GpuEngine {
  public:
@@ -56,7 +34,8 @@ class WordEngine : public GpuEngine {
         words(plan.words()),
         description{std::string(plan.arithmetic->name), asked.spec(), words, plan.registerBytes(),
                     gpu.hardware.memoryBytes - engineBytes(plan)},
-        passes(gpu, plan, exponent, !squaringsOnly) {}
+        passes(gpu, plan, exponent, !squaringsOnly),
+        stagings(device, words * sizeof(Word)) {}
 
   ~WordEngine() override {
     try {
@@ -70,29 +49,29 @@ class WordEngine : public GpuEngine {
   [[nodiscard]] EngineInfo info() const override { return description; }
 
   Reg load(const mpz_class& value) override {
-    return onDevice([&] {
+    return inOrder([&] {
       Reg x{allocate()};
       if (value == 0) {
-        caughtUp().queue->enqueueFillBuffer(bufferOf(x), u32{0}, 0, description.regBytes);
+        passes.queue->enqueueFillBuffer(bufferOf(x), u32{0}, 0, description.regBytes);
         return x;
       }
-      const auto staging = borrowStaging();
+      const auto staging = stagings.borrow();
       splitIntoWords(reduce(value, p), p, std::span(static_cast<Word*>(staging->memory), words));
-      caughtUp().queue->enqueueWriteBuffer(caughtUp().words(), CL_FALSE, 0, words * sizeof(Word), staging->memory,
-                                           nullptr, &staging->transfer);
-      caughtUp().fromWords(bufferOf(x));
-      caughtUp().queue->flush();
+      passes.queue->enqueueWriteBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
+                                       &staging->transfer);
+      passes.fromWords(bufferOf(x));
+      passes.queue->flush();
       return x;
     });
   }
 
   Snapshot snapshot(const Reg& x) override {
-    return onDevice([&] {
-      auto staging = borrowStaging();
+    return inOrder([&] {
+      auto staging = stagings.borrow();
       toWords(x);
-      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_FALSE, 0, words * sizeof(Word), staging->memory,
-                                          nullptr, &staging->transfer);
-      caughtUp().queue->flush();
+      passes.queue->enqueueReadBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
+                                      &staging->transfer);
+      passes.queue->flush();
       return [staging, exponent = p, count = words] {
         onDevice([&] { sleepUntil(staging->transfer); });
         return joinWords(std::span(static_cast<const Word*>(staging->memory), count), exponent);
@@ -102,12 +81,12 @@ class WordEngine : public GpuEngine {
 
   u64 res64(const Reg& x) override {
     std::array<Word, END_WORDS> first{}, last{};
-    onDevice([&] {
+    inOrder([&] {
       toWords(x);
-      caughtUp().queue.drain();
-      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_TRUE, 0, sizeof first, first.data());
-      caughtUp().queue->enqueueReadBuffer(caughtUp().words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
-                                          last.data());
+      passes.queue.drain();
+      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, 0, sizeof first, first.data());
+      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
+                                      last.data());
     });
     const auto low = lowBitsOfWords<Word>(first, last, p, words);
     return low ? *low : low64(read(x));
@@ -115,70 +94,67 @@ class WordEngine : public GpuEngine {
 
   void copy(Reg& to, const Reg& from) override {
     if (&to == &from) { return; }
-    onDevice([&] { caughtUp().queue->enqueueCopyBuffer(bufferOf(from), bufferOf(to), 0, 0, description.regBytes); });
+    inOrder([&] { passes.queue->enqueueCopyBuffer(bufferOf(from), bufferOf(to), 0, 0, description.regBytes); });
   }
 
   Prepared prepare(const Reg& y) override {
-    return onDevice([&] {
+    return inOrder([&] {
       Prepared factor{allocate()};
-      caughtUp().prepare(bufferOf(factor), bufferOf(y));
+      passes.prepare(bufferOf(factor), bufferOf(y));
       return factor;
     });
   }
 
   Prepared prepareAndSquare(Reg& x, Step step) override {
-    return onDevice([&] {
+    return inOrder([&] {
       Prepared factor{allocate()};
-      step.shift = step.shift * 2 % p;
-      caughtUp().prepareAndSquare(bufferOf(factor), bufferOf(x), step);
+      passes.prepareAndSquare(bufferOf(factor), bufferOf(x), step.next(p));
       return factor;
     });
   }
 
   void mul(Reg& x, const Prepared& y) override {
-    onDevice([&] { caughtUp().multiply(bufferOf(x), bufferOf(y), {}); });
+    inOrder([&] { passes.multiply(bufferOf(x), bufferOf(y), {}); });
   }
   void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    onDevice([&] { caughtUp().multiply(bufferOf(x), bufferOf(a), bufferOf(b)); });
+    inOrder([&] { passes.multiply(bufferOf(x), bufferOf(a), bufferOf(b)); });
   }
   void add(Reg& x, const Reg& y) override {
-    onDevice([&] { caughtUp().add(bufferOf(x), bufferOf(y), 1); });
+    inOrder([&] { passes.add(bufferOf(x), bufferOf(y), 1); });
   }
   void sub(Reg& x, const Reg& y) override {
-    onDevice([&] { caughtUp().add(bufferOf(x), bufferOf(y), -1); });
+    inOrder([&] { passes.add(bufferOf(x), bufferOf(y), -1); });
   }
 
   Health takeHealth() override {
-    return onDevice([&] { return caughtUp().takeHealth(); });
+    return inOrder([&] { return passes.takeHealth(); });
   }
 
   std::map<std::string, double> takeKernelMicros() override {
-    std::map<std::string, double> micros;
-    for (const auto& [name, time] : onDevice([&] { return caughtUp().queue.takeTimes(); })) {
-      micros[name] = time.micros / static_cast<double>(time.launches);
-    }
-    return micros;
+    return inOrder([&] { return passes.queue.takeMeanMicros(); });
   }
 
  private:
   // Squarings gather into batches, which few launches may do, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
-    onDevice([&] {
-      if (owing() != bufferOf(x)()) {
-        caughtUp();
-        owing = bufferOf(x);
-      }
-      for (u64 i = 0; i < times; ++i) {
-        step.shift = step.shift * 2 % p;
-        owed.push_back(step);
-        if (2 * owed.size() > passes.queue.batch()) { caughtUp(); }
-      }
-    });
+    if (owing() != bufferOf(x)()) {
+      inOrder([&] { owing = bufferOf(x); });
+    }
+    for (u64 i = 0; i < times; ++i) {
+      owed.push_back(step = step.next(p));
+      if (2 * owed.size() > passes.queue.batch()) { launchOwed(); }
+    }
   }
 
-  Passes& caughtUp() {
-    passes.square(owing, std::exchange(owed, {}));
-    return passes;
+  void launchOwed() {
+    onDevice([&] { passes.square(owing, std::exchange(owed, {})); });
+  }
+
+  // All other work comes after the squarings asked for before it.
+  template <typename Work>
+  std::invoke_result_t<Work> inOrder(const Work& work) {
+    launchOwed();
+    return onDevice(work);
   }
 
   std::unique_ptr<Data> allocate() {
@@ -188,18 +164,7 @@ class WordEngine : public GpuEngine {
     return data;
   }
 
-  void toWords(const Reg& x) { caughtUp().toWords(bufferOf(x), allocate()->buffer); }
-
-  // One that no snapshot holds and no transfer uses. It is free again when the last copy of the result has gone.
-  std::shared_ptr<Staging> borrowStaging() {
-    auto free = std::ranges::find_if(stagings, [](const auto& staging) { return !staging->lent; });
-    if (free == stagings.end()) {
-      free = stagings.insert(free, std::make_shared<Staging>(device.context(), device.handle(), words * sizeof(Word)));
-    }
-    if ((*free)->transfer() != nullptr) { sleepUntil((*free)->transfer); }
-    (*free)->lent = true;
-    return {free->get(), [owner = *free](Staging* staging) { staging->lent = false; }};
-  }
+  void toWords(const Reg& x) { passes.toWords(bufferOf(x), allocate()->buffer); }
 
   const Device& device;
   u64 p;
@@ -209,7 +174,7 @@ class WordEngine : public GpuEngine {
   cl::Buffer owing;
   std::vector<Step> owed;  // squarings of it
   Spares spares;
-  std::vector<std::shared_ptr<Staging>> stagings;
+  StagingPool stagings;
 };
 
 }  // namespace

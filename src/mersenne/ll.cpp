@@ -1,13 +1,12 @@
-// The device holds s(k) times a power of two, so that a second test of the same number sees other data. Two checks
-// guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe the whole power of
-// 2 + sqrt 3 is kept, and its norm must be 1 before anything is saved.
+// Two checks guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe the
+// norm of ll_sequence.h notices them all, before anything is saved.
 #include "mersenne/ll.h"
 
 #include <random>
 
 #include "base/bigint.h"
 #include "base/log.h"
-#include "mersenne/arithmetic.h"
+#include "mersenne/ll_sequence.h"
 #include "mersenne/progress.h"
 #include "mersenne/saves.h"
 
@@ -16,11 +15,6 @@ namespace {
 // A Jacobi symbol takes about this long for each bit of the exponent, and gets this share of one core.
 constexpr double JACOBI_SECONDS_PER_BIT = 0.5e-6;
 constexpr double JACOBI_CORE_SHARE = 0.025;
-
-struct Term {
-  u64 k = 0;
-  mpz_class value = 4;  // s(k), not shifted
-};
 
 // s(k + 1), when s(k) passes the Jacobi check. That is on (s(k + 1) - 2 | M), which is -1 at the start and which no
 // correct step changes; the symbol of s(k) itself could miss an error that the next step brings out.
@@ -32,78 +26,6 @@ std::optional<mpz_class> nextIfSound(const mpz_class& s, u64 exponent) {
   }
   return reduce(nextLessTwo + 2, exponent);
 }
-
-mpz_class unshifted(const mpz_class& value, u64 shift, u64 exponent) {
-  return reduce(value << (exponent - shift), exponent);
-}
-
-// The sequence on the device, from some s(j) on.
-//
-// Each s(k) is the trace of w^(2^k), for w = 2 + sqrt 3. That power is s(k) / 2 + u(k) sqrt 3, where u(k + 1) is
-// u(k) s(k), and its norm is 1 exactly when s(k)^2 - 4 = 12 u(k)^2. Steps never change the ratio of those two sides,
-// and any error but a change of sign does, for good. A `safe` sequence therefore keeps u(k) / u(j) too.
-class Sequence {
- public:
-  Sequence(Engine& device, const Term& from, u64 firstShift, bool safe)
-      : engine(device),
-        p(device.exponent()),
-        shift(low64(powerMod(2, from.k, toBig(p)) * toBig(firstShift) % toBig(p))),
-        x(engine.load(from.value << shift)) {
-    if (!safe) { return; }
-    u = constant(engine, 1);
-    firstSquareLessFour = squareLessFour(from.value);
-  }
-
-  void step() {
-    const Step step{.addend = -2, .shift = shift};
-    if (u.storage) {
-      engine.mul(u, engine.prepareAndSquare(x, step));
-      uShift = (uShift + shift) % p;
-    } else {
-      engine.square(x, 1, step);
-    }
-    shift = shift * 2 % p;
-  }
-
-  [[nodiscard]] Snapshot snapshot() const {
-    return [shifted = engine.snapshot(x), by = shift, exponent = p] { return unshifted(shifted(), by, exponent); };
-  }
-
-  [[nodiscard]] u64 res64() const {
-    if (shift == 0) { return engine.res64(x); }
-    Reg plain = smallBasePower(engine, 2, toBig(p - shift));
-    multiply(engine, plain, x);
-    return engine.res64(plain);
-  }
-
-  // It takes the host's copy of s(k), so that the way off the device is checked too. Before the test's end, zero on
-  // both sides means a wiped buffer.
-  [[nodiscard]] bool hasNormOne(const Term& now) const {
-    Reg right = duplicate(engine, u);
-    engine.square(right, 1);
-    multiply(engine, right, firstSquareLessFour);
-    const mpz_class left = engine.read(squareLessFour(now.value));
-    return (left != 0 || now.k > p - 2) && left == unshifted(engine.read(right), 2 * uShift % p, p);
-  }
-
-  void flip(u64 bit) { flipBit(engine, x, (bit + shift) % p); }
-
- private:
-  [[nodiscard]] Reg squareLessFour(const mpz_class& s) const {
-    Reg value = engine.load(s);
-    engine.square(value, 1, {.addend = -2});
-    engine.sub(value, constant(engine, 2));
-    return value;
-  }
-
-  Engine& engine;
-  u64 p;
-  u64 shift;
-  Reg x;
-  Reg u;  // times 2^uShift
-  u64 uShift = 0;
-  Reg firstSquareLessFour;
-};
 
 class LlRun {
  public:
@@ -179,7 +101,7 @@ class LlRun {
   Fault advance(Engine& engine, u64 stopAt) {
     const Term start = latest();
     u64 k = start.k;
-    Sequence term(engine, start, firstShift, settings.llSafe);
+    LlSequence term(engine, start, firstShift, settings.llSafe);
     progress.start(k, k > 0 ? saves.latest()->seconds : 0);
 
     while (k < stopAt) {
@@ -206,7 +128,7 @@ class LlRun {
   }
 
   // Waits for the device and looks at its work, then saves it or prints a line or both.
-  Fault pause(u64 k, const Sequence& term, bool saving, bool withLine) {
+  Fault pause(u64 k, const LlSequence& term, bool saving, bool withLine) {
     const u64 res64 = term.res64();
     const Stopwatch checking;
     Snapshot value = saving ? term.snapshot() : nullptr;

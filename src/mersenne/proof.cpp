@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "formats/residue.h"
 #include "mersenne/arithmetic.h"
 #include "mersenne/progress.h"
@@ -196,14 +197,9 @@ class Prover {
 // The file appears by a rename, which is what AutoPrimeNet watches for.
 // A full disk is waited out, as the end of the test may exist only in memory.
 void release(const std::filesystem::path& path, std::string_view content) {
-  for (Backoff backoff;;) {
-    try {
-      return replaceFile(path, content);
-    } catch (const FileError& error) {
-      if (backoff.waited().count() == 0) { say("Warning: {}; will keep trying", error.what()); }
-      if (!backoff.pause()) { throw; }
-    }
-  }
+  keepTrying([&] { replaceFile(path, content); },
+             [](std::string_view error) { say("Warning: {}; will keep trying", error); },
+             [](auto /*waited*/) { return true; });
 }
 
 }  // namespace

@@ -86,7 +86,11 @@ void Queue::collectTimes(size_t keep) {
   }
 }
 
-std::map<std::string, Queue::KernelTime> Queue::takeTimes() {
+std::map<std::string, double> Queue::takeMeanMicros() {
   drain();
-  return std::exchange(times, {});
+  std::map<std::string, double> means;
+  for (const auto& [name, time] : std::exchange(times, {})) {
+    means[name] = time.micros / static_cast<double>(time.launches);
+  }
+  return means;
 }

@@ -96,11 +96,11 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   const bool joined = chained || knobs[Knob::resident] != 0;  // one kernel runs both passes
   const bool waitsForMemory = hardware.ptx && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
   for (const Pass pass : {Pass::columns, Pass::rows}) {
-    const Pass other = joined == (pass == Pass::rows) ? Pass::columns : Pass::rows;  // itself, unless joined
-    knobs.try_emplace(threadsKnob(pass),
-                      std::max(bestThreads(plan, pass, hardware), bestThreads(plan, other, hardware)));
-    const u32 threads = knobs[threadsKnob(pass)],
-              needed = std::max(registersNeeded(plan, pass), registersNeeded(plan, other));
+    const Pass other = pass == Pass::rows ? Pass::columns : Pass::rows;
+    const auto forKernel = [&](const auto& need) { return std::max(need(pass), joined ? need(other) : 0); };
+    knobs.try_emplace(threadsKnob(pass), forKernel([&](Pass each) { return bestThreads(plan, each, hardware); }));
+    const u32 threads = knobs[threadsKnob(pass)];
+    const u32 needed = forKernel([&](Pass each) { return registersNeeded(plan, each); });
     u32 groups = groupsByLocalMemory(plan, pass, hardware);
     while (groups > 1 && registersFor(groups, threads) < needed) { --groups; }
     knobs.try_emplace(registersKnob(pass), registersFor(groups, threads));
@@ -158,8 +158,7 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
   }
   if (joinsPasses(plan) && (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
                             knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
-    return "RESIDENT needs PTX, two passes, the fused carry, and as many threads for rows as for columns; so does "
-           "CHAINED";
+    return "RESIDENT and CHAINED need PTX, two passes, the fused carry, and as many threads for rows as for columns";
   }
   const u64 bytes = engineBytes(plan) + TEST_REGISTERS * plan.registerBytes();
   if (bytes > hardware.memoryBytes || plan.registerBytes() > hardware.maxBufferBytes) {

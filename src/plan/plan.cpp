@@ -128,9 +128,8 @@ std::string Plan::flaw() const {
   }
   if (std::max(column.length(), row.length()) > MAX_LINE_LENGTH || words() > MAX_WORDS) { return "it is too long"; }
   if (column.lastBlocks() % 2 != 0) { return "the column radices before the last must include an even one"; }
-  if (column.radices[0] > 24) {
-    return "the first column radix is at most 24";
-  }  // kernel arguments are limited to 1 KB
+  // Its weights are a kernel argument, and those are limited to 1 KB.
+  if (column.radices[0] > 24) { return "the first column radix is at most 24"; }
   if (8 % row.radices.back() != 0) { return "the last row radix is 2, 4 or 8"; }
   if (columns() == 3 || row.stride(0) % columns() != 0) { return "COLUMNS does not divide the rows' first stride"; }
   if (const auto run = knobs.find(Knob::run); run != knobs.end()) {

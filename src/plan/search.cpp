@@ -30,9 +30,8 @@ std::map<u32, std::vector<Line>> allLines(const Arithmetic& arithmetic, Pass pas
       Line line = start;
       line.radices.push_back(radix);
       const bool even = std::has_single_bit(radix), finite = arithmetic.hasFiniteRing();
-      if (pass == Pass::columns && line.stages() == 1 && (radix % 2 != 0 || radix > 12)) {
-        continue;
-      }  // the carry needs registers
+      // The carry needs registers.
+      if (pass == Pass::columns && line.stages() == 1 && (radix % 2 != 0 || radix > 12)) { continue; }
       const bool mayEnd = pass == Pass::columns || radix == 8 || (radix == 4 && (finite || line.length() <= 1024));
       if (line.stages() >= 2 && mayEnd) { lines[line.length()].push_back(line); }
       const bool mayGoOn =

@@ -76,7 +76,7 @@ class FaultyEngines : public EngineSource {
 
     void repeat(Reg& x, u64 times, Step step) override {
       for (u64 i = 0; i < times; ++i, ++source.squarings) {
-        step.shift = step.shift * 2 % p;
+        step = step.next(p);
         of(x) = finish(of(x) * of(x) * step.factor + (mpz_class(step.addend) << step.shift));
       }
     }

@@ -125,11 +125,12 @@ TEST_F(Ll, PicksARandomShiftAndKeepsItAcrossAResume) {
   EXPECT_GT(shifts.size(), 1);
 }
 
-TEST_F(Ll, SafeModeTakesTwoSquaringsForEachIteration) {
+TEST_F(Ll, SafeModeTakesOneSquaringAndOneProductForEachIteration) {
   settings.llSafe = true;
   FaultyEngines engines(9697);
   EXPECT_EQ(finish(ll(9697), engines).res64, 0xa23dad2328692889);
-  EXPECT_LT(engines.operations, 9697 * 2.05);
+  EXPECT_LT(engines.squarings, 9697 * 1.02);
+  EXPECT_LT(engines.operations, 9697 * 3.05);  // this engine counts the shared transform apart
 }
 
 TEST_F(Cert, HashesTheSquaredValueAcrossAResumeAndThenRemovesItsFiles) {

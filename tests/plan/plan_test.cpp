@@ -114,7 +114,7 @@ TEST(Search, SaysWhatStandsInTheWay) {
   EXPECT_TRUE(refused("fp64:16x16x16:16x16x8", 9689, HOPPER, "too large for exponent 9689"));
   EXPECT_TRUE(refused("fp64:4x4:4x4:ROW_THREADS=512", 9689, GAMING_CARD, "work-groups are too large"));
   EXPECT_TRUE(refused("fp64:4x4:4x4:PTX=1", 9689, CPU, "no PTX"));
-  EXPECT_TRUE(refused("fp64:4x4:4x4:RESIDENT=1", 9689, CPU, "RESIDENT needs"));
+  EXPECT_TRUE(refused("fp64:4x4:4x4:RESIDENT=1", 9689, CPU, "need PTX, two passes"));
 }
 
 TEST(Fit, SetsEveryKnobAndKeepsTheUsers) {

@@ -1,0 +1,23 @@
+// Waiting out a full disk, or a shared folder that is out of reach.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/stop.h"
+
+// Calls `attempt` until it throws no FileError, and tells `complain` of each new one. Passes the error on at a stop
+// request, or once `isWorthWaiting` says no to the time waited so far.
+auto keepTrying(const auto& attempt, const auto& complain, const auto& isWorthWaiting) {
+  std::string lastError;
+  for (Backoff backoff;;) {
+    try {
+      return attempt();
+    } catch (const FileError& error) {
+      if (!isWorthWaiting(backoff.waited())) { throw; }
+      if (std::exchange(lastError, error.what()) != error.what()) { complain(lastError); }
+      if (!backoff.pause()) { throw; }
+    }
+  }
+}

@@ -1,0 +1,7 @@
+// -selftest.
+#pragma once
+
+#include "tune/choose.h"
+
+// Known answers through every arithmetic that the device can run, with its fastest kernels and with plain ones.
+bool selftest(const Rig& rig);
