@@ -6,7 +6,7 @@ typedef union {
 } Rows;
 
 INLINE void transformRows(local Rows* scratch, global char* to, global const char* from, global const char* roots,
-                          uint row, uint me, int job, global char* y, global const char* z) {
+                          uint row, uint me, int job, global const char* y, global const char* z) {
   int done = 0;
 #define TRANSFORM_ROW(r) \
   if (done++) BARRIER(); \

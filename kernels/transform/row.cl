@@ -69,10 +69,10 @@ INLINE void prefetchRow(global const char* data, uint row, uint me) {
     BARRIER();                                                                                               \
   }
 
-// SQUARE and MULTIPLY leave their product in `to`; the factor is y, less z where that is not null. PREPARE leaves such
-// a factor in y after the forward transform, and goes on as SQUARE unless `to` is null.
+// SQUARE and MULTIPLY leave their product in `to`; the factor is y, less z where that is not null. PREPARE stops after
+// the forward transform, and leaves such a factor.
 INLINE void transformRow(local RowScratch* scratch, global char* to, global const char* from, global const char* roots,
-                         uint row, uint me, int job, global char* y, global const char* z) {
+                         uint row, uint me, int job, global const char* y, global const char* z) {
   const int radix = RADIX(ROW, 0), stride = STRIDE(ROW, 0);
   const uint pair = row / MIDDLE_LENGTH, start = row % MIDDLE_LENGTH * 2 * ROW_LENGTH;
 #define FIRST_STAGE_SLOT(item, leg) \
@@ -107,15 +107,16 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
     Elem u[2][PAIRS];
     EACH(side, 2) EACH(i, PAIRS) u[side][i] = at[slot(ROW, side, i)];
     Elem root = lastRowStage(u, scratch, roots, block, false);
-    if (job == PREPARE) EACH(side, 2) EACH(i, PAIRS) store(PREPARED(y, side, i), settle(u[side][i]));
-    if (job != PREPARE || to) {
-      if (job != MULTIPLY) squarePairs(u, root);
+    if (job == PREPARE) {
+      EACH(side, 2) EACH(i, PAIRS) store(PREPARED(to, side, i), settle(u[side][i]));
+    } else {
+      if (job == SQUARE) squarePairs(u, root);
       if (job == MULTIPLY) EACH(i, PAIRS) multiplyPairs(u, i, FACTOR(0, i), FACTOR(1, i), root);
       lastRowStage(u, scratch, roots, fresh(block), true);
       EACH(side, 2) EACH(i, PAIRS) at[slot(ROW, side, i)] = u[side][i];
     }
   }
-  if (job == PREPARE && !to) return;
+  if (job == PREPARE) return;
 
   me = fresh(me);
   INNER_STAGES_BACK(ROW, s, ROW_BARRIER(s); innerStage(ROW, s, scratch->cells, scratch->roots, me, true))

@@ -70,12 +70,6 @@ class Engine {
 
   void square(Reg& x, u64 times, Step step = {}) { repeat(x, times, step); }
   virtual Prepared prepare(const Reg& y) = 0;  // transform once, multiply often; under half a squaring
-  // prepare(x) and then one squaring of x, which may share their work.
-  virtual Prepared prepareAndSquare(Reg& x, Step step) {
-    Prepared before = prepare(x);
-    square(x, 1, step);
-    return before;
-  }
   virtual void mul(Reg& x, const Prepared& y) = 0;
   virtual void mulDifference(Reg& x, const Prepared& a, const Prepared& b) = 0;  // x <- x * (a - b), for one mul
   virtual void add(Reg& x, const Reg& y) = 0;

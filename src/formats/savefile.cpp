@@ -169,14 +169,20 @@ std::string_view extensionOf(SaveKind kind) {
 }
 
 std::string encodeSavefile(const Savefile& file) {
-  std::string content = encodeHeader(file) + encodeResidue(file.residue, file.exponent);
+  // One allocation: fresh pages are most of what a save costs the host.
+  std::string content = encodeHeader(file);
+  u64 room = MAX_SAVE_HEADER_BYTES + residueWordBytes(file.exponent) + 64;
+  for (const auto& [name, value] : file.trailer) { room += name.size() + 32 + mpz_sizeinbase(value.get_mpz_t(), 256); }
+  content.reserve(room);
+  appendResidue(content, file.residue, file.exponent);
   content += TRAILER_START;
   for (const auto& [name, value] : file.trailer) {
     const u64 size = mpz_sizeinbase(value.get_mpz_t(), 256);
     content += fmt::format("{} {}\n", name, size);
-    content += toBytes(value, size);
+    appendInteger(content, value, size);
   }
-  return content += crcBytes(content);
+  content += crcBytes(content);
+  return content;
 }
 
 SaveHeader decodeSaveHeader(std::string_view start) { return takeHeader(start); }

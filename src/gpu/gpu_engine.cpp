@@ -105,14 +105,6 @@ class WordEngine : public GpuEngine {
     });
   }
 
-  Prepared prepareAndSquare(Reg& x, Step step) override {
-    return inOrder([&] {
-      Prepared factor{allocate()};
-      passes.prepareAndSquare(bufferOf(factor), bufferOf(x), step.next(p));
-      return factor;
-    });
-  }
-
   void mul(Reg& x, const Prepared& y) override {
     inOrder([&] { passes.multiply(bufferOf(x), bufferOf(y), {}); });
   }

@@ -12,24 +12,20 @@ bool passesKnownAnswer(Engine& engine) {
 
   Reg x = engine.load(a << shift), y = engine.load(b << shift), sum = engine.load(0);
   {
-    engine.copy(sum, y);
-    const Prepared timesA = engine.prepare(x), timesB = engine.prepareAndSquare(sum, {});
-    engine.square(x, 1);
-    engine.add(sum, x);
-    engine.copy(x, y);
-    engine.square(x, 1, {2, -2, shift});
-    engine.add(sum, x);
-    engine.copy(x, y);
-    engine.square(x, 1, {3});
-    engine.add(sum, x);
-    engine.copy(x, y);
-    engine.mul(x, timesA);
+    const Prepared timesA = engine.prepare(x), timesB = engine.prepare(y);
+    for (const Step step : {Step{}, Step{3}, Step{2, -2, shift}}) {  // each may have a kernel of its own
+      Reg term = engine.load(0);
+      engine.copy(term, x);
+      engine.square(term, 1, step);
+      engine.add(sum, term);
+    }
+    engine.mul(x, timesB);
     engine.add(sum, x);
     engine.mulDifference(y, timesA, timesB);
     engine.sub(sum, y);
   }
-  // b^2 + a^2 + 2b^2 - 2 + 3b^2 + ab - b(a - b)
+  // a^2 + 3a^2 + 2a^2 - 2 + ab - b(a - b)
   const mpz_class value = engine.read(sum), smallA = a % prime, smallB = b % prime;
-  const mpz_class expected = (smallA * smallA + 7 * smallB * smallB + prime - 2) % prime;
+  const mpz_class expected = (6 * smallA * smallA + smallB * smallB + prime - 2) % prime;
   return reduce(value << (p - 2 * shift), p) % prime == expected && engine.takeHealth().trusted();
 }

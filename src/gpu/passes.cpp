@@ -73,11 +73,13 @@ void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const
                (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
 }
 
-void Passes::rowPass(Program job, const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& z) {
+void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y,
+                     const cl::Buffer& z) {
   const u32 stages = plan.middle.stages();
-  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", x, x); }
-  queue.launch(withArguments(kernel(job, "rows"), x, x, roots, y, z), plan.rowGroups(), knob(Knob::rowThreads));
-  for (u32 stage = stages; stage-- > 0;) { middlePass(stage, "middleOut", x, x); }
+  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
+  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(),
+               knob(Knob::rowThreads));
+  for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
 }
 
 void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
@@ -131,7 +133,7 @@ void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
     if (joined) {
       joinedPasses(watched ? Program::watchedJoined : scales ? Program::scaledJoined : Program::joined, x, some);
     } else {
-      rowPass(Program::square, x);
+      rowPass(Program::square, x, x);
       columnPass(watched ? Program::watchedColumns : Program::columns, x, some[0]);
     }
     unwatched = watched ? 0 : unwatched + some.size();
@@ -139,21 +141,10 @@ void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
   }
 }
 
-void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) {
-  const u32 stages = plan.middle.stages();
-  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? y : to); }
-  const cl::Buffer none;
-  queue.launch(withArguments(kernel(Program::prepare, "rows"), none, stages == 0 ? y : to, roots, to, none),
-               plan.rowGroups(), knob(Knob::rowThreads));
-}
-
-void Passes::prepareAndSquare(const cl::Buffer& to, const cl::Buffer& x, Step step) {
-  rowPass(Program::prepare, x, to);
-  columnPass(Program::watchedColumns, x, step);
-}
+void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) { rowPass(Program::prepare, to, y); }
 
 void Passes::multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus) {
-  rowPass(Program::multiply, x, y, minus);
+  rowPass(Program::multiply, x, x, y, minus);
   columnPass(Program::watchedColumns, x);
 }
 

@@ -20,7 +20,6 @@ class Passes {
   // Once for each step, whose shift is that of its result.
   void square(const cl::Buffer& x, std::span<const Step> steps);
   void prepare(const cl::Buffer& to, const cl::Buffer& y);
-  void prepareAndSquare(const cl::Buffer& to, const cl::Buffer& x, Step step);
   void multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus);  // `minus` may be null
   void add(const cl::Buffer& x, const cl::Buffer& y, int sign);
 
@@ -48,7 +47,8 @@ class Passes {
   cl::Kernel& kernel(Program program, const char* name);
   template <typename... Args>
   cl::Kernel& columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args);
-  void rowPass(Program job, const cl::Buffer& x, const cl::Buffer& y = {}, const cl::Buffer& z = {});
+  void rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y = {},
+               const cl::Buffer& z = {});
   void middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from);
   void linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign);
   void columnPass(Program program, const cl::Buffer& x, Step step = {});

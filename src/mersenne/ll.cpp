@@ -1,5 +1,5 @@
 // Two checks guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe the
-// norm of ll_sequence.h notices them all, before anything is saved.
+// sequence's own check notices them all, before anything is saved.
 #include "mersenne/ll.h"
 
 #include <random>
@@ -128,7 +128,7 @@ class LlRun {
   }
 
   // Waits for the device and looks at its work, then saves it or prints a line or both.
-  Fault pause(u64 k, const LlSequence& term, bool saving, bool withLine) {
+  Fault pause(u64 k, LlSequence& term, bool saving, bool withLine) {
     const u64 res64 = term.res64();
     const Stopwatch checking;
     Snapshot value = saving ? term.snapshot() : nullptr;
@@ -137,7 +137,7 @@ class LlRun {
       value = [taken = value()] { return taken; };
     }
     const bool wiped = res64 == 2 && p > 64 && k <= p - 3;
-    const Fault fault = ladder.inspect(!wiped && (!checked || term.hasNormOne({k, value()})));
+    const Fault fault = ladder.inspect(!wiped && (!checked || term.confirms({k, value()})));
     if (fault != Fault::none) {
       ladder.failedAt(k);
       progress.line("EE", k, res64, ladder.roundOff());

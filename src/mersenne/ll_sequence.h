@@ -1,10 +1,10 @@
 // The Lucas-Lehmer sequence on an engine. It holds s(k) times a power of two, so that a second test of the same number
 // sees other data.
 //
-// s(k) is the trace of (2 + sqrt 3)^(2^k). That power is s(k) / 2 + u(k) sqrt 3 with u(k + 1) = u(k) s(k), and its
-// norm is 1, which means that s(k)^2 - 4 = 12 u(k)^2. No step changes the ratio of those two sides, and any error but a
-// change of sign does, for good. So a *safe* sequence that begins at s(j) keeps u(k) / u(j) too, and can be checked at
-// any k.
+// s(k) is the trace of w^(2^k), for w = 2 + sqrt 3. A *safe* sequence also powers w^3. The traces of those powers take
+// the same steps from another start, and are s(k)^3 - 3 s(k). Any error in either breaks that equation for good, so it
+// can be checked at any k. Keeping the part of w^(2^k) with sqrt 3 instead would cost a product for each step: 2.6
+// times plain LL on an H200.
 #pragma once
 
 #include "engine/engine.h"
@@ -23,17 +23,17 @@ class LlSequence {
   [[nodiscard]] Snapshot snapshot() const;
   [[nodiscard]] u64 res64() const;
   // Of a safe sequence. It takes the host's copy of the current term, so that the way off the device is checked too.
-  [[nodiscard]] bool hasNormOne(const Term& now) const;
+  [[nodiscard]] bool confirms(const Term& now);
   void flip(u64 bit);
 
  private:
-  [[nodiscard]] Reg squareLessFour(const mpz_class& s) const;
+  [[nodiscard]] Reg traceOfCube(const mpz_class& s) const;
+  void catchUp();
 
   Engine& engine;
   u64 p;
   u64 shift;
   Reg x;
-  Reg u;  // empty unless safe
-  u64 uShift = 0;
-  Reg firstSquareLessFour;
+  Reg cube;        // the second trace, not shifted; empty unless safe
+  u64 behind = 0;  // its steps that are still to do
 };

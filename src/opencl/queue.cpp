@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
+using Duration = std::chrono::nanoseconds;
+
 constexpr size_t PENDING_BATCHES = 2;
 constexpr auto BATCH_TIME = 30ms;
 constexpr u32 MAX_BATCH_LAUNCHES = 256;  // NVIDIA's queue holds about a thousand, and spins when it is full
@@ -22,18 +24,18 @@ bool isComplete(const cl::Event& event) {
 }
 
 // Naps lengthen with the wait, so that a short one ends on time and a long one costs little.
-void napUntil(const cl::Event& event, int napsPerWait) {
+void napUntil(const cl::Event& event, int napsPerWait, Duration shortest) {
   const auto start = std::chrono::steady_clock::now();
   while (!isComplete(event)) {
-    const auto waited = std::chrono::steady_clock::now() - start;
+    const Duration waited = std::chrono::steady_clock::now() - start;
     std::this_thread::sleep_for(
-        std::clamp<std::chrono::nanoseconds>(waited / napsPerWait, 400us / napsPerWait, 80ms / napsPerWait));
+        std::min<Duration>(std::max(waited / napsPerWait, shortest), Duration(80ms) / napsPerWait));
   }
 }
 
 }  // namespace
 
-void sleepUntil(const cl::Event& event) { napUntil(event, 64); }
+void sleepUntil(const cl::Event& event) { napUntil(event, 64, 10us); }
 
 Queue::Queue(const Device& device, bool timeKernels)
     : queue(device.context(), device.handle(), timeKernels ? CL_QUEUE_PROFILING_ENABLE : 0), timed(timeKernels) {}
@@ -57,13 +59,14 @@ void Queue::endBatch() {
   markers.push_back(mark());
   const bool full = markers.size() > PENDING_BATCHES;
   if (full) {
-    napUntil(markers.front(), 2);
+    // The batches behind this one keep the device busy through long naps.
+    napUntil(markers.front(), 2, std::clamp<Duration>(took / 3, 200us, BATCH_TIME / 3));
     markers.pop_front();
     collectTimes((PENDING_BATCHES + 1) * MAX_BATCH_LAUNCHES);
   }
   // With a full queue, batches end as fast as the device works them off.
   const auto now = std::chrono::steady_clock::now();
-  const auto took = now - std::exchange(batchStart, now);
+  took = now - std::exchange(batchStart, now);
   if (full && took > BATCH_TIME) { batchWeight = std::max(1U, std::min(batchWeight, weightInBatch) * 2 / 3); }
   if (full && took < BATCH_TIME / 2) { batchWeight = std::min(MAX_BATCH_WEIGHT, weightInBatch * 3 / 2 + 1); }
   weightInBatch = launchesInBatch = 0;

@@ -45,6 +45,7 @@ class Queue {
   u32 weightInBatch = 0;
   u32 launchesInBatch = 0;
   std::chrono::steady_clock::time_point batchStart = std::chrono::steady_clock::now();
+  std::chrono::nanoseconds took{0};  // the last batch
   std::deque<std::pair<std::string, cl::Event>> launches;
   std::map<std::string, KernelTime> times;
 };

@@ -59,7 +59,7 @@ class TwinEngines {
 
  private:
   static constexpr size_t REGISTERS = 3;
-  static constexpr int OPERATIONS = 8;
+  static constexpr int OPERATIONS = 7;
   using Regs = std::array<Reg, REGISTERS>;
   struct Side {
     Side(Engine* owner) : engine(owner) {}
@@ -77,11 +77,6 @@ class TwinEngines {
                       [=](Engine& e, Regs& r) { e.mulDifference(r[x], e.prepare(r[y]), e.prepare(r[z])); });
       case 4: return change("add", x, [=](Engine& e, Regs& r) { e.add(r[x], r[z]); });
       case 5: return change("sub", x, [=](Engine& e, Regs& r) { e.sub(r[x], r[y]); });
-      case 6:
-        return change("prepareAndSquare", x, [=](Engine& e, Regs& r) {
-          e.mul(r[x], e.prepareAndSquare(r[y], {1, -2, times}));
-          e.add(r[x], r[y]);
-        });
       default:  // the squaring keeps the two apart, so that no difference is zero
         change("copy", x, [=](Engine& e, Regs& r) { e.copy(r[x], r[y]); });
         return square(y, 1, {1, -2});

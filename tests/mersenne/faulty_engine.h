@@ -23,6 +23,7 @@ class FaultyEngines : public EngineSource {
   u64 brokenFrom = UINT64_MAX;     // as do all from this one on,
   int firstSoundRung = INT32_MAX;  // below this rung
   int lastRung = 2;                // a safer plan, and plain kernels
+  bool losesAddends = false;       // negative ones, on the first rung
   u64 registersThatFit = 1000;
   std::function<void(u64)> onOperation;
 
@@ -77,7 +78,8 @@ class FaultyEngines : public EngineSource {
     void repeat(Reg& x, u64 times, Step step) override {
       for (u64 i = 0; i < times; ++i, ++source.squarings) {
         step = step.next(p);
-        of(x) = finish(of(x) * of(x) * step.factor + (mpz_class(step.addend) << step.shift));
+        const bool lost = source.rung == 0 && source.losesAddends && step.addend < 0;
+        of(x) = finish(of(x) * of(x) * step.factor + (mpz_class(lost ? 0 : step.addend) << step.shift));
       }
     }
 

@@ -77,6 +77,17 @@ TEST_F(Recovery, SafeLlSurvivesAFaultInEveryOperation) {
   }
 }
 
+// A second run with another shift would repeat this error.
+TEST_F(Recovery, SafeLlNoticesAnEngineThatNeverSubtracts) {
+  settings.llSafe = true;
+  FaultyEngines engines(1277);
+  engines.losesAddends = true;
+  const Result result = finish(ll(1277), engines);
+  EXPECT_EQ(result.res64, low64(llTerm(1277, 1275)));
+  EXPECT_EQ(result.errors.gerbicz, 2);
+  EXPECT_EQ(result.errors.jacobi, 0);
+}
+
 TEST_F(Recovery, AThousandRandomFaultsGiveNoWrongResult) {
   settings.dir.clear();
   settings.proofPower = 0;

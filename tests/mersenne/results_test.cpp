@@ -125,12 +125,11 @@ TEST_F(Ll, PicksARandomShiftAndKeepsItAcrossAResume) {
   EXPECT_GT(shifts.size(), 1);
 }
 
-TEST_F(Ll, SafeModeTakesOneSquaringAndOneProductForEachIteration) {
+TEST_F(Ll, SafeModeTakesTwoSquaringsForEachIteration) {
   settings.llSafe = true;
   FaultyEngines engines(9697);
   EXPECT_EQ(finish(ll(9697), engines).res64, 0xa23dad2328692889);
-  EXPECT_LT(engines.squarings, 9697 * 1.02);
-  EXPECT_LT(engines.operations, 9697 * 3.05);  // this engine counts the shared transform apart
+  EXPECT_LT(engines.operations, 9697 * 2.05);
 }
 
 TEST_F(Cert, HashesTheSquaredValueAcrossAResumeAndThenRemovesItsFiles) {
