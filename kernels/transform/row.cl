@@ -93,8 +93,6 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   }
   barrier(CLK_LOCAL_MEM_FENCE | (job == PREPARE ? CLK_GLOBAL_MEM_FENCE : 0));  // that job stores where others loaded
 
-  if (job == MULTIPLY) prefetchRow(y, row, me);
-  if (job == MULTIPLY && z) prefetchRow(z, row, me);
   if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(from, row + ROW_AHEAD, me);
   INNER_STAGES(ROW, s, innerStage(ROW, s, scratch->cells, scratch->roots, me, false); ROW_BARRIER(s))
 
