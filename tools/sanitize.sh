@@ -23,6 +23,8 @@ fi
 
 install_build_packages
 install_packages libgtest-dev pocl-opencl-icd
+# PoCL loads each kernel as a library, whose thread-local storage would now and then crash the leak check.
+export ASAN_OPTIONS=intercept_tls_get_addr=0
 [[ $part == thread ]] || run address address,undefined all
 # The crash tests fork hundreds of times, beside detached threads, and end each child with its threads unjoined.
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0

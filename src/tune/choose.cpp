@@ -87,7 +87,7 @@ std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vec
 }  // namespace
 
 std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t count, double within) {
-  // The model is worst at comparing arithmetics and shapes, so a further plan of one already taken must promise more.
+  // The model is worst at comparing arithmetics and columns, so a further plan of one already taken must promise more.
   std::vector<Candidate> rest = candidates;
   std::vector<Plan> taken;
   std::erase_if(rest, [&](const Candidate& other) { return other.micros > candidates[0].micros * within; });
@@ -96,9 +96,7 @@ std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t cou
     const Plan& plan = taken.emplace_back(best->plan);
     rest.erase(best);
     for (Candidate& other : rest) {
-      if (other.plan.arithmetic != plan.arithmetic) { continue; }
-      other.micros *= 1.04 * (other.plan.row.length() == plan.row.length() ? 1.02 : 1) *
-                      (other.plan.column == plan.column ? 1.02 : 1);
+      if (other.plan.arithmetic == plan.arithmetic) { other.micros *= other.plan.column == plan.column ? 1.06 : 1.04; }
     }
   }
   return taken;
