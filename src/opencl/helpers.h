@@ -1,4 +1,4 @@
-// Compiling in parallel. OpenCL drivers hold one lock through most of a build, so threads gain little: copies of this
+// Compiling in parallel. NVIDIA's driver holds one lock through most of a build, so threads gain little: copies of this
 // program do the work instead. They take job files from the kernel cache, and leave the binaries there.
 #pragma once
 

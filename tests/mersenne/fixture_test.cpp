@@ -1,4 +1,6 @@
-// Savefiles with a version 1 trailer, written from docs/reliability.md by a separate program. They must stay readable.
+// Files of version 1, which must stay readable. The first two were written from docs/reliability.md by a separate
+// program.
+#include "formats/residue.h"
 #include "mersenne/task_test.h"
 
 using namespace std::string_literals;
@@ -47,6 +49,48 @@ TEST_F(Fixture, LlResumesWithItsShiftAndErrors) {
   EXPECT_TRUE(result.prime);
   EXPECT_EQ(result.shift, 17);
   EXPECT_EQ(result.errors.jacobi, 1);
+}
+
+TEST_F(Fixture, CertResumes) {
+  put("M61.cert", toBytes(5, 8));
+  put("cert-61/61-000000050.cert",
+      "OWL CERT 1 N=1*2^61-1 k=50 block=50 res64=0a1bca46c05d8781 err=0 time=0.000027\n"
+      "\015\321\302-\005\000\000\000\000\000\000\000\n"
+      "GPUOWL TRAILER 1\n"
+      "checkErrors 1\n"
+      "\000jacobiErrors 1\n"
+      "\000retreats 1\n"
+      "\000roundOffErrors 1\n"
+      "\000\367\077\231\004"s);
+  Task task = taskOf(TaskKind::cert, 61);
+  task.squarings = 120;
+  EXPECT_EQ(finish(task).certHash, "1688d829e0654de5534cbd12511fb63e261d82078e6659484353952f9be1acba");  // by Python
+  EXPECT_TRUE(said("resumes from cert-61"));
+  EXPECT_FALSE(said("set aside"));
+}
+
+TEST_F(Fixture, CofactorTestResumes) {
+  put("cofactor-131/131-000000050.cofactor",
+      "OWL COFACTOR 1 N=1*2^131-1 k=50 block=50 res64=3d2aa64d221e3072 err=0 time=0.000039\n"
+      "G\326|\240\003\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\n"
+      "GPUOWL TRAILER 1\n"
+      "checkErrors 1\n"
+      "\000jacobiErrors 1\n"
+      "\000retreats 1\n"
+      "\000roundOffErrors 1\n"
+      "\000\202\017\027\004"s);
+  Task task = prp(131);
+  task.knownFactors = {263};
+  EXPECT_TRUE(finish(task).prime);
+  EXPECT_TRUE(said("resumes from cofactor-131"));
+  EXPECT_FALSE(said("set aside"));
+}
+
+TEST_F(Fixture, ProofResidueIsRead) {
+  const std::string content =
+      "\035%\370\366\205\346lnU\307U\3242\221\0237(\351\023\033\375F\212\223\234\304-O\314r:\241~\330\316\246"
+      "\362\017\000\000"s;
+  EXPECT_EQ(decodeResidue(content, 269), prpTerm(269, 34));
 }
 
 TEST_F(Fixture, IsWhatWeWrite) {

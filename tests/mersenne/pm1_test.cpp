@@ -301,4 +301,44 @@ TEST_F(Pm1, ResumesFromSavefilesOfVersion1) {
   EXPECT_FALSE(said("set aside"));
 }
 
+TEST_F(Pm1, ResumesASharedStage1OfVersion1) {
+  put("pm1-269/269-000000000.pm1",
+      "OWL PM1 1 N=1*2^269-1 covered=0 res64=0000000000000001 err=0\n"
+      "@f\306\377\001\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
+      "\000\000\000\000\000\000\000\000\000\000\000\000\000\n"
+      "GPUOWL TRAILER 1\n"
+      "B1 1\n"
+      "\000checkErrors 1\n"
+      "\000givenB1 1\n"
+      "<givenB2 1\n"
+      "<goalB1 1\n"
+      "<goalB2 1\n"
+      "<jacobiErrors 1\n"
+      "\000retreats 1\n"
+      "\000roundOffErrors 1\n"
+      "\000shared 1\n"
+      "\001stage1 1\n"
+      "\003stage2From 1\n"
+      "\000\373\350\321\231"s);
+  put("269/269-000000050.prp",
+      "OWL PRP 13 N=1*2^269-1 k=50 block=50 res64=07b656a4cdaa78ce err=0 time=0.000276\n"
+      "+\311V\016\003\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
+      "\000\000\000\000\000\000\000\000\000\000\000\000\000\n"
+      "GPUOWL TRAILER 1\n"
+      "checkErrors 1\n"
+      "\000jacobiErrors 1\n"
+      "\000retreats 1\n"
+      "\000roundOffErrors 1\n"
+      "\000stage1 34\n"
+      "~\035\257y\355\237\353\371Qo\346\177\227j\316\252\024B5\321\347\315\324\223\315\027\134=D\367\200\257"
+      "W\032stage1B1 1\n"
+      "<stage1Bits 1\n"
+      "2C\314\221\302"s);
+  settings.proofPower = 0;
+  complete(needingPm1(prp(269), 60, 60));
+  EXPECT_EQ(state(269).stage1, stage1(269, 60));
+  EXPECT_TRUE(said("resumes from 269/269-000000050.prp"));
+  EXPECT_FALSE(said("set aside") || said("P1 B1="));
+}
+
 }  // namespace

@@ -102,7 +102,8 @@ class Windows(unittest.TestCase):
         self.assertIn("NVIDIA", self.finish(process, 3))
 
     def test_runs_the_kernels(self):
-        output = self.finish(self.start(BUILD / "gpuowl.exe", "-prp", "9697", "-residue", "1000", "-fft", "0:auto"))
+        flags = ["-prp", "9697", "-residue", "1000", "-fft", "0:auto", "-pool", self.folder.name]  # an empty cache
+        output = self.finish(self.start(BUILD / "gpuowl.exe", *flags))
         self.assertNotIn("GMP", output)
         self.assertIn("7fdb0dfedb322d19", output)
 
