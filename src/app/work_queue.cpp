@@ -16,8 +16,9 @@ namespace {
 
 constexpr std::size_t MOST_COMPLAINTS = 20;
 
-// Saves taking a lock, which an idle worker would otherwise do for ever.
-bool isEmpty(const fs::path& file) { return fileSize(file).value_or(0) == 0; }
+// Saves taking a lock, which an idle worker would otherwise do for ever. But a lock that a crash left must be taken to
+// be cleared.
+bool isEmpty(const fs::path& file) { return fileSize(file).value_or(0) == 0 && !fileSize(FileLock::pathFor(file)); }
 
 }  // namespace
 

@@ -187,6 +187,16 @@ TEST_F(Bookkeeping, StopsWhileWaitingForALockAndLeavesIt) {
   EXPECT_TRUE(has("worktodo.txt.lck"));
 }
 
+// AutoPrimeNet would wait for it for ever.
+TEST_F(Bookkeeping, ClearsItsOwnStaleLockOnAnEmptyWorkFile) {
+  for (const std::string file : {"worktodo.txt", "pool/worktodo.txt"}) {
+    put(file, "");
+    put(file + ".lck", "gpuowl lock 1\n");
+  }
+  EXPECT_EQ(gpuowl({"-pool", "pool"}), 0);
+  EXPECT_FALSE(has("worktodo.txt.lck") || has("pool/worktodo.txt.lck"));
+}
+
 TEST_F(Bookkeeping, RefusesASecondCopyButNotARestartAfterAKill) {
   const pid_t first = spawn({"-wait"});
   EXPECT_TRUE(eventually([&] { return get("gpuowl.log").find("waiting for work") != std::string::npos; }));
