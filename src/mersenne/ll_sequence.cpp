@@ -46,7 +46,7 @@ bool LlSequence::confirms(const Term& now) {
   catchUp();
   const mpz_class trace = engine.read(cube);
   // Wiped buffers agree too, as they run through 0, -2, 2, 2 ... A prime's sequence does so only from its end on.
-  const bool wiped = now.k < p - 2 && (trace == 0 || trace == 2 || trace == mersenne(p) - 2);
+  const bool wiped = now.k < p - 2 && (trace <= 2 || trace == mersenne(p) - 2);
   return !wiped && trace == engine.read(traceOfCube(now.value));
 }
 
