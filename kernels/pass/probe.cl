@@ -3,8 +3,8 @@
 #include "base/kernel.cl"
 #include "base/vendor.cl"
 
-// Needs COUNT words of local memory and everything in vendor.cl. From (0, 1) it leaves the sum of the numbers below
-// COUNT.
+// Needs COUNT words of local memory and most kinds of assembly in vendor.cl. From (0, 1) it leaves the sum of the
+// numbers below COUNT.
 KERNEL void probe(global ulong2* io) {
   local int cells[COUNT];
   uint me = fresh(get_local_id(0));

@@ -169,8 +169,8 @@ std::string_view extensionOf(SaveKind kind) {
 }
 
 std::string encodeSavefile(const Savefile& file) {
-  // One allocation: fresh pages are most of what a save costs the host.
   std::string content = encodeHeader(file);
+  // Room for all of it, so that no residue is copied as the string grows.
   u64 room = MAX_SAVE_HEADER_BYTES + residueWordBytes(file.exponent) + 64;
   for (const auto& [name, value] : file.trailer) { room += name.size() + 32 + mpz_sizeinbase(value.get_mpz_t(), 256); }
   content.reserve(room);

@@ -40,7 +40,7 @@ bool passesProbe(const Compiler& compiler, bool ptx, u32 localBytes) {
 double fp64Slowness(const Device& device, const cl::Program& probe) {
   const cl::Buffer out(device.context(), CL_MEM_READ_WRITE, sizeof(float));
   Queue queue(device, true);
-  std::map<std::string, double> micros;
+  std::map<std::string, Queue::KernelTime> times;
   for (int round = 0; round < 2; ++round) {  // the first one wakes the card
     for (const char* name : {"spin32", "spin64"}) {
       cl::Kernel kernel(probe, name);
@@ -48,9 +48,9 @@ double fp64Slowness(const Device& device, const cl::Program& probe) {
       kernel.setArg(1, 0.5F);
       queue.launch(kernel, u64{device.units} * 128, THREADS);
     }
-    micros = queue.takeMeanMicros();
+    times = queue.takeTimes();
   }
-  return std::clamp(micros["spin64"] / (micros["spin32"] + 1) / 2.5, 1.0, 32.0);
+  return std::clamp(times["spin64"].micros / (times["spin32"].micros + 1) / 2.5, 1.0, 32.0);
 }
 
 Hardware examine(const Compiler& compiler) {

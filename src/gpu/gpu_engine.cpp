@@ -1,7 +1,5 @@
 #include "gpu/gpu_engine.h"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "base/bigint.h"
@@ -123,7 +121,11 @@ class WordEngine : public GpuEngine {
   }
 
   std::map<std::string, double> takeKernelMicros() override {
-    return inOrder([&] { return passes.queue.takeMeanMicros(); });
+    std::map<std::string, double> micros;
+    for (const auto& [name, time] : inOrder([&] { return passes.queue.takeTimes(); })) {
+      micros[name] = time.micros / static_cast<double>(time.launches);
+    }
+    return micros;
   }
 
  private:
@@ -172,8 +174,7 @@ class WordEngine : public GpuEngine {
 }  // namespace
 
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
-  const std::string why = obstacle(plan, exponent, gpu.hardware);
-  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+  checkRunnable(plan, exponent, gpu.hardware);
   const std::vector<ProgramText> texts = programTexts(gpu, plan, exponent, squaringsOnly);
   compileAhead(gpu.compiler, texts);
   for (const ProgramText& text : texts) {

@@ -8,7 +8,7 @@
 namespace {
 
 // Squarings without an addend are PRP's or P-1's, which have checks of their own, so their round-off is only sampled.
-constexpr u64 MOST_UNWATCHED = 255;
+constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 constexpr u32 NO_CARRY = 0x80000000;
 
 cl::Buffer upload(const Device& device, std::string bytes) {
@@ -125,7 +125,7 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
 void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
   const bool joined = fused && joinsPasses(plan);
   while (!steps.empty()) {
-    const bool sample = samplesRoundOff && unwatched >= MOST_UNWATCHED;
+    const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE;
     const auto some = steps.first(joined && !sample ? std::min<size_t>(steps.size(), SQUARINGS_PER_LAUNCH) : 1);
     const bool adds = std::ranges::any_of(some, [](Step step) { return step.addend != 0; });
     const bool scales = std::ranges::any_of(some, [](Step step) { return step.factor != 1; });

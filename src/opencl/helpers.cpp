@@ -60,12 +60,14 @@ u64 helperCount(const Compiler& compiler) {
 }
 
 void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts) {
+  const u64 most = helperCount(compiler);
+  if (most < 2) { return; }
   std::map<fs::path, const ProgramText*> jobs;
   try {
     for (const ProgramText& text : texts) {
       if (!fileSize(compiler.cacheDir / cacheName(*compiler.device, text))) { jobs[jobFile(compiler, text)] = &text; }
     }
-    const u64 count = std::min<u64>(jobs.size(), helperCount(compiler));
+    const u64 count = std::min<u64>(jobs.size(), most);
     if (count < 2) { return; }
     for (const auto& [file, text] : jobs) { replaceFile(file, text->options + '\n' + text->source); }
     runAll(compiler, count);

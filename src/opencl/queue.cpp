@@ -89,11 +89,7 @@ void Queue::collectTimes(size_t keep) {
   }
 }
 
-std::map<std::string, double> Queue::takeMeanMicros() {
+std::map<std::string, Queue::KernelTime> Queue::takeTimes() {
   drain();
-  std::map<std::string, double> means;
-  for (const auto& [name, time] : std::exchange(times, {})) {
-    means[name] = time.micros / static_cast<double>(time.launches);
-  }
-  return means;
+  return std::exchange(times, {});
 }

@@ -25,15 +25,14 @@ class Queue {
   void drain();
   cl::CommandQueue* operator->() { return &queue; }
 
-  // Of each kernel by name, since the last call.
-  std::map<std::string, double> takeMeanMicros();
-
- private:
   struct KernelTime {
     u64 launches = 0;
     double micros = 0;
   };
+  // By name, since the last call.
+  std::map<std::string, KernelTime> takeTimes();
 
+ private:
   cl::Event mark();
   void endBatch();
   void collectTimes(size_t keep);

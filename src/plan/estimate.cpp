@@ -7,7 +7,6 @@
 
 namespace {
 
-// The figures are fitted to timings on an H100 and an H200.
 // Costs are per complex value, in about one FP64 stage of radix 8, which takes a unit this long.
 constexpr double MICROS_PER_COST = 2.82e-4;
 constexpr double COST_PER_BYTE = 0.24;  // a trip through device memory

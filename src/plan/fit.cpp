@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "base/errors.h"
+
 namespace {
 
 constexpr u32 WARP = 32;
@@ -167,4 +169,9 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
                        std::min(hardware.memoryBytes, hardware.maxBufferBytes) >> 20);
   }
   return {};
+}
+
+void checkRunnable(const Plan& plan, u64 exponent, const Hardware& hardware) {
+  const std::string why = obstacle(plan, exponent, hardware);
+  if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
 }

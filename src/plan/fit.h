@@ -41,6 +41,8 @@ constexpr u64 TEST_REGISTERS = 5;
 
 // Why the device cannot run the plan for that exponent, its limit on bits per word aside; empty when it can.
 std::string obstacle(const Plan& plan, u64 exponent, const Hardware& hardware);
+// Throws InputError with that reason.
+void checkRunnable(const Plan& plan, u64 exponent, const Hardware& hardware);
 
 // The plan with the kernels that ask least of a driver: no assembly, and no work-group that waits for another.
 Plan plain(Plan plan);

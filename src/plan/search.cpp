@@ -188,8 +188,7 @@ std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const
   if (request.plan) {
     checkSize(*request.arithmetic, request.plan->words(), exponent);
     const Plan plan = withKnobs(*request.plan, request.knobs);
-    const std::string why = obstacle(plan, exponent, hardware);
-    if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
+    checkRunnable(plan, exponent, hardware);
     return {{plan, 0}};
   }
   std::vector<Candidate> found;

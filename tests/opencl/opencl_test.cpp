@@ -146,11 +146,11 @@ TEST_F(Compiling, FailsWithOneLineThatNamesTheProgramAndTheError) {
   }
 }
 
-TEST(Queue, RunsEveryLaunchAcrossBatchesAndTimesThem) {
+TEST(Queue, RunsEveryLaunchAcrossBatchesAndCountsThem) {
   Queue queue(testDevice(), true);
   EXPECT_EQ(sum(Compiler{&testDevice(), {}, {}}.build(adding(2)), queue, 2000), 4000);
-  EXPECT_GT(queue.takeMeanMicros().at("add"), 0);
-  EXPECT_TRUE(queue.takeMeanMicros().empty());
+  EXPECT_EQ(queue.takeTimes().at("add").launches, 2000);
+  EXPECT_TRUE(queue.takeTimes().empty());
 }
 
 TEST(Sources, SpliceEveryIncludeAndMarkWhereEachLineCameFrom) {

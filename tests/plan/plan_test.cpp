@@ -47,7 +47,7 @@ void expectPlansThroughout(const Hardware& hardware, u64 ratio) {
     const Plan best = fitted(candidates[0].plan, hardware);
     EXPECT_EQ(parsePlan(best.spec()), best);
     for (const Pass pass : {Pass::columns, Pass::rows}) {
-      EXPECT_TRUE(fitsLocalMemory(best, pass, hardware.localBytes)) << best.spec();
+      EXPECT_LE(localBytes(best, pass), hardware.localBytes) << best.spec();
       EXPECT_LE(best.knobs.at(threadsKnob(pass)), hardware.maxThreads) << best.spec();
     }
   }
