@@ -70,6 +70,5 @@ std::vector<std::string> arguments(int argc, char** argv);
 std::filesystem::path userCacheFolder();
 // What starts another copy of this program.
 std::filesystem::path ownProgram();
-u64 processId();
 
 }  // namespace os

@@ -158,8 +158,6 @@ std::filesystem::path userCacheFolder() {
 
 std::filesystem::path ownProgram() { return "/proc/self/exe"; }
 
-u64 processId() { return getpid(); }
-
 }  // namespace os
 
 #endif

@@ -167,8 +167,6 @@ std::filesystem::path ownProgram() {
   return name;
 }
 
-u64 processId() { return GetCurrentProcessId(); }
-
 }  // namespace os
 
 // OpenCL.dll, the only library that is loaded late, comes with the GPU's driver. Where it is missing, answer the first

@@ -50,8 +50,6 @@ class Progress {
   void saved() { lastSaveSeconds = run.seconds(); }
 
   [[nodiscard]] double secondsPerIteration(u64 iteration) const;
-  // Since construction.
-  [[nodiscard]] double seconds() const { return run.seconds(); }
   // For a savefile's header: the time of all runs up to `iteration`.
   [[nodiscard]] double totalSeconds(u64 iteration) const;
 
