@@ -59,6 +59,15 @@ INLINE int signedLow(int x, uint bits) {
   __asm__("szext.wrap.s32 %0, %0, %1;" : "+r"(x) : "r"(bits));
   return x;
 }
+// OpenCL's shifts first reduce their count modulo 64, which costs an instruction.
+INLINE long shiftLeft(long x, uint count) {
+  __asm__("shl.b64 %0, %0, %1;" : "+l"(x) : "r"(count));
+  return x;
+}
+INLINE long shiftRight(long x, uint count) {
+  __asm__("shr.s64 %0, %0, %1;" : "+l"(x) : "r"(count));
+  return x;
+}
 // In two halves this stays one instruction; ptxas splits a mad.wide into a product and two additions.
 INLINE long mulWide(int a, int b, long c) {
   int low = as_int2(c).x, high = as_int2(c).y;
@@ -103,6 +112,8 @@ INLINE void prefetchLine(global const void* at) {}
   INLINE void publish_##type(volatile global type* at, type value) { *at = value; }
 INLINE uint fresh(uint x) { return x; }
 INLINE int signedLow(int x, uint bits) { return (int)((uint)x << (32 - bits)) >> (32 - bits); }
+INLINE long shiftLeft(long x, uint count) { return (ulong)x << count; }
+INLINE long shiftRight(long x, uint count) { return x >> count; }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
 INLINE long addWide(int2 a, int2 b) { return as_long(a) + as_long(b); }
 INLINE int highHalf(long x) { return x >> 32; }

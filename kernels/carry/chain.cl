@@ -20,9 +20,15 @@ typedef struct {
 // The low `bits` bits of c + carry. The rest is the new carry.
 INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
   long sum = c.low + *carry;
-  Word word = sizeof(Word) == 4 ? signedLow((int)sum, bits) : (long)((ulong)sum << (64 - bits)) >> (64 - bits);
-  *carry = (Carry)(sum >> bits) + (word < 0) + (Carry)((ulong)c.high << (61 - bits));
+#if WORD_BITS > 32  // only the high half is cut
+  int high = signedLow(highHalf(sum), bits - 32);
+  *carry = c.high * (int)fresh(1 << (61 - bits)) + ((highHalf(sum) >> (bits - 32)) + (high < 0));
+  return as_long((int2)((int)sum, high));
+#else
+  Word word = WORD_BITS < 31 ? signedLow((int)sum, bits) : shiftRight(shiftLeft(sum, 64 - bits), 64 - bits);
+  *carry = (Carry)shiftRight(sum, bits) + (word < 0) + (Carry)((ulong)c.high << (61 - bits));
   return word;
+#endif
 }
 
 // Waiting on another work-group is outside OpenCL's guarantees, so every wait is bounded. One that runs out tells the

@@ -22,18 +22,19 @@ typedef struct {
 // What all threads share comes as a kernel argument, which is the cheapest memory to read.
 typedef struct {
   Place legs[LEGS];
-  uint bits, longerBelow;  // a word has `bits` bits, and one more when its phase is below `longerBelow`
+  uint longerBelow;  // a word has WORD_BITS bits, and one more when its phase is below this
 } Layout;
 
 INLINE Place joinPlaces(Place a, Place b) {
+  const long phase = addWide((int2)(a.phase, 0), (int2)(b.phase, 0));
   Place sum;
-  sum.phase = a.phase + b.phase;
-#define JOIN(r) sum.r = r##_joinWeights(a.r, b.r, sum.phase < a.phase);
+  sum.phase = phase;
+#define JOIN(r) sum.r = r##_joinWeights(a.r, b.r, highHalf(phase));
   EACH_RING(JOIN)
   return sum;
 }
 
-INLINE uint bitsAt(Place place, const Layout* layout) { return layout->bits + (place.phase < layout->longerBelow); }
+INLINE uint bitsAt(Place place, const Layout* layout) { return WORD_BITS + (place.phase < layout->longerBelow); }
 
 INLINE uint wordIndex(uint group, uint item, int leg, int k) {
   return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k;

@@ -52,10 +52,10 @@ INLINE void dftPrime(Elem* v, int n) {
   EACH(k, 3) v[1 << k] = add(even[k], odd[k]), v[7 - (1 << k)] = sub(even[k], odd[k]);
 }
 
-// The weighing shift is stored less one, which keeps both sums in [0, 2 RING_BITS).
-INLINE Weight joinWeights(Weight a, Weight b, bool wraps) {
-  Weight sum = a + b + (Weight)(!wraps, wraps);
+// The weighing shift of b is at least 1, which keeps both sums in [0, 2 RING_BITS).
+INLINE Weight joinWeights(Weight a, Weight b, uint wraps) {
+  Weight sum = (Weight)(a.x + b.x - wraps, a.y + b.y + wraps);
   return min(sum, sum - RING_BITS);
 }
-INLINE Scalar weigh(Word word, Weight w) { return timesPowerOf2(fromLong(word), w.x + 1); }
+INLINE Scalar weigh(Word word, Weight w) { return fromWord(word, w.x); }
 INLINE Scalar unweigh(Scalar x, Weight w) { return timesPowerOf2(x, w.y); }

@@ -19,17 +19,11 @@ INLINE Elem twiddle(Elem a, Elem root) { return mul(a, root); }
 INLINE Elem sqr(Elem a) { return (Elem)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
 INLINE Elem sqrMinus(Elem a, Elem t) { return (Elem)(fma(a.x, a.x, fma(-a.y, a.y, -t.x)), fma(a.x + a.x, a.y, -t.y)); }
 
-// These two work on the sign and exponent bits, which spares the floating-point unit.
+// Works on the sign bit, which spares the floating-point unit.
 #if RING_BYTES == 16
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_double(as_uint2(a.y) ^ (uint2)(0, flag << 31))); }
-INLINE Weight halvedIf(Weight w, bool flag) {
-  int4 bits = as_int4(w);
-  if (flag) bits += (int4)(0, -(1 << 20), 0, 1 << 20);
-  return as_double2(bits);
-}
 #else
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_float(as_uint(a.y) ^ flag << 31)); }
-INLINE Weight halvedIf(Weight w, bool flag) { return flag ? w * (Weight)(0.5f, 2) : w; }
 #endif
 
 INLINE Elem orient(Elem root, bool inverse) { return (Elem)(root.x, inverse ? -root.y : root.y); }
@@ -82,7 +76,13 @@ INLINE void dftPrime(Elem* v, int n) {
   }
 }
 
-INLINE Weight joinWeights(Weight a, Weight b, bool wraps) { return halvedIf(a * b, wraps); }
+#if RING_BYTES == 16
+// Both parts of a lie in [1, 2) and those of b in [1/2, 1], so setting one bit of the exponent takes care of wrapping.
+// Only a double is precise enough to keep a product on the right side of 1.
+INLINE Weight joinWeights(Weight a, Weight b, uint wraps) { return as_double2(as_ulong2(a * b) | 1ul << 52); }
+#else
+INLINE Weight joinWeights(Weight a, Weight b, uint wraps) { return wraps ? a * b * (Weight)(0.5f, 2) : a * b; }
+#endif
 INLINE Scalar weigh(Word word, Weight w) { return (Scalar)word * w.x; }
 INLINE Scalar unweigh(Scalar x, Weight w) { return x * w.y; }
 

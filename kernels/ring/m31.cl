@@ -17,8 +17,12 @@ INLINE uint m31_product(uint a, uint b) {
 }
 
 INLINE Scalar negate(Scalar x) { return M31 - x; }
-INLINE Scalar fromLong(long x) { return m31_lower(((uint)x & M31) + m31_raise((uint)(x >> 31))); }  // |x| < 2^61
-INLINE Scalar timesPowerOf2(Scalar x, uint shift) { return (x << shift & M31) | x >> (31 - shift); }
+INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
+  return highHalf(shiftLeft(as_long((uint2)(2 * x, x)), shift)) & M31;
+}
+INLINE Scalar fromWord(Word x, uint shift) {
+  return timesPowerOf2(WORD_BITS < 29 ? m31_raise(x) : m31_lower(((uint)x & M31) + m31_raise((long)x >> 31)), shift);
+}
 
 INLINE Elem add(Elem a, Elem b) { return (Elem)(m31_lower(a.x + b.x), m31_lower(a.y + b.y)); }
 INLINE Elem sub(Elem a, Elem b) { return (Elem)(m31_raise(a.x - b.x), m31_raise(a.y - b.y)); }

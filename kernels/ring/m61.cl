@@ -36,9 +36,14 @@ INLINE long m61_product(long loose, long tight) {
 }
 
 INLINE Scalar negate(Scalar x) { return -x; }
-INLINE Scalar fromLong(long x) { return x; }
 INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
-  return m61_fold((long)((ulong)x << shift & M61) + (x >> (61 - shift)));
+  return m61_fold((shiftLeft(x, shift) & M61) + shiftRight(x, 61 - shift));
+}
+// Little of a word wraps around, so it is enough to balance the part that does not.
+INLINE Scalar fromWord(Word x, uint shift) {
+  long shifted = shiftLeft(x, shift);
+  int high = signedLow(highHalf(shifted), 29);
+  return as_long((int2)((int)shifted, high)) + shiftRight(x, 61 - shift) + (high < 0);
 }
 
 INLINE Elem add(Elem a, Elem b) { return a + b; }

@@ -8,7 +8,8 @@
 #define SEVENTHS IN_RING(RING, SEVENTHS)
 #define COLUMN_PADS IN_RING(RING, COLUMN_PADS)
 #define ROW_PADS IN_RING(RING, ROW_PADS)
-#define ODD_SCALE IN_RING(RING, ODD_SCALE)
+#define FORWARD_SCALE IN_RING(RING, FORWARD_SCALE)
+#define INVERSE_SCALE IN_RING(RING, INVERSE_SCALE)
 #define LINEAR_SCALE IN_RING(RING, LINEAR_SCALE)
 #define DATA_AT IN_RING(RING, DATA_AT)
 #define COLUMN_ROOTS_AT IN_RING(RING, COLUMN_ROOTS_AT)
@@ -46,10 +47,9 @@
 
 // Helpers within the rings.
 #define scaleAdd IN_RING(RING, scaleAdd)
-#define halvedIf IN_RING(RING, halvedIf)
 #define roundProduct IN_RING(RING, roundProduct)
 #define negate IN_RING(RING, negate)
-#define fromLong IN_RING(RING, fromLong)
+#define fromWord IN_RING(RING, fromWord)
 #define timesPowerOf2 IN_RING(RING, timesPowerOf2)
 #define correlate3 IN_RING(RING, correlate3)
 

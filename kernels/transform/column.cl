@@ -33,10 +33,11 @@ INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, glo
 
     Elem v[MAX_RADIX];
     EACH(leg, radix) v[leg] = inverse ? load(tiles + tileAt(leg * BLOCK_PAIRS, 0)) : conjugateIf(at[leg], side);
+    // The roots of this stage include what weights cannot undo of the transform's gain, and leg 0 has no root.
+    if (FORWARD_SCALE != 1 && !inverse) v[0] = scale(v[0], FORWARD_SCALE);
     BUTTERFLY(v, radix, inverse, leg, ROOT(mine, leg * BLOCK_PAIRS, inverse));
     if (inverse) {
-      // Shifts cannot undo an odd length, so a finite ring's inverse roots here include that factor.
-      if (ODD_SCALE != 1) v[0] = scale(v[0], ODD_SCALE);
+      if (INVERSE_SCALE != 1) v[0] = scale(v[0], INVERSE_SCALE);
       EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
     } else {
       EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);

@@ -114,6 +114,7 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
 
   Header header;
   defineShape(header, plan);
+  header.define("WORD_BITS", columnPass ? exponent / plan.words() : 0);
   defineRings(header, plan);
   header.define("SPIN_LIMIT", hardware.cpu ? "(1u << 31)" : "(1u << 21)");  // each a second or more
   header.define("THREADS", middle ? std::min(MIDDLE_THREADS, hardware.maxThreads) : knob(threadsKnob(pass)));

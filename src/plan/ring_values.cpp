@@ -21,12 +21,19 @@ std::string unitRoots(std::string_view ring, std::string_view type, const auto& 
   return text + "};\n";
 }
 
+std::string scales(std::string_view ring, const auto& forward, const auto& inverse, const auto& linear) {
+  return fmt::format("#define {0}_FORWARD_SCALE {1}\n#define {0}_INVERSE_SCALE {2}\n#define {0}_LINEAR_SCALE {3}\n",
+                     ring, forward, inverse, linear);
+}
+
 template <typename Real>
 class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool /*divided*/) const override { appendBytes(out, root(k, n)); }
+  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
+    appendBytes(out, root(k, n, scaled ? rootScale : 1));
+  }
 
   void appendPart(std::string& out, u64 k, u64 n) const override {
     const long double halfSine = std::sin(angle(k, n) / 2);
@@ -35,7 +42,8 @@ class FloatValues : public RingValues {
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const long double weight = std::exp2(static_cast<long double>(phase) / words);
-    appendBytes(out, scaled ? pair(weight * SHRINK, 2 / (weight * words * SHRINK * SHRINK)) : pair(weight, 1 / weight));
+    const long double gain = words / 2 * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;
+    appendBytes(out, scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
   }
 
   [[nodiscard]] std::string constants() const override {
@@ -43,20 +51,26 @@ class FloatValues : public RingValues {
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
     const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
     return unitRoots(ring, DOUBLE ? "double" : "float", write) +
-           fmt::format("#define {0}_ODD_SCALE 1\n#define {0}_LINEAR_SCALE {1}\n", ring,
-                       literal(static_cast<Real>(rowLength * SHRINK)));
+           scales(ring, literal(rootScale), literal(rootScale),
+                  literal(static_cast<Real>(rowLength * BIAS * rootScale)));
   }
 
  private:
   static constexpr bool DOUBLE = sizeof(Real) == 8;
-  static constexpr long double SHRINK = DOUBLE ? 1 : 0x1p-16;  // keeps the squares of long words within a float's range
+  // A factor of every weight. It keeps those of FP64 off the ends of their range (see joinWeights in
+  // kernels/ring/float.cl), and the squares of long words within the range of FP32.
+  static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
 
   static long double angle(u64 k, u64 n) { return -2 * std::numbers::pi_v<long double> * (k % n) / n; }
   static std::array<Real, 2> pair(long double x, long double y) { return {static_cast<Real>(x), static_cast<Real>(y)}; }
-  static std::array<Real, 2> root(u64 k, u64 n) { return pair(std::cos(angle(k, n)), std::sin(angle(k, n))); }
+  static std::array<Real, 2> root(u64 k, u64 n, Real scale = 1) {
+    return pair(scale * std::cos(angle(k, n)), scale * std::sin(angle(k, n)));
+  }
 
   u64 words;
   u32 rowLength;
+  // A product has this factor three times, which brings FP64's inverse weights into that range.
+  Real rootScale = DOUBLE ? static_cast<Real>(std::cbrt(1.0L / words)) : 1;
 };
 
 // x + iy modulo 2^BITS - 1.
@@ -94,9 +108,9 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool divided) const override {
+  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
     const Value inverse = root(n - k % n, n);
-    for (const Value value : {root(k, n), divided ? inverse * oddScale : inverse}) {
+    for (const Value value : {root(k, n), scaled ? inverse * oddScale : inverse}) {
       appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
     }
   }
@@ -110,7 +124,7 @@ class FiniteValues : public RingValues {
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const auto shift = static_cast<u32>(phase % BITS * rootOfTwoShift % BITS);
     const auto gain = static_cast<u32>(scaled ? std::countr_zero(words / 2) : 0);
-    appendBytes(out, std::array<u32, 2>{(shift + BITS - 1) % BITS, (2 * BITS - shift - gain) % BITS});
+    appendBytes(out, std::array<u32, 2>{shift == 0 && !scaled ? BITS : shift, (2 * BITS - shift - gain) % BITS});
   }
 
   [[nodiscard]] std::string constants() const override {
@@ -122,8 +136,7 @@ class FiniteValues : public RingValues {
     };
     return unitRoots(ring, type, write) +
            fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
-           fmt::format("#define {0}_ODD_SCALE {1}\n#define {0}_LINEAR_SCALE {2}\n", ring, stored(oddScale.x),
-                       rowLength);
+           scales(ring, 1, stored(oddScale.x), rowLength);
   }
 
  private:

@@ -16,13 +16,14 @@ class RingValues {
  public:
   virtual ~RingValues() = default;
 
-  // The k-th power of the root of order n. A finite ring adds its inverse, maybe `divided` by the odd part of N.
-  virtual void appendRoot(std::string& out, u64 k, u64 n, bool divided) const = 0;
+  // The k-th power of the root of order n, and in a finite ring its inverse. The last column stage's roots are `scaled`
+  // by FORWARD_SCALE and INVERSE_SCALE, to undo the part of the transform's gain that the ring's weights cannot.
+  virtual void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const = 0;
   // The same root in the form that `shiftRoot` takes.
   virtual void appendPart(std::string& out, u64 k, u64 n) const = 0;
-  // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the transform's gain.
+  // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the rest of that gain.
   virtual void appendWeight(std::string& out, u64 phase, bool scaled) const = 0;
-  // OpenCL definitions of the ring's UNIT_ROOTS, SEVENTHS, ODD_SCALE and LINEAR_SCALE.
+  // OpenCL definitions of the ring's UNIT_ROOTS, SEVENTHS and scales.
   [[nodiscard]] virtual std::string constants() const = 0;
 };
 

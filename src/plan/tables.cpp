@@ -139,7 +139,6 @@ std::string placeTable(const Plan& plan, u64 exponent) {
 std::string layoutArgument(const Plan& plan, u64 exponent) {
   const u64 words = plan.words(), legs = plan.column.radices[0];
   std::string out = places(plan, exponent, legs, words / legs, false);
-  appendBytes(out, static_cast<u32>(exponent / words));
   appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
   out.resize(aligned(out.size(), placeAlignment(plan)));
   return out;
