@@ -17,11 +17,16 @@ enum { COLUMN, ROW };
 #define LAST_RADIX(line) RADIX(line, STAGES(line) - 1)
 #define LAST_BLOCKS(line) (OF(line, LENGTH) / LAST_RADIX(line))
 
+// The centre leg of a butterfly takes no root. The others take so many powers of one, and their inverses.
+#define CENTRE(radix) (((radix) - 1) / 2)
+#define POWERS(radix) ((radix) / 2)
+
 // A work-group transforms its *lanes* together: COLUMNS adjacent columns, or a row and its conjugated partner.
 #define LANES(line) ((line) == ROW ? 2 : COLUMNS)
 
 // The stages between the first and the last keep their roots in local memory, one table after the other.
-#define INNER_ROOTS_BEFORE(line, s) (((s) > 1 ? BLOCKS(line, 2) : 0) + ((s) > 2 ? BLOCKS(line, 3) : 0))
+#define STAGE_ROOTS(line, s) (BLOCKS(line, s) * POWERS(RADIX(line, s)))
+#define INNER_ROOTS_BEFORE(line, s) (((s) > 1 ? STAGE_ROOTS(line, 1) : 0) + ((s) > 2 ? STAGE_ROOTS(line, 2) : 0))
 #define INNER_ROOTS(line) INNER_ROOTS_BEFORE(line, STAGES(line) - 1)
 
 // A statement for each inner stage s. NVIDIA's compiler unrolls no loop whose count comes from an enclosing loop.

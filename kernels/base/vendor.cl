@@ -85,6 +85,7 @@ INLINE int highHalf(long x) {
   __asm__("{ .reg .b32 low; mov.b64 {low, %0}, %1; }" : "=r"(high) : "l"(x));
   return high;
 }
+INLINE void nap() { __asm__ volatile("nanosleep.u32 60;"); }
 INLINE void idle(uint cycles) {
   uint start, now;
   __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(start));
@@ -117,6 +118,7 @@ INLINE long shiftRight(long x, uint count) { return x >> count; }
 INLINE long mulWide(int a, int b, long c) { return (long)a * b + c; }
 INLINE long addWide(int2 a, int2 b) { return as_long(a) + as_long(b); }
 INLINE int highHalf(long x) { return x >> 32; }
+INLINE void nap() {}
 INLINE void idle(uint cycles) {}
 INLINE void announce(global uint* counter) {
   mem_fence(CLK_GLOBAL_MEM_FENCE);

@@ -10,10 +10,10 @@ typedef CARRY Carry;
 // An empty slot holds NO_CARRY, and the reader puts that back: no flag and no fence. A long one is two short ones.
 #define NO_CARRY ((Carry)0x8000000080000000ul)
 
-// x <- x * factor + addend, the addend going to one word.
+// x <- x * factor + addend, the addend going to the word at one position.
 typedef struct {
   long addend;
-  uint addendWord;
+  uint addendAt;
   uint factor;
 } Step;
 
@@ -34,6 +34,7 @@ INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
 // Waiting on another work-group is outside OpenCL's guarantees, so every wait is bounded. One that runs out tells the
 // host, which falls back to separate kernels, and ends all the others.
 INLINE bool keepWaiting(uint* spins, volatile global Status* status) {
+  nap();  // polling without a pause slows down those who are waited for
   if (++*spins % 1024) return true;
   if (*spins >= SPIN_LIMIT) status->stalled = 1;
   return !status->stalled;

@@ -36,6 +36,11 @@ INLINE Place joinPlaces(Place a, Place b) {
 
 INLINE uint bitsAt(Place place, const Layout* layout) { return WORD_BITS + (place.phase < layout->longerBelow); }
 
-INLINE uint wordIndex(uint group, uint item, int leg, int k) {
+// Because legs count from their centre, the words lie rotated in the matrix: word 0 has position FIRST_WORD_AT.
+INLINE uint wordPosition(uint group, uint item, int leg, int k) {
   return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k;
+}
+INLINE uint wordIndex(uint group, uint item, int leg, int k) {
+  const uint index = wordPosition(group, item, leg, k) - FIRST_WORD_AT;
+  return min(index, index + COLUMN_LENGTH * COLUMN_GROUPS * CHAIN);
 }

@@ -79,10 +79,10 @@ INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uin
     }
   }
   if (WATCHED && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
-  if (WATCHED && step.addendWord / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
+  if (WATCHED && step.addendAt / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
     EACH(leg, LEGS)
       EACH(k, CHAIN)
-        if (step.addendWord == wordIndex(group, item, leg, k)) words[leg][k] += (Word)step.addend;
+        if (step.addendAt == wordPosition(group, item, leg, k)) words[leg][k] += (Word)step.addend;
   }
 }
 

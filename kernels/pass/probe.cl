@@ -10,11 +10,13 @@ KERNEL void probe(global ulong2* io) {
   uint me = fresh(get_local_id(0));
   prefetchLine(io);
   idle(1);
+  nap();
   ulong2 value = load16(io);
-  for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(i, 31);
+  for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(shiftRight(shiftLeft(i, 20), 20), 31);
   WARP_BARRIER();
   if (me) return;
   for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells[i], value.y, value.x);
+  value.x = addWide((int2)((int)value.x, 0), (int2)(0, highHalf(value.x)));
   store16(io, value);
   publish_long((global long*)io + 1, fetch_int((global int*)io + 3));
 }

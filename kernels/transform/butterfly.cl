@@ -64,11 +64,28 @@ INLINE void dft(Elem* v, int radix, bool inverse) {
   EACH(k, radix) v[inverse ? (radix - k) % radix : k] = grid[n * (k % m) + k % n];
 }
 
-// One butterfly of a stage, where `root` gives the root of the value v[leg]. The roots come before the forward
-// transform and after the inverse one, so forward stages take and give loose values, and inverse stages tight ones.
-#define BUTTERFLY(v, radix, inverse, leg, root)                           \
-  do {                                                                    \
-    if (inverse) dft(v, radix, true);                                     \
-    EACH(leg, radix) v[leg] = leg ? twiddle(v[leg], root) : settle(v[leg]); \
-    if (!(inverse)) dft(v, radix, false);                                 \
+// Brings the centre leg to the front, or takes it back.
+INLINE void rotateLegs(Elem* v, int radix, bool back) {
+  Elem old[MAX_RADIX];
+  EACH(i, radix) old[i] = v[i];
+  EACH(i, radix) v[i] = old[(i + (back ? radix - CENTRE(radix) : CENTRE(radix))) % radix];
+}
+
+// One butterfly of a stage. Legs count from the centre, so they take the powers 1, 2, ..., -2, -1 of the block's root.
+// The table has the positive ones, `step` entries apart. A finite ring keeps each root's inverse after it.
+//
+// The roots come before the forward transform and after the inverse one, so forward stages take and give loose values,
+// and inverse stages tight ones.
+#define BUTTERFLY(v, radix, inverse, table, step)                                                      \
+  do {                                                                                                 \
+    if (inverse) dft(v, radix, true);                                                                  \
+    if (!(inverse)) rotateLegs(v, radix, false);                                                       \
+    v[0] = settle(v[0]);                                                                               \
+    EACH(leg, radix) if (leg) {                                                                        \
+      const bool negative = leg > POWERS(radix), back = negative != (inverse);                         \
+      const int entry = ((negative ? radix - leg : leg) - 1) * (step);                                 \
+      v[leg] = twiddle(v[leg], orient((table)[ROOT_COPIES * entry + (ROOT_COPIES - 1) * back], back)); \
+    }                                                                                                  \
+    if (inverse) rotateLegs(v, radix, true);                                                           \
+    if (!(inverse)) dft(v, radix, false);                                                              \
   } while (0)

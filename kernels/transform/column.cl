@@ -29,15 +29,15 @@ INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, glo
     EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
     local Elem* at = scratch->cells + slot(COLUMN, item % COLUMNS, position);
     global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + side * COLUMNS + item % COLUMNS;
-    global const Elem* mine = PART(roots, COLUMN_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(COLUMN) + k);
+    global const Elem* mine = PART(roots, inverse ? INVERSE_ROOTS_AT : FORWARD_ROOTS_AT) + ROOT_COPIES * k;
 
-    Elem v[MAX_RADIX];
+    Elem v[MAX_RADIX], *centre = v + CENTRE(radix);
     EACH(leg, radix) v[leg] = inverse ? load(tiles + tileAt(leg * BLOCK_PAIRS, 0)) : conjugateIf(at[leg], side);
-    // The roots of this stage include what weights cannot undo of the transform's gain, and leg 0 has no root.
-    if (FORWARD_SCALE != 1 && !inverse) v[0] = scale(v[0], FORWARD_SCALE);
-    BUTTERFLY(v, radix, inverse, leg, ROOT(mine, leg * BLOCK_PAIRS, inverse));
+    // The roots of this stage include what weights cannot undo of the transform's gain, and the centre has no root.
+    if (FORWARD_SCALE != 1 && !inverse) *centre = scale(*centre, FORWARD_SCALE);
+    BUTTERFLY(v, radix, inverse, mine, BLOCK_PAIRS);
     if (inverse) {
-      if (INVERSE_SCALE != 1) v[0] = scale(v[0], INVERSE_SCALE);
+      if (INVERSE_SCALE != 1) *centre = scale(*centre, INVERSE_SCALE);
       EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
     } else {
       EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);

@@ -10,7 +10,6 @@ INLINE void store(global Elem* at, Elem v) { store8((global uint2*)at, as_uint2(
 
 // A register and the roots are one buffer each, in which the host gives every ring its offsets.
 #define PART(buffer, offset) ((global Elem*)((buffer) + (offset)))
-#define ROOT(table, i, inverse) orient((table)[ROOT_COPIES * (i) + (ROOT_COPIES - 1) * (inverse)], inverse)
 
 // Local memory is padded after each last-stage block, each first-stage block and each lane, by amounts that the host
 // finds to avoid bank conflicts. A butterfly's values then lie at constant offsets from its first.
@@ -27,7 +26,7 @@ INLINE void innerStage(int line, int s, local Elem* cells, local const Elem* roo
     local const Elem* mine = roots + ROOT_COPIES * (INNER_ROOTS_BEFORE(line, s) + block);
     Elem v[MAX_RADIX];
     EACH(leg, radix) v[leg] = at[slot(line, 0, leg * stride)];
-    BUTTERFLY(v, radix, inverse, leg, ROOT(mine, leg * blocks, inverse));
+    BUTTERFLY(v, radix, inverse, mine, blocks);
     EACH(leg, radix) at[slot(line, 0, leg * stride)] = v[leg];
   }
 }

@@ -1,9 +1,10 @@
 // A row and its conjugated partner: forward transform, pointwise product, inverse transform.
 //
 // Each root is the product of one that all rows share and a *part* that depends on the row. A row's parts are its
-// first-stage roots, a part per leg of each inner stage, and those of the last stage's legs 1, 2 and 4.
+// first-stage roots, a part per power of each inner stage, and those of the last stage's powers 1, 2 and 4.
 
-#define ROW_PARTS_BEFORE(s) (RADIX(ROW, 0) + ((s) > 1 ? RADIX(ROW, 1) : 0) + ((s) > 2 ? RADIX(ROW, 2) : 0))
+#define ROW_PARTS_BEFORE(s) \
+  (POWERS(RADIX(ROW, 0)) + POWERS(RADIX_BEFORE(ROW, 1, s)) + POWERS(RADIX_BEFORE(ROW, 2, s)))
 #define ROW_PARTS (ROW_PARTS_BEFORE(STAGES(ROW) - 1) + 3)
 
 typedef struct {
@@ -37,19 +38,19 @@ INLINE void storeRowRoots(local RowScratch* scratch, RootSources sources, uint i
   if (i < ROOT_COPIES * INNER_ROOTS(ROW)) scratch->roots[i] = asRoot(shiftRoot(sources.common, sources.commonPart));
 }
 
-// One butterfly of each side. Returns the root of leg 1.
-INLINE Elem lastRowStage(Elem v[2][PAIRS], local RowScratch* scratch, global const char* roots, uint block,
-                         bool inverse) {
+// Makes the table of a last-stage block, and returns its root.
+INLINE Elem lastRowRoots(Elem* table, local RowScratch* scratch, global const char* roots, uint block) {
   global const Elem* common = PART(roots, ROW_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(ROW) + block);
-  Elem w[8];
-  EACH(bit, 3) if (1 << bit < PAIRS) {
-      w[1 << bit] =
-          shiftRoot(ROOT(common, bit * LAST_BLOCKS(ROW), inverse), ROOT(scratch->parts, ROW_PARTS - 3 + bit, inverse));
-      EACH(leg, 4)
-        if (leg && leg < 1 << bit) w[(1 << bit) + leg] = mul(w[leg], w[1 << bit]);
+  Elem w[ROOT_COPIES][5];
+  EACH(copy, ROOT_COPIES) {
+    EACH(bit, 3) if (1 << bit < PAIRS) {
+      w[copy][1 << bit] = shiftRoot(common[ROOT_COPIES * bit * LAST_BLOCKS(ROW) + copy],
+                                    scratch->parts[ROOT_COPIES * (ROW_PARTS - 3 + bit) + copy]);
+    }
+    if (PAIRS == 8) w[copy][3] = mul(w[copy][1], w[copy][2]);
+    EACH(i, POWERS(PAIRS)) table[ROOT_COPIES * i + copy] = asRoot(w[copy][i + 1]);
   }
-  EACH(side, 2) BUTTERFLY(v[side], PAIRS, inverse, leg, asRoot(w[leg]));
-  return w[1];
+  return w[0][1];
 }
 
 INLINE void prefetchRow(global const char* data, uint row, uint me) {
@@ -88,7 +89,7 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   BARRIER();
   SHARE(item, me, 2 * stride) {
     if (round) LOAD_FIRST_STAGE(item);
-    BUTTERFLY(v, radix, false, leg, ROOT(scratch->parts, leg, false));
+    BUTTERFLY(v, radix, false, scratch->parts, 1);
     EACH(leg, radix) scratch->cells[FIRST_STAGE_SLOT(item, leg)] = v[leg];
   }
   barrier(CLK_LOCAL_MEM_FENCE | (job == PREPARE ? CLK_GLOBAL_MEM_FENCE : 0));  // that job stores where others loaded
@@ -102,15 +103,16 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
 #define FACTOR(side, i) \
   (z ? settle(sub(load(PREPARED(y, side, i)), load(PREPARED(z, side, i)))) : load(PREPARED(y, side, i)))
     local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
-    Elem u[2][PAIRS];
+    Elem u[2][PAIRS], w[ROOT_COPIES * 4];
     EACH(side, 2) EACH(i, PAIRS) u[side][i] = at[slot(ROW, side, i)];
-    Elem root = lastRowStage(u, scratch, roots, block, false);
+    const Elem root = lastRowRoots(w, scratch, roots, block);
+    EACH(side, 2) BUTTERFLY(u[side], PAIRS, false, w, 1);
     if (job == PREPARE) {
       EACH(side, 2) EACH(i, PAIRS) store(PREPARED(to, side, i), settle(u[side][i]));
     } else {
       if (job == SQUARE) squarePairs(u, root);
       if (job == MULTIPLY) EACH(i, PAIRS) multiplyPairs(u, i, FACTOR(0, i), FACTOR(1, i), root);
-      lastRowStage(u, scratch, roots, fresh(block), true);
+      EACH(side, 2) BUTTERFLY(u[side], PAIRS, true, w, 1);
       EACH(side, 2) EACH(i, PAIRS) at[slot(ROW, side, i)] = u[side][i];
     }
   }
@@ -121,7 +123,7 @@ INLINE void transformRow(local RowScratch* scratch, global char* to, global cons
   BARRIER();
   SHARE(item, me, 2 * stride) {
     EACH(leg, radix) v[leg] = scratch->cells[FIRST_STAGE_SLOT(item, leg)];
-    BUTTERFLY(v, radix, true, leg, ROOT(scratch->parts, leg, true));
+    BUTTERFLY(v, radix, true, scratch->parts, 1);
     EACH(leg, radix) store(PART(to, DATA_AT) + cellAt(pair, start + item) + cellAt(0, leg * 2 * stride), v[leg]);
   }
 }

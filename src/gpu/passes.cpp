@@ -102,13 +102,13 @@ void Passes::joinedPasses(Program program, const cl::Buffer& x, std::span<const 
   std::array<DeviceStep, SQUARINGS_PER_LAUNCH> list;
   std::ranges::transform(steps, list.begin(), [&](Step step) { return deviceStep(step); });
   const auto count = static_cast<u32>(steps.size());
-  const u32 threads = knob(Knob::columnThreads), turns = plan.columnGroups() + 1;
+  const u32 threads = knob(Knob::columnThreads);
   if (knob(Knob::resident) != 0) {
-    const u32 groups = std::min(residentGroups(plan, hardware), std::max(plan.rowGroups(), turns));
+    const u32 groups = residentGroups(plan, hardware);
     queue.launch(columnKernel(program, "squarings", x, arrivals, list, count), groups, threads, 2 * count);
     arrivals += (2 * count - 1) * groups;
   } else {
-    const u32 groups = count * (plan.rowGroups() + turns);
+    const u32 groups = count * (plan.rowGroups() + plan.columnGroups() + 1);
     queue.launch(columnKernel(program, "squarings", x, arrivals, list), groups, threads, 2 * count);
     arrivals += groups;
   }
@@ -119,7 +119,8 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
   const u64 count = plan.words();
   const auto word = static_cast<u64>(Wide{step.shift} * count / exponent);
   const auto start = static_cast<u64>((Wide{word} * exponent + count - 1) / count);
-  return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>(word), step.factor};
+  return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>((word + plan.firstWordAt()) % count),
+          step.factor};
 }
 
 void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {

@@ -36,7 +36,7 @@ class Passes {
   // As in the kernels.
   struct DeviceStep {
     i64 addend = 0;
-    u32 addendWord = 0;
+    u32 addendAt = 0;
     i32 factor = 1;
   };
   struct Status {

@@ -30,6 +30,7 @@ void defineShape(Header& header, const Plan& plan) {
     header.define(fmt::format("{}_RADICES", name), packed(line->radices));
   }
   header.define("MIDDLE_LENGTH", plan.middle.length());
+  header.define("FIRST_WORD_AT", plan.firstWordAt());
   header.define("COLUMNS", plan.columns());
   header.define("RUN", plan.knobs.at(Knob::run));
   header.define("WORD", plan.arithmetic->wordBytes == 4 ? "int" : "long");
@@ -65,6 +66,8 @@ void defineRings(Header& header, const Plan& plan) {
     define("DATA_AT", dataAt);
     dataAt += plan.storedValues() * elemBytes(rings[i]);
     define("COLUMN_ROOTS_AT", offsets[i].column);
+    define("FORWARD_ROOTS_AT", offsets[i].forward);
+    define("INVERSE_ROOTS_AT", offsets[i].inverse);
     define("MIDDLE_ROOTS_AT", offsets[i].middle);
     define("ROW_ROOTS_AT", offsets[i].row);
     define("ROW_PARTS_AT", offsets[i].rowParts);

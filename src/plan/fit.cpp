@@ -17,9 +17,6 @@ constexpr u32 LOCAL_RESERVE = 1024;         // NVIDIA's, for each work-group
 constexpr u32 RESIDENT_WORDS = 1280 << 10;  // above, launches are a small share of the time
 constexpr u32 STAGGER_CYCLES = 16000;       // about half the life of a column work-group
 
-u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
-const Line& lineOf(const Plan& plan, Pass pass) { return pass == Pass::rows ? plan.row : plan.column; }
-
 u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
   return std::clamp(
       (hardware.localBytes + (hardware.ptx ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE), 1U,
@@ -54,7 +51,7 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
 }  // namespace
 
 u32 registersNeeded(const Plan& plan, Pass pass) {
-  const Line& line = lineOf(plan, pass);
+  const Line& line = plan.line(pass);
   u32 values = std::ranges::max(line.radices), need = 0;
   if (pass == Pass::rows) { values = std::max(values, 2 * line.radices.back()); }
   for (Ring ring : plan.arithmetic->rings) { need = std::max(need, values * elemBytes(ring) * 5 / 16 + 40); }
@@ -70,7 +67,7 @@ u32 registersFor(u32 groups, u32 threads) {
 }
 
 std::vector<u32> stageItems(const Plan& plan, Pass pass) {
-  const Line& line = lineOf(plan, pass);
+  const Line& line = plan.line(pass);
   std::vector<u32> items;
   for (const u32 radix : line.radices) {
     items.push_back(line.length() / radix * (pass == Pass::rows ? 2 : plan.columns()));
@@ -129,7 +126,7 @@ u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
 u32 residentGroups(const Plan& plan, const Hardware& hardware) {
   const u32 perUnit =
       std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
-  return hardware.units * perUnit;
+  return std::min(hardware.units * perUnit, std::max(plan.rowGroups(), plan.columnGroups() + 1));
 }
 
 u64 engineBytes(const Plan& plan) {

@@ -16,6 +16,8 @@ struct Hardware {
   bool cpu = false;
 };
 
+constexpr u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
+
 // How many butterflies a work-group has in each stage of a pass.
 std::vector<u32> stageItems(const Plan& plan, Pass pass);
 
@@ -32,7 +34,7 @@ u32 registersFor(u32 groups, u32 threads);
 // How many work-groups of a fitted plan's pass run at once on a unit.
 u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware);
 
-// How many work-groups of the resident kernel, which runs both passes, are sure to run at once.
+// The work-groups of the resident kernel, which runs both passes: no more than are sure to run at once.
 u32 residentGroups(const Plan& plan, const Hardware& hardware);
 
 // The device memory of an engine with no registers, and what a test needs beyond that.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace {
 
@@ -20,7 +21,7 @@ u32 innerPadding(const Line& line) { return 1 - line.radices.back() % 2; }
 // Where the first threads of a stage find their first value, as the kernels number them.
 std::vector<Access> accesses(const Plan& plan, Pass pass, u32 stage) {
   const bool rows = pass == Pass::rows;
-  const Line& line = rows ? plan.row : plan.column;
+  const Line& line = plan.line(pass);
   const u32 columns = plan.columns(), lanes = rows ? 2 : columns, stride = line.stride(stage);
   const bool first = stage == 0, last = stage + 1 == line.stages();
   const u32 items = line.length() / line.radices[stage] * ((rows ? last : first) ? 1 : lanes);
@@ -58,23 +59,8 @@ double turns(const std::vector<Access>& all, const Line& line, Padding padding, 
   return static_cast<double>(total) / groups;
 }
 
-u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
-  constexpr u32 PLACE_BYTES = 32, OTHER_BYTES = 32;  // at most
-  const bool rows = pass == Pass::rows;
-  const Line& line = rows ? plan.row : plan.column;
-  u32 total = rows ? 0 : 2 * plan.columns() * PLACE_BYTES + OTHER_BYTES;
-  for (Ring ring : plan.arithmetic->rings) {
-    const u32 roots = (isFinite(ring) ? 2 : 1) * (line.innerRoots() + (rows ? plan.rowParts() : 0)) + 1;
-    const u32 bytes = ((rows ? 2 : plan.columns()) * paddingOf(ring).laneSlots(line) + roots) * elemBytes(ring);
-    total = rows ? std::max(total, bytes) : total + bytes;
-  }
-  return total;
-}
-
-}  // namespace
-
-Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
-  const Line& line = pass == Pass::rows ? plan.row : plan.column;
+Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
+  const Line& line = plan.line(pass);
   const u32 banks = BANK_BYTES / elemBytes(ring);
   std::vector<std::vector<Access>> stages;
   for (u32 s = 0; s < line.stages(); ++s) { stages.push_back(accesses(plan, pass, s)); }
@@ -99,8 +85,31 @@ Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
   return best;
 }
 
+u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
+  constexpr u32 PLACE_BYTES = 32, OTHER_BYTES = 32;  // at most
+  const bool rows = pass == Pass::rows;
+  const Line& line = plan.line(pass);
+  u32 total = rows ? 0 : 2 * plan.columns() * PLACE_BYTES + OTHER_BYTES;
+  for (Ring ring : plan.arithmetic->rings) {
+    const u32 roots = (isFinite(ring) ? 2 : 1) * (line.innerRoots() + (rows ? plan.rowParts() : 0)) + 1;
+    const u32 bytes = ((rows ? 2 : plan.columns()) * paddingOf(ring).laneSlots(line) + roots) * elemBytes(ring);
+    total = rows ? std::max(total, bytes) : total + bytes;
+  }
+  return total;
+}
+
+}  // namespace
+
+// The search for plans and the text of each program ask again and again.
+Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
+  thread_local std::map<std::tuple<std::vector<u32>, u32, Pass, Ring>, Padding> known;
+  const auto [entry, isNew] = known.try_emplace({plan.line(pass).radices, plan.columns(), pass, ring});
+  if (isNew) { entry->second = findPadding(plan, pass, ring); }
+  return entry->second;
+}
+
 u32 localBytes(const Plan& plan, Pass pass) {
-  const u32 inner = innerPadding(pass == Pass::rows ? plan.row : plan.column);
+  const u32 inner = innerPadding(plan.line(pass));
   return bytesWith(plan, pass, [&](Ring ring) { return Padding{inner, MAX_OUTER, BANK_BYTES / elemBytes(ring) - 1}; });
 }
 

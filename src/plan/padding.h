@@ -3,8 +3,6 @@
 
 #include "plan/plan.h"
 
-enum class Pass { columns, rows };
-
 // In values.
 struct Padding {
   u32 inner = 0;  // after each last-stage block

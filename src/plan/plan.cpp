@@ -40,7 +40,7 @@ u32 Line::blocks(u32 stage) const {
 
 u32 Line::innerRoots() const {
   u32 count = 0;
-  for (u32 s = 1; s + 1 < stages(); ++s) { count += blocks(s + 1); }
+  for (u32 s = 1; s + 1 < stages(); ++s) { count += blocks(s) * powers(s); }
   return count;
 }
 
@@ -89,8 +89,18 @@ u32 Plan::columns() const { return knobs.contains(Knob::columns) ? knobs.at(Knob
 
 u32 Plan::rowParts() const {
   u32 count = 3;
-  for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.radices[s]; }
+  for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.powers(s); }
   return count;
+}
+
+u64 Plan::firstWordAt() const {
+  u64 value = 0;
+  for (const Line* line : {&column, &middle, &row}) {
+    for (u32 s = line == &column ? 1 : 0; s < line->stages(); ++s) {  // the very first stage has no roots
+      value = value * line->radices[s] + (line->radices[s] - 1) / 2;
+    }
+  }
+  return 2 * value;
 }
 
 u64 Plan::minExponent() const {

@@ -17,6 +17,7 @@ struct Line {
   [[nodiscard]] u32 length() const { return blocks(stages()); }
   [[nodiscard]] u32 stride(u32 stage) const { return length() / blocks(stage + 1); }
   [[nodiscard]] u32 lastBlocks() const { return blocks(stages() - 1); }
+  [[nodiscard]] u32 powers(u32 stage) const { return radices[stage] / 2; }  // of its root, that a butterfly reads
   [[nodiscard]] u32 innerRoots() const;
   // The frequency of a block at the start of a stage: its digits in reverse order.
   [[nodiscard]] u32 frequency(u32 stage, u32 block) const;
@@ -53,6 +54,8 @@ const KnobRule* findKnob(std::string_view name);
 // Throws InputError for an unknown name or a value out of range.
 void setKnob(Knobs& knobs, std::string_view name, std::string_view value);
 
+enum class Pass { columns, rows };
+
 struct Plan {
   const Arithmetic* arithmetic = nullptr;
   Line column;
@@ -60,6 +63,7 @@ struct Plan {
   Line row;
   Knobs knobs;  // those that are not left to fitted()
 
+  [[nodiscard]] const Line& line(Pass pass) const { return pass == Pass::rows ? row : column; }
   [[nodiscard]] u64 words() const { return u64{2} * column.length() * middle.length() * row.length(); }
   [[nodiscard]] u32 columns() const;  // per work-group
   [[nodiscard]] u32 columnGroups() const { return middle.length() * row.length() / columns(); }
@@ -68,7 +72,8 @@ struct Plan {
   [[nodiscard]] u32 rowGroups() const { return rowPairs() * middle.length(); }
   [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
-  [[nodiscard]] u32 rowParts() const;  // see kernels/transform/row.cl
+  [[nodiscard]] u32 rowParts() const;     // see kernels/transform/row.cl
+  [[nodiscard]] u64 firstWordAt() const;  // see kernels/carry/place.cl
 
   [[nodiscard]] double bitsPerWord(u64 exponent) const {
     return static_cast<double>(exponent) / static_cast<double>(words());

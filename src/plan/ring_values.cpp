@@ -31,8 +31,8 @@ class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
-    appendBytes(out, root(k, n, scaled ? rootScale : 1));
+  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
+    appendBytes(out, root(k, n, scale == Scale::none ? 1 : rootScale));
   }
 
   void appendPart(std::string& out, u64 k, u64 n) const override {
@@ -43,7 +43,8 @@ class FloatValues : public RingValues {
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const long double weight = std::exp2(static_cast<long double>(phase) / words);
     const long double gain = words / 2 * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;
-    appendBytes(out, scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
+    appendBytes(out,
+                scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
   }
 
   [[nodiscard]] std::string constants() const override {
@@ -108,9 +109,9 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
-    const Value inverse = root(n - k % n, n);
-    for (const Value value : {root(k, n), scaled ? inverse * oddScale : inverse}) {
+  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
+    const Value factor = scale == Scale::inverse ? oddScale : Value{1};
+    for (const Value value : {root(k, n) * factor, root(n - k % n, n) * factor}) {
       appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
     }
   }

@@ -8,15 +8,15 @@
 namespace {
 
 constexpr u64 ALIGNMENT = 128;
-constexpr u32 LAST_ROW_ROOTS = 3;  // those of legs 1, 2 and 4
+constexpr u32 LAST_ROW_ROOTS = 3;  // the powers 1, 2 and 4
 
 u64 aligned(u64 bytes, u64 to) { return (bytes + to - 1) / to * to; }
 
 void appendInnerRoots(std::string& out, const RingValues& ring, const Line& line) {
   for (u32 s = 1; s + 1 < line.stages(); ++s) {
-    for (u64 leg = 0; leg < line.radices[s]; ++leg) {
+    for (u64 power = 1; power <= line.powers(s); ++power) {
       for (u32 block = 0; block < line.blocks(s); ++block) {
-        ring.appendRoot(out, leg * line.frequency(s, block), line.blocks(s + 1), false);
+        ring.appendRoot(out, power * line.frequency(s, block), line.blocks(s + 1), Scale::none);
       }
     }
   }
@@ -29,20 +29,18 @@ u64 rowFrequency(const Plan& plan, u32 stage, u32 index) {
          u64{plan.column.length()} * plan.middle.frequency(stage, block);
 }
 
-void appendColumnRoots(std::string& out, const RingValues& ring, const Plan& plan) {
-  appendInnerRoots(out, ring, plan.column);
-  const u32 radix = plan.column.radices.back();
-  for (u64 leg = 0; leg < radix; ++leg) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.appendRoot(out, leg * k, plan.column.length(), true); }
+void appendLastColumnRoots(std::string& out, const RingValues& ring, const Plan& plan, Scale scale) {
+  for (u64 power = 1; power <= plan.column.powers(plan.column.stages() - 1); ++power) {
+    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.appendRoot(out, power * k, plan.column.length(), scale); }
   }
 }
 
 void appendMiddleRoots(std::string& out, const RingValues& ring, const Plan& plan) {
   for (u32 s = 0; s < plan.middle.stages(); ++s) {
     for (u32 index = 0; index < plan.rowPairs() * plan.middle.blocks(s); ++index) {
-      for (u32 leg = 0; leg < plan.middle.radices[s]; ++leg) {
-        ring.appendRoot(out, leg * rowFrequency(plan, s, index), u64{plan.column.length()} * plan.middle.blocks(s + 1),
-                        false);
+      for (u64 power = 1; power <= plan.middle.powers(s); ++power) {
+        ring.appendRoot(out, power * rowFrequency(plan, s, index),
+                        u64{plan.column.length()} * plan.middle.blocks(s + 1), Scale::none);
       }
     }
   }
@@ -52,7 +50,7 @@ void appendRowRoots(std::string& out, const RingValues& ring, const Line& row) {
   appendInnerRoots(out, ring, row);
   for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) {
     for (u32 block = 0; block < row.lastBlocks(); ++block) {
-      ring.appendRoot(out, row.frequency(row.stages() - 1, block) << bit, row.length(), false);
+      ring.appendRoot(out, row.frequency(row.stages() - 1, block) << bit, row.length(), Scale::none);
     }
   }
 }
@@ -62,9 +60,11 @@ void appendRowParts(std::string& out, const RingValues& ring, const Plan& plan) 
   const u64 n = plan.words() / 2;
   for (u32 index = 0; index < plan.rowGroups(); ++index) {
     const u64 k = rowFrequency(plan, plan.middle.stages(), index);
-    for (u32 leg = 0; leg < row.radices[0]; ++leg) { ring.appendRoot(out, k * row.stride(0) * leg, n, false); }
+    for (u32 power = 1; power <= row.powers(0); ++power) {
+      ring.appendRoot(out, k * row.stride(0) * power, n, Scale::none);
+    }
     for (u32 s = 1; s + 1 < row.stages(); ++s) {
-      for (u32 leg = 0; leg < row.radices[s]; ++leg) { ring.appendPart(out, k * row.stride(s) * leg, n); }
+      for (u32 power = 1; power <= row.powers(s); ++power) { ring.appendPart(out, k * row.stride(s) * power, n); }
     }
     for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.appendPart(out, k << bit, n); }
   }
@@ -72,15 +72,17 @@ void appendRowParts(std::string& out, const RingValues& ring, const Plan& plan) 
 
 u64 placeAlignment(const Plan& plan) { return plan.arithmetic->has(Ring::f64) ? 16 : 8; }
 
-// Of `count` words that are `step` apart.
-std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool scaled) {
+// Of `count` words that are `step` apart. One of the tables that are joined is the `base`: it starts at the word in
+// position 0, and has the weights' scale.
+std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool base) {
   std::vector<std::unique_ptr<RingValues>> rings;
   for (Ring ring : plan.arithmetic->rings) { rings.push_back(ringValues(plan, ring)); }
   const u64 words = plan.words();
   std::string out;
-  for (u64 word = 0; word < count * step; word += step) {
+  for (u64 i = 0; i < count; ++i) {
+    const u64 word = i * step + (base ? words - plan.firstWordAt() : 0);
     const u64 phase = (words - exponent % words * word % words) % words;
-    for (const auto& ring : rings) { ring->appendWeight(out, phase, scaled); }
+    for (const auto& ring : rings) { ring->appendWeight(out, phase, base); }
     appendBytes(out, static_cast<u32>(((phase << 32) + words - 1) / words));
     out.resize(aligned(out.size(), placeAlignment(plan)));
   }
@@ -91,18 +93,20 @@ std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool sca
 
 u64 middleRootsBefore(const Plan& plan, u32 stage) {
   u64 count = 0;
-  for (u32 s = 0; s < stage; ++s) { count += u64{plan.rowPairs()} * plan.middle.blocks(s + 1); }
+  for (u32 s = 0; s < stage; ++s) { count += u64{plan.rowPairs()} * plan.middle.blocks(s) * plan.middle.powers(s); }
   return count;
 }
 
 std::vector<RootOffsets> rootOffsets(const Plan& plan) {
   std::vector<RootOffsets> offsets;
+  const u32 lastRoots = plan.blockPairs() * plan.column.powers(plan.column.stages() - 1);
   u64 end = 0;
   for (Ring ring : plan.arithmetic->rings) {
     const auto next = [&](u64 roots) {
       return std::exchange(end, aligned(end + roots * elemBytes(ring) * (isFinite(ring) ? 2 : 1), ALIGNMENT));
     };
-    offsets.push_back({next(plan.column.innerRoots() + plan.rowPairs()),
+    const u64 column = next(plan.column.innerRoots()), forward = next(lastRoots);
+    offsets.push_back({column, forward, isFinite(ring) ? next(lastRoots) : forward,
                        next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
                        next(u64{plan.rowGroups()} * plan.rowParts())});
@@ -120,7 +124,13 @@ std::string rootTable(const Plan& plan) {
   for (size_t i = 0; i < offsets.size(); ++i) {
     const auto ring = ringValues(plan, plan.arithmetic->rings[i]);
     moveTo(offsets[i].column);
-    appendColumnRoots(out, *ring, plan);
+    appendInnerRoots(out, *ring, plan.column);
+    moveTo(offsets[i].forward);
+    appendLastColumnRoots(out, *ring, plan, Scale::forward);
+    if (offsets[i].inverse != offsets[i].forward) {
+      moveTo(offsets[i].inverse);
+      appendLastColumnRoots(out, *ring, plan, Scale::inverse);
+    }
     moveTo(offsets[i].middle);
     appendMiddleRoots(out, *ring, plan);
     moveTo(offsets[i].row);

@@ -8,6 +8,8 @@
 // Byte offsets of one ring's tables among the roots.
 struct RootOffsets {
   u64 column;
+  u64 forward;  // of the last column stage
+  u64 inverse;
   u64 middle;
   u64 row;
   u64 rowParts;

@@ -63,6 +63,16 @@ TEST(Shapes, CoverEveryArithmetic) {
   }
 }
 
+// The carry and the weighing change their ways as words outgrow 32 bits.
+TEST(GpuEngine, AgreesWithGmpAtEachWordLengthNear32Bits) {
+  if (!testDevice().fp64) { GTEST_SKIP() << "the device has no FP64"; }
+  const Plan plan = parsePlan("fp64+m31:2x4:2x4:FUSED=0");
+  for (u64 bits = 28; bits <= 33; ++bits) {
+    const auto engine = makeGpuEngine(testGpu(), plan, plan.words() * bits + plan.words() / 2 + 1);
+    TwinEngines(*engine).checkRandomSequence();
+  }
+}
+
 mpz_class threeSquared(Engine& engine, u64 times) {
   Reg x = engine.load(3);
   engine.square(x, times);
