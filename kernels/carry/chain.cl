@@ -25,7 +25,9 @@ INLINE Word splitWord(Coefficient c, Carry* carry, uint bits) {
   *carry = c.high * (int)fresh(1 << (61 - bits)) + ((highHalf(sum) >> (bits - 32)) + (high < 0));
   return as_long((int2)((int)sum, high));
 #else
-  Word word = WORD_BITS < 31 ? signedLow((int)sum, bits) : shiftRight(shiftLeft(sum, 64 - bits), 64 - bits);
+  // Short words round ties to even. A mean of -1/2 would otherwise swamp the coefficients of a long transform.
+  const int up = WORD_BITS < 10 ? ~(int)sum >> bits & 1 : 0;
+  Word word = WORD_BITS < 31 ? signedLow((int)sum - up, bits) + up : shiftRight(shiftLeft(sum, 64 - bits), 64 - bits);
   *carry = (Carry)shiftRight(sum, bits) + (word < 0) + (Carry)((ulong)c.high << (61 - bits));
   return word;
 #endif

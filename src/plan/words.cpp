@@ -42,7 +42,9 @@ void splitIntoWords(const mpz_class& value, u64 exponent, std::span<Word> words)
     const u32 bits = lengths.next();
     const u64 window = limb(at / 64) >> at % 64 | limb(at / 64 + 1) << 1 << (63 - at % 64);
     const i64 digit = static_cast<i64>(window & ((u64{1} << bits) - 1)) + carry;
-    carry = (digit + (i64{1} << (bits - 1))) >> bits;
+    // Ties go either way, which keeps the words' mean at zero. The first word leaves room for the last carry.
+    const auto tieBreaker = static_cast<i64>(at == 0 ? 0 : window >> bits & 1);
+    carry = (digit + (i64{1} << (bits - 1)) - tieBreaker) >> bits;
     word = static_cast<Word>(digit - (carry << bits));
     at += bits;
   }

@@ -73,6 +73,12 @@ TEST(GpuEngine, AgreesWithGmpAtEachWordLengthNear32Bits) {
   }
 }
 
+// Unless their mean is zero, it swamps them.
+TEST(GpuEngine, AgreesWithGmpOnShortWordsInALongTransform) {
+  const auto engine = engineFor("fp32:4x16x8:16x16x8:COLUMNS=4:FUSED=0", 7'340'033);
+  TwinEngines(*engine).checkBriefly();
+}
+
 mpz_class threeSquared(Engine& engine, u64 times) {
   Reg x = engine.load(3);
   engine.square(x, times);
