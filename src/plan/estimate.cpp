@@ -5,87 +5,97 @@
 #include <bit>
 #include <cmath>
 
+// The constants are fitted to timings on an H100.
 namespace {
 
-// Costs are per complex value, in about one FP64 stage of radix 8, which takes a unit this long.
-constexpr double MICROS_PER_COST = 2.82e-4;
-constexpr double COST_PER_BYTE = 0.24;  // a trip through device memory
-constexpr double LAUNCH_MICROS = 1.2;
-constexpr double STAGE_MICROS = 0.84;  // the latency of a stage, which no other work-group hides at the end of a pass
+// Costs are per complex value, in about the arithmetic of an FP64 stage of radix 8, which takes a unit this long.
+constexpr double MICROS_PER_COST = 6.5e-5;
+constexpr double EXCHANGE_COST_PER_BYTE = 0.29;  // through local memory
+constexpr double LAUNCH_MICROS = 2.1;
+constexpr double MEETING_MICROS_PER_GROUP = 0.0085;  // what resident groups take instead
+constexpr double STAGE_MICROS = 0.29;                // the latency of a stage
 
 double ringCost(Ring ring, const Hardware& hardware) {
   switch (ring) {
-    case Ring::f64: return 0.4 + 0.6 * hardware.fp64Slowness;
-    case Ring::f32: return 1.24;
-    case Ring::m31: return 1.59;
-    default: return 3.94;
+    case Ring::f64: return hardware.fp64Slowness;
+    case Ring::f32: return 1.2;
+    case Ring::m31: return 2.95;
+    default: return 8;
   }
 }
 
-// A thread holds `held` values, and too many crowd its registers.
-double stageCost(Ring ring, u32 radix, u32 held, const Hardware& hardware) {
-  constexpr std::array<double, 17> BUTTERFLY{0, 0, .1, .2, .2, .35, 0, .5, .35, .5, 0, .8, 0, .95, 0, .55, .52};
-  constexpr std::array<double, 17> FINITE_BUTTERFLY{0, 0, .06, .25, .12, 0, 0, .9, .35, .8, 0, 0, 0, 0, 0, 0, 1};
-  const bool finite = isFinite(ring);
-  const auto& costs = finite ? FINITE_BUTTERFLY : BUTTERFLY;
+double butterflyCost(Ring ring, u32 radix, const Hardware& hardware) {
+  constexpr std::array<double, 17> FLOAT{0, 0, .18, .35, .35, .6, 0, .9, .6, .9, 0, 1.4, 0, 1.65, 0, .95, .9};
+  constexpr std::array<double, 17> FINITE{0, 0, .1, .45, .2, 0, 0, 1.6, .6, 1.4, 0, 0, 0, 0, 0, 0, 1.75};
+  const auto& costs = isFinite(ring) ? FINITE : FLOAT;
   const u32 even = 1U << std::countr_zero(radix);
-  const double roots = (finite ? 0.6 : 0.25) * (radix - 1) / radix, exchange = finite ? 0.12 : 0.4;
-  const double crowding = finite && held > 9 ? 1.45 : held > 16 ? 1.11 : 1;
-  return (exchange + roots + costs.at(even) + costs.at(radix / even)) * crowding * ringCost(ring, hardware);
+  const double roots = (isFinite(ring) ? 1.05 : 0.45) * (radix - 1) / radix;
+  return (roots + costs.at(even) + costs.at(radix / even)) * ringCost(ring, hardware);
 }
 
-// Cards with weak FP64 are home cards, which also have less bandwidth for each unit.
-double memoryCost(const Plan& plan, const Hardware& hardware) {
-  return COST_PER_BYTE * plan.arithmetic->bytesPerValue() * (plan.registerBytes() > 40 << 20 ? 1 : 0.82) *
-         (hardware.fp64Slowness > 4 || !hardware.fp64 ? 1.8 : 1);
-}
-
-double arithmeticCost(const Plan& plan, Pass pass, const Hardware& hardware) {
+double stageCost(const Plan& plan, Pass pass, u32 stage, u32 rounds, const Hardware& hardware) {
   const bool rows = pass == Pass::rows;
-  const Line& line = rows ? plan.row : plan.column;
-  const u32 threads = plan.knobs.at(threadsKnob(pass));
-  const std::vector<u32> items = stageItems(plan, pass);
-  double cost = 0;
-  for (u32 s = 0; s < line.stages(); ++s) {
-    const double rounds = std::ceil(static_cast<double>(items[s]) / threads);
-    const u32 held = line.radices[s] * (rows && s + 1 == line.stages() ? 2 : 1);
-    for (Ring ring : plan.arithmetic->rings) {
-      // The product, or the carry, which waits for its neighbour in every round.
-      // A column's last radix is best small, and even: the padding of an odd one leaves bank conflicts.
-      double extra = s != 0 ? 0 : rows ? 0.57 * ringCost(ring, hardware) : 1.14 + 0.5 * rounds;
-      if (!rows && s + 1 == line.stages()) { extra += 0.02 * line.radices[s] + 0.05 * (line.radices[s] % 2); }
-      cost += (stageCost(ring, line.radices[s], held, hardware) + extra) * std::pow(rounds * threads / items[s], 0.49);
-    }
+  const Line& line = plan.line(pass);
+  const bool last = stage + 1 == line.stages(), multiplies = rows && last, carries = !rows && stage == 0;
+  const u32 radix = line.radices[stage], held = radix * (multiplies ? 2 : 1);
+  // The carry waits for its neighbour in every round, and the stage that meets device memory is best small.
+  double cost = carries ? 3.5 + 2.5 * rounds : stage == 0 || (!rows && last) ? 0.08 * radix : 0;
+  for (Ring ring : plan.arithmetic->rings) {
+    const double crowding = held > (isFinite(ring) ? 12 : 16) ? 1.16 : 1;  // of the registers
+    cost += (EXCHANGE_COST_PER_BYTE * elemBytes(ring) + butterflyCost(ring, radix, hardware)) * crowding;
+    if (multiplies) { cost += 1.26 * ringCost(ring, hardware); }
   }
-  return cost * std::max(1.0, static_cast<double>(registersNeeded(plan, pass)) / plan.knobs.at(registersKnob(pass)));
+  return cost;
+}
+
+// Cards with weak FP64 also have less bandwidth for each unit, and mostly less cache.
+bool isHomeCard(const Hardware& hardware) { return hardware.fp64Slowness > 4 || !hardware.fp64; }
+
+// A trip through device memory.
+double memoryCost(const Plan& plan, const Hardware& hardware) {
+  return plan.arithmetic->bytesPerValue() * (isHomeCard(hardware) ? 3.2 : 1.45);
 }
 
 }  // namespace
 
 double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware) {
   const bool rows = pass == Pass::rows;
-  const double work = arithmeticCost(plan, pass, hardware),
-               memory = memoryCost(plan, hardware) * (rows || plan.columns() > 1 ? 1 : 2);
-
-  // Groups on a unit hide each other's waits for memory and at barriers, and warps each other's latencies.
-  const double perUnit = std::ceil((rows ? plan.rowGroups() : plan.columnGroups() + 1.0) / hardware.units);
-  const double together = std::min<double>(perUnit, std::max(1U, groupsPerUnit(plan, pass, hardware)));
-  const double cost = std::max(work, memory) + std::min(work, memory) * 0.47 / together;
-  const double latency = 1 + 1.48 / (together * plan.knobs.at(threadsKnob(pass)) / 32);
+  const u32 threads = plan.knobs.at(threadsKnob(pass));
   const double values = rows ? 2 * plan.row.length() : plan.columns() * plan.column.length();
-  return LAUNCH_MICROS + STAGE_MICROS * (rows ? plan.row : plan.column).stages() +
-         perUnit * values * cost * latency * MICROS_PER_COST;
+  const double spilling = std::max(1.0, 1.0 * registersNeeded(plan, pass) / plan.knobs.at(registersKnob(pass)));
+  const double scale = MICROS_PER_COST * std::pow(spilling, 0.27);
+
+  // How long a work-group keeps its unit and the memory busy, and how long it takes when it is alone.
+  double busy = 0, alone = 0;
+  u32 stage = 0;
+  for (const u32 items : stageItems(plan, pass)) {
+    const u32 rounds = divideUp(items, threads);
+    const double item = stageCost(plan, pass, stage++, rounds, hardware) * values / items * scale;
+    busy += item * divideUp(items, 32) * 32;
+    alone += STAGE_MICROS + item * rounds * (97 + 39 * divideUp(std::min(threads, items), 128));
+  }
+  const double narrowness = rows || plan.columns() == 2 ? 1 : plan.columns() == 1 ? 2 : 0.36;
+  const double exposed = isHomeCard(hardware) ? 0.75 : plan.registerBytes() > 40 << 20 ? 0.38 : 0.08;  // past the cache
+  const double memory = values * memoryCost(plan, hardware) * narrowness * exposed * MICROS_PER_COST;
+
+  // Groups on a unit hide each other's waits. They run in waves, whose edges blur.
+  const auto wave = [&](u32 groups) { return groups == 0 ? 0 : std::hypot(alone, groups * busy, groups * memory); };
+  const u32 perUnit = divideUp(rows ? plan.rowGroups() : plan.columnGroups() + 1, hardware.units);
+  const u32 room = std::max(1U, groupsPerUnit(plan, pass, hardware)), together = std::min(perUnit, room);
+  const u32 rest = perUnit % together;
+  const double whole = wave(together) * (perUnit - rest) / together;
+  return (whole + std::lerp(wave(together) * rest / together, wave(rest), 0.4)) * (room == 1 ? 1.05 : 1);
 }
 
 double estimateMicros(const Plan& plan, const Hardware& hardware) {
   double micros = estimatePassMicros(plan, Pass::columns, hardware) + estimatePassMicros(plan, Pass::rows, hardware);
-  if (joinsPasses(plan)) { micros -= 2 * LAUNCH_MICROS; }
+  micros += plan.knobs.at(Knob::resident) != 0 ? MEETING_MICROS_PER_GROUP * residentGroups(plan, hardware)
+                                               : (joinsPasses(plan) ? 1 : 2) * LAUNCH_MICROS;
   for (const u32 radix : plan.middle.radices) {
     double work = 0;
-    for (Ring ring : plan.arithmetic->rings) { work += stageCost(ring, radix, radix, hardware) / 2; }
-    const double cost = std::max(work, 1.4 * memoryCost(plan, hardware));
-    micros += 2 * (LAUNCH_MICROS + STAGE_MICROS +
-                   static_cast<double>(plan.storedValues()) / hardware.units * cost * MICROS_PER_COST);
+    for (Ring ring : plan.arithmetic->rings) { work += butterflyCost(ring, radix, hardware) / 2; }
+    const double cost = std::max(work, memoryCost(plan, hardware));
+    micros += 2 * (LAUNCH_MICROS + static_cast<double>(plan.storedValues()) / hardware.units * cost * MICROS_PER_COST);
   }
   return micros;
 }

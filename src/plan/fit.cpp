@@ -91,7 +91,9 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   const bool mayJoin = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
                        !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
   const bool chained = knobs.contains(Knob::chained) && knobs[Knob::chained] != 0;
-  knobs.try_emplace(Knob::resident, mayJoin && !chained && plan.words() <= RESIDENT_WORDS);
+  // M61's two passes are slower in one kernel.
+  const bool small = plan.words() <= RESIDENT_WORDS && !plan.arithmetic->has(Ring::m61);
+  knobs.try_emplace(Knob::resident, mayJoin && !chained && small);
   const bool joined = chained || knobs[Knob::resident] != 0;  // one kernel runs both passes
   const bool waitsForMemory = hardware.ptx && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
   for (const Pass pass : {Pass::columns, Pass::rows}) {

@@ -24,14 +24,15 @@ bool isStandardSize(const Arithmetic& arithmetic, u64 words) {
 // Lists of radices by their product. Four stages are for long lines, and have small radices.
 std::map<u32, std::vector<Line>> allLines(const Arithmetic& arithmetic, Pass pass) {
   std::map<u32, std::vector<Line>> lines;
+  const bool finite = arithmetic.hasFiniteRing();
   const auto extend = [&](const auto& self, const Line& start) -> void {
-    for (u32 radix = 4; radix <= 24 && start.length() * radix <= MAX_LINE; ++radix) {
+    for (u32 radix = 4; radix <= (finite ? 18 : 28) && start.length() * radix <= MAX_LINE; ++radix) {
       if (!isRadix(arithmetic, radix)) { continue; }
       Line line = start;
       line.radices.push_back(radix);
-      const bool even = std::has_single_bit(radix), finite = arithmetic.hasFiniteRing();
+      const bool even = std::has_single_bit(radix);
       // The carry needs registers.
-      if (pass == Pass::columns && line.stages() == 1 && (radix % 2 != 0 || radix > 12)) { continue; }
+      if (pass == Pass::columns && line.stages() == 1 && radix > (finite ? 8 : 16)) { continue; }
       const bool mayEnd = pass == Pass::columns || radix == 8 || (radix == 4 && (finite || line.length() <= 1024));
       if (line.stages() >= 2 && mayEnd) { lines[line.length()].push_back(line); }
       const bool mayGoOn =

@@ -88,6 +88,7 @@ std::optional<Plan> timeAndRemember(const Rig& rig, u64 exponent, const std::vec
 
 std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t count, double within) {
   // The model is worst at comparing arithmetics and columns, so a further plan of one already taken must promise more.
+  // An integer arithmetic's best plans hardly differ.
   std::vector<Candidate> rest = candidates;
   std::vector<Plan> taken;
   std::erase_if(rest, [&](const Candidate& other) { return other.micros > candidates[0].micros * within; });
@@ -96,7 +97,8 @@ std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t cou
     const Plan& plan = taken.emplace_back(best->plan);
     rest.erase(best);
     for (Candidate& other : rest) {
-      if (other.plan.arithmetic == plan.arithmetic) { other.micros *= other.plan.column == plan.column ? 1.06 : 1.04; }
+      if (other.plan.arithmetic != plan.arithmetic) { continue; }
+      other.micros *= plan.arithmetic->hasFiniteRing() ? 1.12 : other.plan.column == plan.column ? 1.05 : 1.03;
     }
   }
   return taken;
