@@ -92,7 +92,7 @@ def main() -> int:
     parser.add_argument("--gpuowl", type=Path, default=TOOLS.parent / "build" / "gpuowl", help="our binary")
     parser.add_argument("--rows", type=Path, default=TOOLS / "compare_rows.csv", help="default: %(default)s")
     parser.add_argument("--output", type=argparse.FileType("w"), default=sys.stdout, help="the CSV file to write")
-    parser.add_argument("--timeout", type=float, default=120, help="seconds for one run (default: %(default)s)")
+    parser.add_argument("--timeout", type=float, default=200, help="seconds for one run (default: %(default)s)")
     options = parser.parse_intermixed_args()
 
     rows = {row["name"]: Row(**row) for row in csv.DictReader(options.rows.read_text().splitlines())}

@@ -108,11 +108,13 @@ void checkEngineOptions(const EngineOptions& options) {
   if (!isGmp(options)) { requestsOf(options); }
 }
 
-std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 exponent, u64 squarings) {
+std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 exponent, u64 squarings,
+                                         std::optional<u64> iterations) {
   if (isGmp(options) || exponent < FIRST_DEVICE_EXPONENT) { return gmpEngines(exponent); }
   if (requestsOf(options).size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
   Rig rig = rigFor(options);
   rig.gpu.timeKernels = false;
+  if (iterations && rig.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }
   return gpuEngines(rig, exponent, squarings);
 }
 

@@ -38,9 +38,11 @@ bool isKernelOption(const std::string& name);
 // Throws InputError for a malformed -fft or -use value, before any task is taken.
 void checkEngineOptions(const EngineOptions& options);
 
-// `squarings` is about how many will be run: a long run is worth a few seconds of timing. Every engine has passed a
-// known-answer check of all its kernels. Throws InputError when this exponent cannot run with these options.
-std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 exponent, u64 squarings);
+// A task of many `squarings` is worth a few seconds of timing. On a GPU that holds even if this run stops after
+// `iterations`, so that a trial shows the task's real speed. Every engine has passed a known-answer check of all its
+// kernels. Throws InputError when this exponent cannot run with these options.
+std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 exponent, u64 squarings,
+                                         std::optional<u64> iterations = {});
 
 // True, once the work is done, when another copy started this one to compile kernels. Otherwise this one may do so.
 bool serveAsHelper(const std::vector<std::string>& arguments);

@@ -35,11 +35,6 @@ Task withDefaultBounds(Task task, const Options& options) {
   return task;
 }
 
-u64 expectedSquarings(const Task& task, const RunSettings& settings) {
-  return std::min(task.kind == TaskKind::cert ? task.squarings : task.exponent,
-                  settings.iterations.value_or(UINT64_MAX));
-}
-
 class Worker {
  public:
   Worker(const Options& userOptions, EngineOptions engineOptions, std::string uid, std::size_t workerNumber,
@@ -104,9 +99,10 @@ class Worker {
   // False when the task was stopped before its end.
   bool runItem(const WorkItem& item) {
     const Task task = withDefaultBounds(item.task, options);
+    const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.exponent;
     Outcome outcome;
     try {
-      outcome = runTask(task, options.run, *enginesFor(engine, task.exponent, expectedSquarings(task, options.run)));
+      outcome = runTask(task, options.run, *enginesFor(engine, task.exponent, squarings, options.run.iterations));
     } catch (const InputError& error) {
       if (item.file.empty()) { throw; }
       queue.refuse(item, error.what());
