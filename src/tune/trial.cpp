@@ -23,6 +23,16 @@ double timeSquarings(Engine& engine, Reg& x, u64 count, Health& health) {
 
 }  // namespace
 
+void preferStandardSizes(std::vector<Trial>& trials, u64 exponent) {
+  const auto isStandard = [&](const Trial& trial) {
+    return trial.plan.words() >= sizeFor(*trial.plan.arithmetic, exponent);
+  };
+  const auto standard = std::ranges::find_if(trials, isStandard);
+  if (standard == trials.end()) { return; }
+  const double toBeat = standard->micros * 0.98;
+  std::erase_if(trials, [&](const Trial& trial) { return !isStandard(trial) && trial.micros > toBeat; });
+}
+
 Trial Trials::measure(const Plan& plan, double seconds) {
   Trial trial;
   trial.plan = plan;

@@ -17,6 +17,10 @@ struct Trial {
 
 constexpr u64 TRIAL_SQUARINGS = 48;
 
+// A plan that is smaller than the exponent's standard size leaves the rest of that size to another search. Of `trials`,
+// which are fastest first, this drops those of them that gain little by it.
+void preferStandardSizes(std::vector<Trial>& trials, u64 exponent);
+
 // Times plans for one exponent. The residue that they must give comes from the first one to pass the known-answer
 // check.
 class Trials {

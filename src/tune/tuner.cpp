@@ -91,6 +91,7 @@ class SizeSearch {
     const std::vector<Candidate> candidates = findPlans(rig.request, exponent, rig.gpu.hardware);
     std::vector<Trial> shapes = time("shapes", shortList(candidates, quick ? 3 : 20, quick ? 1.3 : 1.6));
     if (shapes.empty()) { return {}; }
+    preferStandardSizes(shapes, exponent);
     if (quick && rig.gpu.hardware.cpu) { return shapes[0]; }
 
     // Knobs act on one pass or the other, so those that gain alone mostly gain together.

@@ -100,6 +100,21 @@ TEST(ShortList, PrefersVarietyAndDropsTheSlow) {
   EXPECT_EQ(shortList(candidates, 9, 1.5).size(), 3);
 }
 
+TEST(Trials, KeepAPlanBetweenStandardSizesOnlyForAClearGain) {
+  const Plan standard = parsePlan("fp64:8x16x16:15x16x8"), smaller = parsePlan("fp64:13x16x8:12x24x8");
+  const auto kept = [](std::initializer_list<Candidate> timed) {
+    std::vector<Trial> trials;
+    for (const auto& [plan, micros] : timed) { trials.push_back({plan, {}, micros, 0, 0, {}}); }
+    preferStandardSizes(trials, 136'000'000);
+    std::vector<Plan> plans;
+    std::ranges::transform(trials, std::back_inserter(plans), &Trial::plan);
+    return plans;
+  };
+  EXPECT_EQ(kept({{smaller, 99}, {standard, 100}, {smaller, 101}}), std::vector{standard});
+  EXPECT_EQ(kept({{smaller, 95}, {standard, 100}}), (std::vector{smaller, standard}));
+  EXPECT_EQ(kept({{smaller, 99}}), std::vector{smaller});
+}
+
 class Choice : public Sandbox {
  protected:
   Rig rig{openGpu({&freshDevice(), {}, {}}), {}, "tune.txt"};
