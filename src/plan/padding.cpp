@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <tuple>
 
 namespace {
@@ -102,7 +103,9 @@ u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
 
 // The search for plans and the text of each program ask again and again.
 Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
-  thread_local std::map<std::tuple<std::vector<u32>, u32, Pass, Ring>, Padding> known;
+  static std::mutex mutex;
+  static std::map<std::tuple<std::vector<u32>, u32, Pass, Ring>, Padding> known;
+  const std::scoped_lock lock(mutex);
   const auto [entry, isNew] = known.try_emplace({plan.line(pass).radices, plan.columns(), pass, ring});
   if (isNew) { entry->second = findPadding(plan, pass, ring); }
   return entry->second;

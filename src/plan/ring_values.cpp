@@ -42,7 +42,7 @@ class FloatValues : public RingValues {
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const long double weight = std::exp2(static_cast<long double>(phase) / words);
-    const long double gain = words / 2 * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;
+    const long double gain = std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS * words / 2;
     appendBytes(out,
                 scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
   }
