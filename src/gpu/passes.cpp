@@ -70,7 +70,7 @@ void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const
   const u32 threads = std::min(MIDDLE_THREADS, hardware.maxThreads);
   const Program program = stage == 0 ? Program::firstMiddle : Program::secondMiddle;
   queue.launch(withArguments(kernel(program, name), to, from, roots),
-               (plan.storedValues() / plan.middle.radices[stage] + threads - 1) / threads, threads);
+               divideUp(plan.storedValues() / plan.middle.radices[stage], threads), threads);
 }
 
 void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y,
@@ -84,14 +84,14 @@ void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, 
 
 void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
   const u32 threads = knob(Knob::columnThreads);
-  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign),
-               (plan.storedValues() + threads - 1) / threads, threads);
+  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign), divideUp(plan.storedValues(), threads),
+               threads);
 }
 
 void Passes::columnPass(Program program, const cl::Buffer& x, Step step) {
   const u32 groups = plan.columnGroups(), threads = knob(Knob::columnThreads);
   if (fused) {
-    queue.launch(columnKernel(program, "columns", x, deviceStep(step)), groups + 1, threads);
+    queue.launch(columnKernel(program, "columns", x, deviceStep(step)), plan.turns(Pass::columns), threads);
   } else {
     queue.launch(columnKernel(Program::words, "toWords", x, wordBuffer, 1, deviceStep(step)), groups, threads);
     queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 1), groups, threads);
@@ -108,7 +108,7 @@ void Passes::joinedPasses(Program program, const cl::Buffer& x, std::span<const 
     queue.launch(columnKernel(program, "squarings", x, arrivals, list, count), groups, threads, 2 * count);
     arrivals += (2 * count - 1) * groups;
   } else {
-    const u32 groups = count * (plan.rowGroups() + plan.columnGroups() + 1);
+    const u32 groups = count * (plan.turns(Pass::rows) + plan.turns(Pass::columns));
     queue.launch(columnKernel(program, "squarings", x, arrivals, list), groups, threads, 2 * count);
     arrivals += groups;
   }
@@ -118,7 +118,7 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
   using Wide = __uint128_t;
   const u64 count = plan.words();
   const auto word = static_cast<u64>(Wide{step.shift} * count / exponent);
-  const auto start = static_cast<u64>((Wide{word} * exponent + count - 1) / count);
+  const auto start = static_cast<u64>(divideUp(Wide{word} * exponent, count));
   return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>((word + plan.firstWordAt()) % count),
           step.factor};
 }

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 
-// The constants are fitted to timings on an H100.
 namespace {
 
 // Costs are per complex value, in about the arithmetic of an FP64 stage of radix 8, which takes a unit this long.
@@ -80,7 +79,7 @@ double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware)
 
   // Groups on a unit hide each other's waits. They run in waves, whose edges blur.
   const auto wave = [&](u32 groups) { return groups == 0 ? 0 : std::hypot(alone, groups * busy, groups * memory); };
-  const u32 perUnit = divideUp(rows ? plan.rowGroups() : plan.columnGroups() + 1, hardware.units);
+  const u32 perUnit = divideUp(plan.turns(pass), hardware.units);
   const u32 room = std::max(1U, groupsPerUnit(plan, pass, hardware)), together = std::min(perUnit, room);
   const u32 rest = perUnit % together;
   const double whole = wave(together) * (perUnit - rest) / together;

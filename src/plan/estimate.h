@@ -1,4 +1,4 @@
-// A rough model of a plan's speed, fitted to timings on an H100 and an H200. It only has to put the plans worth
+// A rough model of a plan's speed, fitted to timings on an H100. It only has to put the plans worth
 // timing near the top.
 #pragma once
 

@@ -128,7 +128,7 @@ u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
 u32 residentGroups(const Plan& plan, const Hardware& hardware) {
   const u32 perUnit =
       std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
-  return std::min(hardware.units * perUnit, std::max(plan.rowGroups(), plan.columnGroups() + 1));
+  return std::min(hardware.units * perUnit, std::max(plan.turns(Pass::rows), plan.turns(Pass::columns)));
 }
 
 u64 engineBytes(const Plan& plan) {

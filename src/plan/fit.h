@@ -16,8 +16,6 @@ struct Hardware {
   bool cpu = false;
 };
 
-constexpr u32 divideUp(u32 a, u32 b) { return (a + b - 1) / b; }
-
 // How many butterflies a work-group has in each stage of a pass.
 std::vector<u32> stageItems(const Plan& plan, Pass pass);
 

@@ -5,9 +5,15 @@
 #include <map>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "plan/arithmetic.h"
+
+template <typename Whole>
+constexpr Whole divideUp(Whole a, std::type_identity_t<Whole> b) {
+  return (a + b - 1) / b;
+}
 
 struct Line {
   std::vector<u32> radices;
@@ -70,6 +76,8 @@ struct Plan {
   [[nodiscard]] u32 blockPairs() const { return column.lastBlocks() / 2 + 1; }
   [[nodiscard]] u32 rowPairs() const { return blockPairs() * column.radices.back(); }
   [[nodiscard]] u32 rowGroups() const { return rowPairs() * middle.length(); }
+  // The work-groups that a pass runs. The fused carry does its first columns twice.
+  [[nodiscard]] u32 turns(Pass pass) const { return pass == Pass::rows ? rowGroups() : columnGroups() + 1; }
   [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
   [[nodiscard]] u32 rowParts() const;     // see kernels/transform/row.cl

@@ -42,7 +42,6 @@ class FloatValues : public RingValues {
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const long double weight = std::exp2(static_cast<long double>(phase) / words);
-    const long double gain = std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS * words / 2;
     appendBytes(out,
                 scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
   }
@@ -72,6 +71,7 @@ class FloatValues : public RingValues {
   u32 rowLength;
   // A product has this factor three times, which brings FP64's inverse weights into that range.
   Real rootScale = DOUBLE ? static_cast<Real>(std::cbrt(1.0L / words)) : 1;
+  long double gain = 0.5L * words * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;  // of a product
 };
 
 // x + iy modulo 2^BITS - 1.

@@ -60,7 +60,7 @@ class Finder {
       for (const Line& middle : choices) {
         for (const auto& [width, columns] : columnLines) {
           const u64 rowWords = u64{2} * width * middle.length();
-          for (auto rows = rowLines.lower_bound(static_cast<u32>((least + rowWords - 1) / rowWords));
+          for (auto rows = rowLines.lower_bound(static_cast<u32>(divideUp(least, rowWords)));
                rows != rowLines.end() && rows->first * rowWords <= most; ++rows) {
             if (width <= 8 * rows->first && rows->first <= 8 * width) {
               addShape(columns, middle, rows->second, found);

@@ -10,7 +10,7 @@ namespace {
 constexpr u64 ALIGNMENT = 128;
 constexpr u32 LAST_ROW_ROOTS = 3;  // the powers 1, 2 and 4
 
-u64 aligned(u64 bytes, u64 to) { return (bytes + to - 1) / to * to; }
+u64 aligned(u64 bytes, u64 to) { return divideUp(bytes, to) * to; }
 
 void appendInnerRoots(std::string& out, const RingValues& ring, const Line& line) {
   for (u32 s = 1; s + 1 < line.stages(); ++s) {
@@ -83,7 +83,7 @@ std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool bas
     const u64 word = i * step + (base ? words - plan.firstWordAt() : 0);
     const u64 phase = (words - exponent % words * word % words) % words;
     for (const auto& ring : rings) { ring->appendWeight(out, phase, base); }
-    appendBytes(out, static_cast<u32>(((phase << 32) + words - 1) / words));
+    appendBytes(out, static_cast<u32>(divideUp(phase << 32, words)));
     out.resize(aligned(out.size(), placeAlignment(plan)));
   }
   return out;
