@@ -11,6 +11,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(GPUOWL_TESTS "Build the tests" OFF)
+option(GPUOWL_SHARED_FMT "Link the fmt library of the system, which compiles faster" OFF)
 option(GPUOWL_WERROR "Treat compiler warnings as errors" OFF)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${GPUOWL_WERROR}>:-Werror>)
 
@@ -27,37 +28,66 @@ find_library(PRIMESIEVE NAMES libprimesieve.a primesieve REQUIRED)
 find_library(ZLIB NAMES libz.a z REQUIRED)
 add_link_options(-static-libstdc++ -static-libgcc $<$<PLATFORM_ID:Windows>:-static>)
 
-# A static library of the sources in src/<name>, which may use only the libraries that follow its name.
+# A static library of the sources in src/<name>, which may include only its own headers and those of the layers that it
+# USES, directly or not.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC src)
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS src/${name}/*.cpp src/${name}/*.h)
+  set(visible ${name})
+  foreach(lower IN LISTS layer_USES)
+    get_target_property(theirs ${lower} VISIBLE_LAYERS)
+    list(APPEND visible ${theirs})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  add_custom_command(
+    OUTPUT ${name}.includes
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_SOURCE_DIR}/src/${name} "-DVISIBLE=${visible}"
+            -P ${CMAKE_SOURCE_DIR}/tools/check_includes.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch ${name}.includes
+    DEPENDS ${files} tools/check_includes.cmake
+    VERBATIM)
+
+  list(FILTER files EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${files} ${name}.includes)
+  set_target_properties(${name} PROPERTIES VISIBLE_LAYERS "${visible}")
+  target_link_libraries(${name} PUBLIC common ${layer_USES} ${layer_LIBRARIES})
+  target_precompile_headers(${name} REUSE_FROM common)
 endfunction()
 
-add_layer(base Threads::Threads ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
-if(NOT fmt_VERSION MATCHES "^9\\.")  # see src/base/fmt_library.cpp
-  target_compile_definitions(base PUBLIC FMT_HEADER_ONLY)
-endif()
-target_compile_definitions(base PRIVATE GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
-add_layer(formats base)
-add_layer(engine base)
-add_layer(factor formats ${PRIMESIEVE})
-add_layer(mersenne engine factor formats)
-add_layer(plan base)
-add_layer(opencl base OpenCL::OpenCL)
-add_layer(gpu engine plan opencl)
-add_layer(tune gpu formats)
+# The headers that nearly every file needs, compiled once.
+file(CONFIGURE OUTPUT common.cpp CONTENT "")
+add_library(common STATIC common.cpp)
+target_include_directories(common PUBLIC src)
+target_link_libraries(common PUBLIC Threads::Threads $<IF:$<BOOL:${GPUOWL_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>)
+set(COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <future> <map> <optional> <set> <span> <vector>
+                   <fmt/format.h> <gmpxx.h>)
+target_precompile_headers(common PRIVATE ${COMMON_HEADERS})
 
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cl)
+add_layer(base LIBRARIES ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
+add_layer(formats USES base)
+add_layer(engine USES base)
+add_layer(run USES engine formats)
+add_layer(primality USES run)
+add_layer(factor USES primality LIBRARIES ${PRIMESIEVE})
+add_layer(device USES base LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS})
+add_layer(plan USES base)
+add_layer(gpu USES engine device plan)
+add_layer(tune USES gpu formats)
+add_layer(machine USES tune)
+add_layer(work USES factor machine)
+add_layer(status USES work)
+add_layer(app USES status)
+
+set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*)
 add_custom_command(
   OUTPUT kernel_files.cpp
   COMMAND ${CMAKE_COMMAND} -DKERNELS=${CMAKE_SOURCE_DIR}/kernels -DOUTPUT=kernel_files.cpp
-          -P ${CMAKE_SOURCE_DIR}/src/opencl/embed.cmake
-  DEPENDS ${kernels} src/opencl/embed.cmake)
-target_sources(opencl PRIVATE kernel_files.cpp)
-add_layer(app mersenne tune)
+          -P ${CMAKE_SOURCE_DIR}/src/device/embed.cmake
+  DEPENDS ${kernels} src/device/embed.cmake)
+target_sources(device PRIVATE kernel_files.cpp)
 
 add_executable(gpuowl src/app/main.cpp)
 target_link_libraries(gpuowl PRIVATE app)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks the format and lint of the given files, or of all. Run tools/test.sh first: clang-tidy reads its build folder.
+# Checks the format and lint of the given files, or of all.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
@@ -8,6 +8,9 @@ install_packages clang-format clang-tidy mypy shellcheck
 # Debian has no ruff.
 PATH=$PATH:$root/build/ruff/bin
 command -v ruff >/dev/null || micromamba create --yes --quiet --prefix "$root/build/ruff" --channel conda-forge ruff
+
+# clang-tidy cannot read the precompiled headers of another compiler.
+cmake -S . -B build/lint --log-level=WARNING -DGPUOWL_TESTS=ON -DGPUOWL_SHARED_FMT=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
 mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "$@")
 failed=()
@@ -25,7 +28,7 @@ check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
 check '\.py$' ruff check --quiet --no-cache
 check '\.py$' ruff format --quiet --no-cache --diff
 check '^tools/.*\.py$' mypy --strict --cache-dir=build/mypy
-check '\.cpp$' --max-args=1 --max-procs="$(nproc)" clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+check '\.cpp$' --max-args=1 --max-procs="$(nproc)" clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 
 if ((${#failed[@]})); then
   printf 'Failed: %s\n' "${failed[@]}" >&2

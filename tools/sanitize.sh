@@ -28,4 +28,4 @@ export ASAN_OPTIONS=intercept_tls_get_addr=0
 [[ $part == thread ]] || run address address,undefined all
 # The crash tests fork hundreds of times, beside detached threads, and end each child with its threads unjoined.
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0
-[[ $part == address ]] || run thread thread gpuowl base_tests mersenne_tests app_tests
+[[ $part == address ]] || run thread thread gpuowl base_tests run_tests primality_tests factor_tests work_tests app_tests

@@ -2,18 +2,18 @@
 
 #include "app/devices.h"
 #include "app/help.h"
-#include "app/locks.h"
-#include "app/report.h"
-#include "app/status_views.h"
-#include "app/work_loop.h"
-#include "app/worker_files.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/work_line.h"
-#include "mersenne/run.h"
+#include "status/page.h"
+#include "status/views.h"
+#include "work/kinds.h"
+#include "work/locks.h"
+#include "work/worker.h"
+#include "work/worker_files.h"
 
 namespace {
 

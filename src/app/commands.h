@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "app/exit_code.h"
+#include "work/exit_code.h"
 
 // `arguments` leaves out the program's name. -dir changes the current folder.
 ExitCode runProgram(const std::vector<std::string>& arguments);

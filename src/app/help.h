@@ -4,6 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "app/engines.h"
+#include "machine/engines.h"
 
 std::string helpText(const std::vector<DeviceListing>& devices);

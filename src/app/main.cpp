@@ -1,8 +1,8 @@
 // gpuowl: tests Mersenne numbers for primality on a GPU.
 #include "app/commands.h"
-#include "app/engines.h"
 #include "base/os.h"
 #include "base/stop.h"
+#include "machine/engines.h"
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments = os::arguments(argc, argv);

@@ -6,31 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "app/engines.h"
-#include "mersenne/settings.h"
+#include "machine/engines.h"
+#include "work/settings.h"
 
 enum class Command { work, help, version, verify, bench, selftest, tune, status, report, nothing };
 enum class DeviceKey { number, uid, pci };
 
-struct Options {
+struct Options : WorkSettings {
   Command command = Command::work;
   std::string argument;  // the command's value, if it has one
   bool json = false;
 
   std::filesystem::path dir;
-  std::filesystem::path pool;
-  std::filesystem::path results;
-  std::string user;
-  std::string computer;
-
-  std::string taskLine;  // -prp, -ll or -pm1, as a work line
   std::optional<u64> residue;
-  bool wait = false;
-  bool smallest = false;
-  u64 b1 = 0;
-  u64 b2 = 0;
-  u64 b2Ratio = 0;
-  RunSettings run;
 
   DeviceKey deviceKey = DeviceKey::number;
   std::string devices;  // a comma list of that key, or "all"; empty for the first device

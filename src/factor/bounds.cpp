@@ -6,7 +6,7 @@
 #include <numbers>
 #include <vector>
 
-#include "factor/pairing.h"
+#include "factor/pm1/pairing.h"
 #include "formats/pm1_state.h"
 
 namespace {

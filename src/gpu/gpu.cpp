@@ -6,8 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "opencl/queue.h"
-#include "opencl/sources.h"
+#include "device/queue.h"
+#include "device/sources.h"
 
 namespace {
 

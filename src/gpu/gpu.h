@@ -1,7 +1,7 @@
 // A device made ready for plans: its compiler, and its limits as probes find them or the user overrides them.
 #pragma once
 
-#include "opencl/compiler.h"
+#include "device/compiler.h"
 #include "plan/fit.h"
 
 struct Gpu {

@@ -4,10 +4,10 @@
 
 #include "base/bigint.h"
 #include "base/stop.h"
+#include "device/compile_pool.h"
+#include "gpu/abi/words.h"
 #include "gpu/passes.h"
 #include "gpu/staging.h"
-#include "opencl/helpers.h"
-#include "plan/words.h"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "plan/tables.h"
+#include "gpu/abi/tables.h"
 
 namespace {
 

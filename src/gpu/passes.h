@@ -7,10 +7,10 @@
 #include <map>
 #include <span>
 
+#include "device/queue.h"
 #include "engine/engine.h"
+#include "gpu/abi/programs.h"
 #include "gpu/gpu.h"
-#include "gpu/programs.h"
-#include "opencl/queue.h"
 
 class Passes {
  public:

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "opencl/queue.h"
+#include "device/queue.h"
 
 Staging::Staging(const Device& device, u64 bytes)
     : queue(device.context(), device.handle()),

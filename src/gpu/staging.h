@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "opencl/cl.h"
-#include "opencl/device.h"
+#include "device/device.h"
+#include "device/opencl/cl.h"
 
 struct Staging {
   Staging(const Device& device, u64 bytes);

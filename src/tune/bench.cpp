@@ -1,7 +1,7 @@
 #include "tune/bench.h"
 
 #include "base/log.h"
-#include "tune/trial.h"
+#include "tune/timing.h"
 
 bool bench(const Rig& rig, const std::vector<PlanRequest>& requests, std::vector<u64> exponents) {
   if (exponents.empty()) {

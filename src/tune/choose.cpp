@@ -5,10 +5,10 @@
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/stop.h"
-#include "gpu/known_answer.h"
-#include "opencl/helpers.h"
-#include "tune/memory.h"
-#include "tune/trial.h"
+#include "device/compile_pool.h"
+#include "engine/known_answer.h"
+#include "tune/store.h"
+#include "tune/timing.h"
 
 namespace {
 

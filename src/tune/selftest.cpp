@@ -5,10 +5,10 @@
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "device/compile_pool.h"
 #include "engine/gmp_engine.h"
+#include "engine/known_answer.h"
 #include "gpu/gpu_engine.h"
-#include "gpu/known_answer.h"
-#include "opencl/helpers.h"
 
 namespace {
 

@@ -9,8 +9,8 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "formats/text_file.h"
-#include "tune/memory.h"
-#include "tune/trial.h"
+#include "tune/store.h"
+#include "tune/timing.h"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/bigint.h"
-#include "factor/exponent.h"
+#include "factor/pm1/exponent.h"
 
 TEST(Stage1Exponent, IsTwiceTheExponentTimesTheLcmUpToB1) {
   mpz_class multiple = 27'720;  // of all up to 12

@@ -1,4 +1,4 @@
-#include "factor/pairing.h"
+#include "factor/pm1/pairing.h"
 
 #include <gtest/gtest.h>
 

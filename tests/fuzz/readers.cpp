@@ -16,10 +16,10 @@
 #include "formats/result_line.h"
 #include "formats/text_file.h"
 #include "formats/work_line.h"
-#include "mersenne/run.h"
-#include "mersenne/saves.h"
 #include "plan/fit.h"
-#include "tune/memory.h"
+#include "run/saves.h"
+#include "tune/store.h"
+#include "work/kinds.h"
 
 namespace {
 

@@ -2,10 +2,10 @@
 
 #include <future>
 
-#include "gpu/device.h"
-#include "gpu/known_answer.h"
+#include "device/opencl/cl.h"
+#include "device/test_device.h"
+#include "engine/known_answer.h"
 #include "gpu/twin_engines.h"
-#include "opencl/cl.h"
 
 namespace {
 

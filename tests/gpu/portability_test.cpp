@@ -3,11 +3,11 @@
 #include <cstdlib>
 
 #include "base/sandbox.h"
-#include "gpu/device.h"
+#include "device/queue.h"
+#include "device/test_device.h"
+#include "gpu/abi/programs.h"
 #include "gpu/gpu_engine.h"
-#include "gpu/programs.h"
 #include "gpu/twin_engines.h"
-#include "opencl/queue.h"
 
 namespace {
 

@@ -2,13 +2,13 @@
 
 #include "base/sandbox.h"
 #include "base/text.h"
+#include "device/opencl/cl.h"
+#include "device/test_device.h"
 #include "formats/tune_file.h"
-#include "gpu/device.h"
+#include "gpu/abi/programs.h"
 #include "gpu/gpu_engine.h"
-#include "gpu/programs.h"
-#include "opencl/cl.h"
-#include "tune/memory.h"
-#include "tune/trial.h"
+#include "tune/store.h"
+#include "tune/timing.h"
 
 namespace {
 

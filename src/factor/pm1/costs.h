@@ -1,0 +1,17 @@
+// What P-1 costs on this device, and the bounds that follow from it.
+#pragma once
+
+#include "factor/bounds.h"
+#include "run/recovery.h"
+
+// In squarings.
+struct Pm1Costs {
+  double term = 1;     // of stage 2
+  double product = 1;  // a multiplication whose factor is not prepared yet
+};
+
+// Takes as long as 300 squarings.
+Pm1Costs measureCosts(Ladder& ladder);
+
+// Completes the task's own bounds. With `shared`, stage 1 gets its squarings from the PRP test.
+Bounds boundsFor(const Task& task, double testsSaved, bool shared, Ladder& ladder);

@@ -1,0 +1,143 @@
+#include "factor/pm1/pairing.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+#include <primesieve.hpp>
+
+namespace {
+
+constexpr std::array<u64, 12> STRIDES{6, 12, 30, 60, 120, 210, 330, 420, 630, 840, 1260, 2310};
+constexpr u64 MAX_SHIFTS = 16;
+constexpr u64 STRIDES_PER_SEGMENT = 4096;  // few partners are then cut off by a segment's ends
+
+// The offsets that let every prime reach its nearest centre.
+std::vector<u64> nearOffsets(u64 stride) {
+  std::vector<u64> offsets;
+  for (u64 j = 1; j < stride / 2; j += 2) {
+    if (std::gcd(j, stride) == 1) { offsets.push_back(j); }
+  }
+  return offsets;
+}
+
+// The share of primes that find a partner when each has `candidates` on average: a fit to what Matcher achieves.
+double pairedShare(double candidates) { return 1 - std::exp(-0.94 * std::pow(candidates, 0.87)); }
+
+// Pairs the primes that lie just below a centre with those that lie just above one, by augmenting paths. Numbers are
+// relative to `origin`, a multiple of the stride.
+class Matcher {
+ public:
+  Matcher(const Layout& shape, u64 from, u64 to)
+      : layout(shape), origin(from / shape.stride * shape.stride), choices(shape.stride), slots((to - origin) / 2 + 1) {
+    for (u32 i = 0; i < layout.offsets.size(); ++i) { choices[layout.offsets[i] % layout.stride].push_back(i); }
+    primesieve::generate_primes(std::max(from, LARGEST_STRIDE_PRIME) + 1, to, &primes);
+    for (u64& prime : primes) {
+      prime -= origin;
+      slots[prime / 2].prime = true;
+    }
+  }
+
+  std::vector<Term> terms() {
+    std::vector<Term> found;
+    for (const u64 prime : primes) {
+      if (!isBelowCentre(prime)) { continue; }
+      if (findPartner(prime)) {
+        for (Slot* slot : searched) { slot->searched = false; }
+      } else {
+        // What a failed search has seen will never lead to a free partner, so it stays marked.
+        found.push_back({origin + prime + gap(prime), choices[gap(prime)].front()});
+      }
+      searched.clear();
+    }
+    for (const u64 prime : primes) {
+      if (isBelowCentre(prime)) { continue; }
+      const u32 offset = slots[prime / 2].offset.value_or(choices[gap(prime)].front());
+      found.push_back({origin + prime - layout.offsets[offset], offset});
+    }
+    std::ranges::sort(found, {}, &Term::centre);
+    return found;
+  }
+
+ private:
+  struct Slot {
+    bool prime = false;
+    bool searched = false;
+    std::optional<u32> offset;  // of a prime above a centre: the one that leads to its partner
+  };
+
+  [[nodiscard]] bool isBelowCentre(u64 n) const { return n % layout.stride > layout.stride / 2; }
+  [[nodiscard]] u64 gap(u64 n) const { return std::min(n % layout.stride, layout.stride - n % layout.stride); }
+
+  // Takes a free partner if there is one, and otherwise one whose own partner can move on. The depth stays below the
+  // number of strides in a segment, as all primes on a path share their gap.
+  bool findPartner(u64 low) {  // NOLINT(misc-no-recursion)
+    const std::vector<u32>& offsets = choices[gap(low)];
+    for (const bool displace : {false, true}) {
+      for (const u32 offset : offsets) {
+        const u64 high = low + 2 * layout.offsets[offset];
+        if (high / 2 >= slots.size()) { break; }
+        Slot& slot = slots[high / 2];
+        if (!slot.prime) { continue; }
+        if (slot.offset) {
+          if (!displace || slot.searched) { continue; }
+          slot.searched = true;
+          searched.push_back(&slot);
+          if (!findPartner(high - 2 * layout.offsets[*slot.offset])) { continue; }
+        }
+        slot.offset = offset;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const Layout& layout;
+  u64 origin;
+  std::vector<std::vector<u32>> choices;  // for each gap to the nearest centre, the offsets that land on a centre
+  std::vector<Slot> slots;                // one for each odd number
+  std::vector<u64> primes;
+  std::vector<Slot*> searched;  // for the current prime
+};
+
+}  // namespace
+
+Layout makeLayout(u64 stride, u64 offsetCount) {
+  Layout layout{stride, {}};
+  const std::vector<u64> near = nearOffsets(stride);
+  for (u64 i = 0; i < offsetCount; ++i) {
+    // Shifts of 0, 1, 3, 6, ... strides: with even ones, neighbouring primes would compete for the same partners.
+    const u64 shift = i / near.size();
+    layout.offsets.push_back(near[i % near.size()] + stride * shift * (shift + 1) / 2);
+  }
+  return layout;
+}
+
+LayoutChoice chooseLayout(u64 from, u64 to, u64 maxOffsets) {
+  const auto span = static_cast<double>(to - from);
+  const double density = 1 / std::log(static_cast<double>(from) + 0.4 * span + 3);
+  LayoutChoice best{.multiplications = std::numeric_limits<double>::infinity()};
+  for (const u64 stride : STRIDES) {
+    const u64 near = nearOffsets(stride).size();
+    const double numbersPerOffset = static_cast<double>(stride) / static_cast<double>(2 * near);
+    for (u64 shifts = 1; shifts <= MAX_SHIFTS; ++shifts) {
+      const u64 count = std::min(shifts * near, std::max<u64>(maxOffsets, 1));
+      if (count < near) { break; }
+      const double candidates = static_cast<double>(count) / static_cast<double>(near) * density * numbersPerOffset;
+      const double terms = span * density * (1 - pairedShare(candidates) / 2);
+      const double steps = 2 * span / static_cast<double>(stride);
+      const double setUp = static_cast<double>(count) * (numbersPerOffset + 1) + 60 * static_cast<double>(shifts);
+      const double total = terms + steps + setUp;
+      if (total < best.multiplications) { best = {stride, count, total, span * density}; }
+    }
+  }
+  return best;
+}
+
+Segment planSegment(const Layout& layout, u64 from, u64 to) {
+  // An end half-way between two centres keeps each centre within one segment.
+  const u64 end = std::min(to, (from / layout.stride + STRIDES_PER_SEGMENT) * layout.stride + layout.stride / 2);
+  return {end, Matcher(layout, from, end).terms()};
+}

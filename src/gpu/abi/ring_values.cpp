@@ -1,0 +1,218 @@
+#include "gpu/abi/ring_values.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace {
+
+constexpr u32 MAX_UNIT_ORDER = 16;
+
+// The definition of UNIT_ROOTS, from a function that writes one root.
+std::string unitRoots(std::string_view ring, std::string_view type, const auto& write) {
+  std::string text = fmt::format("constant {}2 {}_UNIT_ROOTS[] = {{", type, ring);
+  for (u32 n = 1; n <= MAX_UNIT_ORDER; ++n) {
+    for (u32 k = 0; k < n; ++k) { text += fmt::format("({}2)({}), ", type, write(k, n)); }
+  }
+  return text + "};\n";
+}
+
+std::string scales(std::string_view ring, const auto& forward, const auto& inverse, const auto& linear) {
+  return fmt::format("#define {0}_FORWARD_SCALE {1}\n#define {0}_INVERSE_SCALE {2}\n#define {0}_LINEAR_SCALE {3}\n",
+                     ring, forward, inverse, linear);
+}
+
+template <typename Real>
+class FloatValues : public RingValues {
+ public:
+  explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
+
+  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
+    appendBytes(out, root(k, n, scale == Scale::none ? 1 : rootScale));
+  }
+
+  void appendPart(std::string& out, u64 k, u64 n) const override {
+    const long double halfSine = std::sin(angle(k, n) / 2);
+    appendBytes(out, pair(-2 * halfSine * halfSine, std::sin(angle(k, n))));
+  }
+
+  void appendWeight(std::string& out, u64 phase, bool scaled) const override {
+    const long double weight = std::exp2(static_cast<long double>(phase) / words);
+    appendBytes(out,
+                scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
+  }
+
+  [[nodiscard]] std::string constants() const override {
+    const std::string_view ring = DOUBLE ? "f64" : "f32";
+    const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
+    const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
+    return unitRoots(ring, DOUBLE ? "double" : "float", write) +
+           scales(ring, literal(rootScale), literal(rootScale),
+                  literal(static_cast<Real>(rowLength * BIAS * rootScale)));
+  }
+
+ private:
+  static constexpr bool DOUBLE = sizeof(Real) == 8;
+  // A factor of every weight. It keeps those of FP64 off the ends of their range (see joinWeights in
+  // kernels/ring/float.cl), and the squares of long words within the range of FP32.
+  static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
+
+  static long double angle(u64 k, u64 n) { return -2 * std::numbers::pi_v<long double> * (k % n) / n; }
+  static std::array<Real, 2> pair(long double x, long double y) { return {static_cast<Real>(x), static_cast<Real>(y)}; }
+  static std::array<Real, 2> root(u64 k, u64 n, Real scale = 1) {
+    return pair(scale * std::cos(angle(k, n)), scale * std::sin(angle(k, n)));
+  }
+
+  u64 words;
+  u32 rowLength;
+  // A product has this factor three times, which brings FP64's inverse weights into that range.
+  Real rootScale = DOUBLE ? static_cast<Real>(std::cbrt(1.0L / words)) : 1;
+  long double gain = 0.5L * words * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;  // of a product
+};
+
+// x + iy modulo 2^BITS - 1.
+template <u32 BITS>
+struct Gaussian {
+  static constexpr u64 PRIME = (u64{1} << BITS) - 1;
+  u64 x = 0;
+  u64 y = 0;
+
+  static u64 times(u64 a, u64 b) {
+    const auto product = static_cast<__uint128_t>(a) * b;
+    return (static_cast<u64>(product & PRIME) + static_cast<u64>(product >> BITS)) % PRIME;
+  }
+  Gaussian operator+(Gaussian b) const { return {(x + b.x) % PRIME, (y + b.y) % PRIME}; }
+  Gaussian operator-(Gaussian b) const { return *this + Gaussian{PRIME - b.x, PRIME - b.y}; }
+  Gaussian operator*(Gaussian b) const {
+    return {(times(x, b.x) + PRIME - times(y, b.y)) % PRIME, (times(x, b.y) + times(y, b.x)) % PRIME};
+  }
+  bool operator==(const Gaussian&) const = default;
+
+  [[nodiscard]] Gaussian power(u64 exponent) const {
+    Gaussian result{1};
+    for (Gaussian base = *this; exponent != 0; exponent /= 2, base = base * base) {
+      if (exponent % 2 != 0) { result = result * base; }
+    }
+    return result;
+  }
+  static Gaussian inverseOf(u64 integer) { return Gaussian{integer}.power(PRIME - 2); }
+};
+
+template <u32 BITS>
+class FiniteValues : public RingValues {
+ public:
+  explicit FiniteValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {
+    while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
+  }
+
+  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
+    const Value factor = scale == Scale::inverse ? oddScale : Value{1};
+    for (const Value value : {root(k, n) * factor, root(n - k % n, n) * factor}) {
+      appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
+    }
+  }
+
+  void appendPart(std::string& out, u64 k, u64 n) const override {
+    for (const Value value : {root(k, n), root(n - k % n, n)}) {
+      appendBytes(out, std::array{stored(value.x), stored(value.y)});
+    }
+  }
+
+  void appendWeight(std::string& out, u64 phase, bool scaled) const override {
+    const auto shift = static_cast<u32>(phase % BITS * rootOfTwoShift % BITS);
+    const auto gain = static_cast<u32>(scaled ? std::countr_zero(words / 2) : 0);
+    appendBytes(out, std::array<u32, 2>{shift == 0 && !scaled ? BITS : shift, (2 * BITS - shift - gain) % BITS});
+  }
+
+  [[nodiscard]] std::string constants() const override {
+    const std::string ring = fmt::format("m{}", BITS);
+    const std::string_view type = BITS == 31 ? "uint" : "long";
+    const auto write = [&](u32 k, u32 n) {
+      const Value value = ORDER % n == 0 ? root(k, n) : Value{};
+      return fmt::format("{}, {}", stored(value.x), stored(value.y));
+    };
+    return unitRoots(ring, type, write) +
+           fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
+           scales(ring, 1, stored(oddScale.x), rowLength);
+  }
+
+ private:
+  using Value = Gaussian<BITS>;
+  using Stored = std::conditional_t<BITS == 31, u32, i64>;
+  static constexpr u64 ORDER = (u64{1} << 30) * 63;  // every root that we use is a power of one of this order
+
+  static Stored stored(u64 x) { return static_cast<Stored>(BITS == 61 && x > Value::PRIME / 2 ? x - Value::PRIME : x); }
+
+  // As the kernels' function of that name.
+  static Stored asRoot(u64 x) {
+    const i64 value = stored(x);
+    return static_cast<Stored>(BITS == 31 ? 2 * value : (value & 0x7fffffff) | (value >> 31) << 32);
+  }
+
+  // The root of that order whose eighth turn is the kernels': (1 - i) 2^((BITS - 1) / 2).
+  static Value generator() {
+    const u64 half = u64{1} << (BITS - 1) / 2;
+    for (u64 x = 1;; ++x) {  // the field's non-zero values number (PRIME - 1) 2^BITS
+      const Value g = Value{x, 1}.power((Value::PRIME - 1) / 126).power(u64{1} << (BITS + 1 - 30));
+      if (g.power(ORDER / 8) == Value{half, Value::PRIME - half} && g.power(ORDER / 3) != Value{1} &&
+          g.power(ORDER / 7) != Value{1}) {
+        return g;
+      }
+    }
+  }
+
+  [[nodiscard]] Value root(u64 k, u64 n) const {
+    Value result{1};
+    for (u64 exponent = ORDER / n * (k % n), digit = 0; exponent != 0; exponent /= 512, ++digit) {
+      result = result * powers[digit][exponent % 512];
+    }
+    return result;
+  }
+
+  static std::array<std::array<Value, 512>, 4> powerTables() {
+    std::array<std::array<Value, 512>, 4> tables;
+    Value step = generator();
+    for (auto& table : tables) {
+      table[0] = {1};
+      for (size_t i = 1; i < table.size(); ++i) { table[i] = table[i - 1] * step; }
+      step = table.back() * step;
+    }
+    return tables;
+  }
+
+  // See dftPrime in kernels/ring/finite.cl.
+  [[nodiscard]] std::vector<Stored> sevenths() const {
+    std::vector<Stored> all;
+    for (const bool sines : {false, true}) {
+      std::array<Value, 3> h;
+      for (u32 j = 0; j < 3; ++j) {
+        const Value a = root(1 << j, 7), b = root(7 - (1 << j), 7);
+        h[j] = (sines ? a - b : a + b) * Value::inverseOf(2);
+      }
+      const Value mean = (h[0] + h[1] + h[2]) * Value::inverseOf(3);
+      for (const Value value : {mean, h[0] - mean, h[1] - mean, h[2] - mean}) { all.push_back(stored(value.x)); }
+    }
+    return all;
+  }
+
+  u64 words;
+  u32 rowLength;
+  Value oddScale = Value::inverseOf(words >> std::countr_zero(words));
+  u64 rootOfTwoShift = 1;  // 2^(1/N) is 2 to this power
+  std::array<std::array<Value, 512>, 4> powers = powerTables();
+};
+
+}  // namespace
+
+std::unique_ptr<RingValues> ringValues(const Plan& plan, Ring ring) {
+  switch (ring) {
+    case Ring::f64: return std::make_unique<FloatValues<double>>(plan);
+    case Ring::f32: return std::make_unique<FloatValues<float>>(plan);
+    case Ring::m31: return std::make_unique<FiniteValues<31>>(plan);
+    default: return std::make_unique<FiniteValues<61>>(plan);
+  }
+}

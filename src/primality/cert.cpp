@@ -1,0 +1,41 @@
+#include "primality/cert.h"
+
+#include <algorithm>
+
+#include "base/bigint.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "formats/residue.h"
+#include "run/chain.h"
+
+std::filesystem::path certStartFile(const RunSettings& settings, u64 exponent) {
+  return (settings.dir / fmt::format("M{}.cert", exponent)).lexically_normal();
+}
+
+void checkCertStartFile(const RunSettings& settings, u64 exponent) {
+  const std::filesystem::path path = certStartFile(settings, exponent);
+  const auto size = fileSize(path);
+  if (!size) { throw InputError(fmt::format("the start file {} is missing", pathText(path))); }
+  if (*size != residueBytes(exponent)) {
+    throw InputError(
+        fmt::format("the start file {} has {} bytes, not {}", pathText(path), *size, residueBytes(exponent)));
+  }
+}
+
+Result runCert(const Task& task, const RunSettings& settings, Ladder& ladder) {
+  const u64 p = task.exponent;
+  const std::filesystem::path path = certStartFile(settings, p);
+  const Chain chain{
+      .label = "Cert", .base = reduce(fromBytes(readPart(path, 0, residueBytes(p))), p), .length = task.squarings};
+  if (chain.base == 0) { throw InputError(fmt::format("the start file {} holds zero", pathText(path))); }
+
+  Saves saves(settings, SaveKind::cert, p);
+  std::string hash = sha3(toBytes(runChain(chain, settings, saves, ladder), residueBytes(p)));
+  std::ranges::reverse(hash);
+  Result result;
+  result.kind = TaskKind::cert;
+  result.certHash = toHex(hash);
+  return result;
+}

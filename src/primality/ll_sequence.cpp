@@ -1,0 +1,62 @@
+#include "primality/ll_sequence.h"
+
+#include <utility>
+
+#include "base/bigint.h"
+#include "engine/powers.h"
+
+namespace {
+
+constexpr u64 STEPS_IN_A_ROW = 32;  // an engine is faster when it stays with one register
+
+mpz_class unshifted(const mpz_class& value, u64 shift, u64 exponent) {
+  return reduce(value << (exponent - shift), exponent);
+}
+
+}  // namespace
+
+LlSequence::LlSequence(Engine& device, const Term& from, u64 firstShift, bool safe)
+    : engine(device),
+      p(device.exponent()),
+      shift(low64(powerMod(2, from.k, toBig(p)) * toBig(firstShift) % toBig(p))),
+      x(engine.load(from.value << shift)),
+      cube(safe ? traceOfCube(from.value) : Reg()) {}
+
+void LlSequence::step() {
+  const Step step{.addend = -2, .shift = shift};
+  engine.square(x, 1, step);
+  shift = step.next(p).shift;
+  if (cube.storage && ++behind == STEPS_IN_A_ROW) { catchUp(); }
+}
+
+void LlSequence::catchUp() { engine.square(cube, std::exchange(behind, 0), {.addend = -2}); }
+
+Snapshot LlSequence::snapshot() const {
+  return [shifted = engine.snapshot(x), by = shift, exponent = p] { return unshifted(shifted(), by, exponent); };
+}
+
+u64 LlSequence::res64() const {
+  if (shift == 0) { return engine.res64(x); }
+  Reg plain = smallBasePower(engine, 2, toBig(p - shift));
+  multiply(engine, plain, x);
+  return engine.res64(plain);
+}
+
+bool LlSequence::confirms(const Term& now) {
+  catchUp();
+  const mpz_class trace = engine.read(cube);
+  // Wiped buffers agree too, as they run through 0, -2, 2, 2 ... A prime's sequence does so only from its end on.
+  const bool wiped = now.k < p - 2 && (trace <= 2 || trace == mersenne(p) - 2);
+  return !wiped && trace == engine.read(traceOfCube(now.value));
+}
+
+void LlSequence::flip(u64 bit) { flipBit(engine, x, (bit + shift) % p); }
+
+Reg LlSequence::traceOfCube(const mpz_class& s) const {
+  const Reg trace = engine.load(s);
+  Reg value = duplicate(engine, trace);
+  engine.square(value, 1, {.addend = -2});
+  multiply(engine, value, trace);
+  engine.sub(value, trace);
+  return value;
+}

@@ -1,0 +1,58 @@
+// The residues R(k) that a proof is built from: which they are, how many to keep, and their files in <p>/proof/.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "run/chain.h"
+
+// The exponent, halved `times` times and rounded up each time.
+constexpr u64 proofSpan(u64 exponent, int times) { return ((exponent - 1) >> times) + 1; }
+
+// The 2^power + 1 iterations of a proof in rising order, from 0 to the exponent. Those of a lower power are among them.
+std::vector<u64> proofPoints(u64 exponent, int power);
+
+std::filesystem::path proofResidueFolder(const RunSettings& settings, u64 exponent);
+
+// By -proof or by the exponent; 0 is no proof.
+int wantedProofPower(const RunSettings& settings, u64 exponent);
+// The disk that the residues and the proof take together.
+u64 proofDiskBytes(u64 exponent, int power);
+// The highest power, up to `wanted`, that takes no more disk than `bytes`.
+int powerThatFits(u64 exponent, int wanted, u64 bytes);
+// The disk that this task's residues take now.
+u64 storedProofBytes(const RunSettings& settings, u64 exponent);
+
+// Stores residues as the chain passes them.
+class ProofResidues : public Rider {
+ public:
+  // Takes the highest power that the wish, the disk and the device allow, given the residues up to `iteration`.
+  ProofResidues(const RunSettings& settings, const Engine& engine, u64 iteration, Background& writer);
+  ProofResidues(const ProofResidues&) = delete;
+  ProofResidues& operator=(const ProofResidues&) = delete;
+  ~ProofResidues() override;
+
+  [[nodiscard]] u64 nextVisit(u64 iteration) const override;
+  void visit(Engine& engine, u64 iteration, const Reg& residue) override;
+  std::function<void(Trailer&)> save(Engine& engine) override;
+
+  // The rest is for when the background is idle.
+
+  // The power at which a proof costs least, counting the residues up to `iteration` that would have to be recomputed.
+  [[nodiscard]] int bestPower(u64 iteration) const;
+  // Nothing, after a warning, when the residue is missing or damaged.
+  [[nodiscard]] std::optional<mpz_class> read(u64 iteration) const;
+  // On a full disk a few residues wait in memory for the next try.
+  void write(u64 iteration, mpz_class residue);
+
+ private:
+  void writeWaiting();
+
+  u64 exponent;
+  std::filesystem::path folder;
+  Background& background;
+  int power;
+  std::vector<u64> points;
+  std::map<u64, mpz_class> waiting;
+};

@@ -1,0 +1,112 @@
+#include "status/page.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "formats/progress_line.h"
+#include "status/chart.h"
+#include "status/views.h"
+#include "work/worker_files.h"
+
+namespace {
+
+constexpr u64 LOG_TAIL_BYTES = u64{32} << 20;
+constexpr u64 SHOWN_TAIL_BYTES = 3000;
+
+// The policy forbids every script and download, should escaping ever miss something.
+constexpr std::string_view HEAD = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>gpuowl report</title>
+<style>
+  :root { color-scheme: light dark; }
+  body { font: 15px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
+  h1 { font-size: 1.5rem; }
+  h2 { font-size: 1.05rem; margin: 1.8rem 0 .5rem; }
+  p { margin: .25rem 0; overflow-wrap: anywhere; }
+  .table { overflow-x: auto; }
+  pre { font-size: 12px; padding: .6rem; background: #8881; white-space: pre-wrap; overflow-wrap: anywhere; }
+  table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums; }
+  th, td { text-align: right; padding: .3rem .5rem; border-bottom: 1px solid #8884; white-space: nowrap; }
+  svg text { fill: currentColor; font-size: 12px; opacity: .75; }
+  .grid { stroke: #8884; }
+  .line { fill: none; stroke-width: 2.5; stroke-linecap: round; stroke-linejoin: round; }
+  .legend { text-align: center; font-size: 13px; }
+  .legend span { margin: 0 .5rem; white-space: nowrap; }
+</style>
+)";
+
+// One series for each exponent, in order of their first lines.
+struct History {
+  std::vector<Series> speed;
+  std::vector<Series> roundOff;
+  std::vector<Series> errors;
+  std::map<u64, std::size_t> indexOf;
+
+  void add(const ProgressLine& line) {
+    const auto [entry, isNew] = indexOf.emplace(line.exponent, indexOf.size());
+    if (isNew) {
+      for (auto* chart : {&speed, &roundOff, &errors}) { chart->push_back({fmt::format("M{}", line.exponent), {}}); }
+    }
+    const std::size_t i = entry->second;
+    if (line.microsPerIteration) { speed[i].points.push_back({line.time, *line.microsPerIteration}); }
+    if (line.roundOff) { roundOff[i].points.push_back({line.time, *line.roundOff}); }
+    std::vector<Point>& counts = errors[i].points;
+    const double before = counts.empty() ? 0 : counts.back().value;
+    counts.push_back({line.time, before + (line.tag == "EE" ? 1 : 0)});
+  }
+};
+
+std::string charts(const std::vector<WorkerFiles>& workers) {
+  std::vector<ProgressLine> lines;
+  for (const WorkerFiles& files : workers) {
+    const std::string log = readTail(files.log, LOG_TAIL_BYTES);
+    for (const std::string_view line : split(log, '\n')) {
+      if (auto progress = parseProgressLine(line)) { lines.push_back(std::move(*progress)); }
+    }
+  }
+  std::ranges::stable_sort(lines, {}, &ProgressLine::time);
+  History history;
+  for (const ProgressLine& line : lines) { history.add(line); }
+  return lineChart("Speed: microseconds per iteration", history.speed, 5) +
+         lineChart("Round-off: results go wrong at 0.5", history.roundOff, 0.5) +
+         lineChart("Errors: failed checks so far", history.errors, 5);
+}
+
+std::string table(const FolderStatus& status) {
+  std::string html;
+  for (const auto& row : statusTable(status)) {
+    const std::string_view tag = html.empty() ? "th" : "td";
+    html += "<tr>";
+    for (const std::string& cell : row) { html += fmt::format("<{0}>{1}</{0}>", tag, escapeHtml(cell)); }
+    html += "</tr>\n";
+  }
+  return "<div class=\"table\"><table>\n" + html + "</table></div>\n";
+}
+
+std::string endOf(const std::filesystem::path& file) {
+  const std::string text = readTail(file, SHOWN_TAIL_BYTES);
+  return text.empty()
+             ? ""
+             : fmt::format("<h2>The end of {}</h2>\n<pre>{}</pre>\n", escapeHtml(pathText(file)), escapeHtml(text));
+}
+
+}  // namespace
+
+std::string reportPage(const FolderStatus& status) {
+  std::string page = fmt::format("{}<h1>{} {}, {}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
+                                 formatTime(os::localTime(std::time(nullptr)), "%Y-%m-%d %H:%M"));
+  for (const std::string& line : statusSummary(status)) { page += fmt::format("<p>{}</p>\n", escapeHtml(line)); }
+  const std::vector<WorkerFiles> workers = WorkerFiles::present();
+  page += table(status) + charts(workers);
+  for (const WorkerFiles& files : workers) { page += endOf(files.results) + endOf(files.log); }
+  return page + "</html>\n";
+}

@@ -1,0 +1,8 @@
+// -report: a folder's status and the history in its logs, as one self-contained HTML page.
+#pragma once
+
+#include <string>
+
+#include "status/survey.h"
+
+std::string reportPage(const FolderStatus& status);

@@ -1,0 +1,87 @@
+#include "tune/timing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/stop.h"
+#include "base/stopwatch.h"
+#include "device/compile_pool.h"
+#include "engine/known_answer.h"
+
+namespace {
+
+// Returns the seconds that they took.
+double timeSquarings(Engine& engine, Reg& x, u64 count, Health& health) {
+  const Stopwatch watch;
+  engine.square(x, count);
+  const Health seen = engine.takeHealth();
+  health = {std::max(health.roundOff, seen.roundOff), health.stalled || seen.stalled};
+  return watch.seconds();
+}
+
+}  // namespace
+
+void preferStandardSizes(std::vector<Trial>& trials, u64 exponent) {
+  const auto isStandard = [&](const Trial& trial) {
+    return trial.plan.words() >= sizeFor(*trial.plan.arithmetic, exponent);
+  };
+  const auto standard = std::ranges::find_if(trials, isStandard);
+  if (standard == trials.end()) { return; }
+  const double toBeat = standard->micros * 0.98;
+  std::erase_if(trials, [&](const Trial& trial) { return !isStandard(trial) && trial.micros > toBeat; });
+}
+
+Trial Trials::measure(const Plan& plan, double seconds) {
+  Trial trial;
+  trial.plan = plan;
+  try {
+    const auto engine = makeGpuEngine(gpu, plan, exponent, reference && !watched);
+    if (!reference && !passesKnownAnswer(*engine)) { throw DeviceError("it failed the known-answer check"); }
+    Reg x = engine->load(3);
+    Health health;
+    timeSquarings(*engine, x, TRIAL_SQUARINGS - 8, health);
+    const double guess = timeSquarings(*engine, x, 8, health) / 8;
+    trial.res64 = engine->res64(x);
+    if (trial.res64 != reference.value_or(trial.res64)) {
+      throw DeviceError(fmt::format("its residue {:016x} is wrong", trial.res64));
+    }
+
+    // The first round also brings the card's clock to where it stays.
+    auto count = static_cast<u64>(seconds / 3 / guess) + 1;
+    count =
+        static_cast<u64>(seconds * 2 / 3 / timeSquarings(*engine, x, count, health) * static_cast<double>(count)) + 1;
+    engine->takeKernelMicros();
+    trial.micros = timeSquarings(*engine, x, count, health) / static_cast<double>(count) * 1e6;
+    trial.kernelMicros = engine->takeKernelMicros();
+    if (watched) { engine->square(x, count / 8 + 1, {1, -2}); }  // these measure round-off every time
+    timeSquarings(*engine, x, 0, health);
+    trial.roundOff = health.roundOff;
+    if (!health.trusted()) { throw DeviceError(health.stalled ? "its carry stalled" : "its round-off is too high"); }
+    reference = trial.res64;
+  } catch (const std::runtime_error& error) { trial.failure = error.what(); }
+  return trial;
+}
+
+std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
+                               const std::function<void(const Trial&)>& report) {
+  std::vector<ProgramText> texts;
+  for (const Plan& plan : plans) {
+    const bool squaringsOnly = !watched && (reference || &plan != plans.data());
+    std::ranges::move(programTexts(gpu, plan, exponent, squaringsOnly), std::back_inserter(texts));
+  }
+  std::vector<Trial> worked;
+  try {
+    compileAhead(gpu.compiler, texts);
+    for (const Plan& plan : plans) {
+      const Trial trial = measure(plan, seconds);
+      if (report) { report(trial); }
+      if (trial.failure.empty()) { worked.push_back(trial); }
+    }
+  } catch (const Stopped&) {
+    // The caller keeps the best so far.
+  }
+  std::ranges::stable_sort(worked, {}, &Trial::micros);
+  return worked;
+}

@@ -1,0 +1,25 @@
+#include "work/claims.h"
+
+Claim Claims::take(u64 exponent, const std::string& workLine) {
+  const std::scoped_lock lock(mutex);
+  if (!workLines.emplace(exponent, workLine).second) { return nullptr; }
+  publish();
+  return {this, [exponent](Claims* claims) { claims->release(exponent); }};
+}
+
+bool Claims::isHeld(u64 exponent) {
+  const std::scoped_lock lock(mutex);
+  return workLines.contains(exponent);
+}
+
+void Claims::release(u64 exponent) {
+  const std::scoped_lock lock(mutex);
+  workLines.erase(exponent);
+  publish();
+}
+
+void Claims::publish() const {
+  std::string lines;
+  for (const auto& [exponent, line] : workLines) { lines += line + '\n'; }
+  folder.showLinesInHand(lines);
+}

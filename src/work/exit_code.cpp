@@ -1,0 +1,25 @@
+#include "work/exit_code.h"
+
+#include <filesystem>
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "work/locks.h"
+
+ExitCode guarded(const std::function<ExitCode()>& body) {
+  const auto failure = [](std::string_view cause, ExitCode code) {
+    logError(fmt::format("error: {}", cause));
+    return code;
+  };
+  // clang-format off
+  try { return body(); }
+  catch (const Stopped&) { return ExitCode::done; }
+  catch (const InputError& error) { return failure(error.what(), ExitCode::badInput); }
+  catch (const FileError& error) { return failure(error.what(), ExitCode::fileSystemFailed); }
+  catch (const std::filesystem::filesystem_error& error) { return failure(error.what(), ExitCode::fileSystemFailed); }
+  catch (const FolderInUse& error) { return failure(error.what(), ExitCode::folderInUse); }
+  catch (const std::bad_alloc&) { return failure("out of memory", ExitCode::deviceFailed); }
+  catch (const std::exception& error) { return failure(error.what(), ExitCode::deviceFailed); }
+  // clang-format on
+}

@@ -1,0 +1,93 @@
+#include "work/locks.h"
+
+#include <system_error>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/stop.h"
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr std::string_view FOLDER_LOCK = ".gpuowl.lock";
+constexpr std::string_view OUR_MARK = "gpuowl lock 1\n";
+
+auto locking(const fs::path& path, const auto& action) {
+  try {
+    return action();
+  } catch (const std::system_error& error) {
+    throw FileError(fmt::format("{}: cannot write and lock: {}", pathText(path), error.code().message()));
+  }
+}
+
+os::File openLock(const fs::path& path) {
+  return locking(path, [&] { return os::File(path, os::File::Mode::append); });
+}
+
+bool tryLock(const os::File& file, const fs::path& path) {
+  return locking(path, [&] { return file.tryLock(); });
+}
+
+bool isMarked(const fs::path& path) { return readPart(path, 0, OUR_MARK.size()) == OUR_MARK; }
+
+}  // namespace
+
+FolderLock::FolderLock() : file(openLock(FOLDER_LOCK)) {
+  // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
+  for (Backoff backoff(50ms); !tryLock(file, FOLDER_LOCK);) {
+    if (backoff.waited() > 1s || !backoff.pause()) {
+      throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
+                                    pathText(fs::current_path())));
+    }
+  }
+  showLinesInHand("");
+  // The lock may be left from a time when the folder could still be written.
+  replaceFile(".gpuowl.probe", "");
+  removePath(".gpuowl.probe");
+}
+
+void FolderLock::showLinesInHand(std::string_view lines) const {
+  try {
+    file.truncate(0);
+    file.write(lines);
+  } catch (const std::system_error&) {}  // only -status is the poorer for it
+}
+
+std::optional<std::string> FolderLock::linesInHand() {
+  const auto isFree = [] { return os::File(FOLDER_LOCK, os::File::Mode::probe).tryLock(); };
+  if (!fileSize(FOLDER_LOCK) || locking(FOLDER_LOCK, isFree)) { return {}; }
+  return readPart(FOLDER_LOCK, 0, 1 << 20);
+}
+
+FileLock::FileLock(const fs::path& file)
+    : path(pathFor(file)),
+      guardPath(file.parent_path() / textPath("." + pathText(file.filename()) + ".guard")),
+      guard(openLock(guardPath)) {
+  bool told = false;
+  for (Backoff backoff(50ms); !tryTake();) {
+    if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
+      say("waiting for another program to release {}; delete it if AutoPrimeNet is not running", pathText(path));
+    }
+    if (!backoff.pause()) { throw Stopped(); }
+  }
+}
+
+bool FileLock::tryTake() {
+  guarded = guarded || tryLock(guard, guardPath);
+  if (!guarded) { return false; }
+  if (!isMarked(guardPath)) {
+    locking(guardPath, [&] { guard.truncate(0); });
+    appendFile(guardPath, OUR_MARK);
+  }
+  return isMarked(path) || linkUnlessTaken(guardPath, path);  // a dead owner's lock becomes ours
+}
+
+FileLock::~FileLock() {
+  try {
+    removePath(path);
+  } catch (const FileError& error) { say("{}", error.what()); }
+}

@@ -1,0 +1,168 @@
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/sandbox.h"
+#include "device/cache.h"
+#include "device/compile_pool.h"
+#include "device/queue.h"
+#include "device/sources.h"
+#include "device/test_device.h"
+
+namespace {
+
+ProgramText adding(int term) {
+  return {"adder", fmt::format("kernel void add(global int* x) {{ *x += {}; }}", term), "-cl-std=CL1.2"};
+}
+
+ProgramText typo() { return {"typo", "kernel void f(global int* x) { *x = missing; }", ""}; }
+
+// What so many launches of such a program make of zero.
+int sum(const cl::Program& program, Queue& queue, int launches) {
+  int value = 0;
+  const cl::Buffer buffer(testDevice().context(), CL_MEM_COPY_HOST_PTR, sizeof value, &value);
+  cl::Kernel kernel(program, "add");
+  kernel.setArg(0, buffer);
+  for (int i = 0; i < launches; ++i) { queue.launch(kernel, 1, 1); }
+  queue.drain();
+  queue->enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof value, &value);
+  return value;
+}
+
+class KernelCache : public Sandbox {
+ protected:
+  int termOf(const ProgramText& text, const char* folder = "cache", const Device& device = freshDevice()) {
+    return sum(Compiler{&device, root / folder, {}}.build(text), queue, 1);
+  }
+  [[nodiscard]] std::filesystem::path fileIn(const char* folder) const { return listFolder(root / folder).at(0); }
+
+  Queue queue{testDevice(), false};
+};
+
+TEST_F(KernelCache, ServesTheNextStart) {
+  EXPECT_EQ(termOf(adding(1)), 1);
+  EXPECT_EQ(termOf(adding(2), "other"), 2);
+  put(fileIn("cache"), get(fileIn("other")));
+  EXPECT_EQ(termOf(adding(1)), 2) << "it was compiled again";
+}
+
+TEST_F(KernelCache, ReplacesADamagedFile) {
+  termOf(adding(1));
+  const std::string good = get(fileIn("cache"));
+  std::string flipped = good;
+  flipped[good.size() / 2] ^= 1;
+  for (const std::string& damaged : {flipped, good.substr(0, good.size() / 2), std::string()}) {
+    put(fileIn("cache"), damaged);
+    EXPECT_EQ(termOf(adding(1)), 1);
+    EXPECT_TRUE(get(fileIn("cache")) != damaged);
+  }
+}
+
+TEST_F(KernelCache, IsKeyedByDeviceDriverOptionsAndSource) {
+  Device &otherCard = freshDevice(), &otherDriver = freshDevice();
+  otherCard.name += " Ti";
+  otherDriver.driver += ".1";
+  termOf(adding(1));
+  termOf(adding(1));
+  termOf(adding(1), "cache", otherCard);
+  termOf(adding(1), "cache", otherDriver);
+  termOf({"adder", adding(1).source, ""});
+  termOf(adding(2));
+  EXPECT_EQ(listFolder(root / "cache").size(), 5);
+}
+
+TEST_F(KernelCache, MayBeUnwritable) {
+  put("cache", "a file where the folder should be");
+  EXPECT_EQ(termOf(adding(1)), 1);
+}
+
+class Helpers : public KernelCache {
+ protected:
+  Helpers() {
+    setHelperProgram(GPUOWL_PROGRAM);
+    card.memoryBytes = u64{8} << 30;
+  }
+  ~Helpers() override { setHelperProgram({}); }
+  void SetUp() override {
+    if (std::thread::hardware_concurrency() < 2) { GTEST_SKIP() << "one core takes no helpers"; }
+  }
+
+  Device& card = freshDevice();
+  Compiler compiler{&card, root / "cache", {}};
+  std::vector<ProgramText> texts{adding(1), typo(), adding(2), adding(1)};
+};
+
+TEST_F(Helpers, FillTheCacheWithWhatBuilds) {
+  compileAhead(compiler, texts);
+  EXPECT_EQ(listFolder(root / "cache").size(), 2);
+  EXPECT_EQ(sum(loadCached(compiler, adding(2)).value(), queue, 1), 2);
+  EXPECT_THROW(std::ignore = compiler.build(typo()), DeviceError);
+}
+
+TEST_F(Helpers, LeaveNothingWhenTheyCannotStartOrHaveAnotherDevice) {
+  card.driver += ".1";
+  for (const char* program : {GPUOWL_PROGRAM, "missing"}) {
+    setHelperProgram(program);
+    compileAhead(compiler, texts);
+    EXPECT_TRUE(listFolder(root / "cache").empty());
+  }
+  EXPECT_EQ(termOf(adding(1), "cache", card), 1);
+}
+
+TEST_F(Helpers, AreKilledAtAStop) {
+  put("endless", "#!/bin/sh\nexec sleep 100000\n");
+  std::filesystem::permissions("endless", std::filesystem::perms::owner_all);
+  setHelperProgram(root / "endless");
+  requestStop();
+  EXPECT_THROW(compileAhead(compiler, texts), Stopped);
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
+  EXPECT_TRUE(listFolder(root / "cache").empty());
+}
+
+using Compiling = Sandbox;
+
+TEST_F(Compiling, HappensOnceInAProcess) {
+  const Compiler compiler{&testDevice(), {}, {}};
+  EXPECT_EQ(compiler.build(adding(1))(), compiler.build(adding(1))());
+  EXPECT_NE(compiler.build(adding(1))(), compiler.build(adding(2))());
+}
+
+TEST_F(Compiling, DumpsSourceAndBinary) {
+  std::ignore = Compiler{&freshDevice(), {}, root / "dump"}.build(adding(1));
+  EXPECT_EQ(get("dump/adder.cl"), adding(1).source);
+  EXPECT_FALSE(get("dump/adder.bin").empty());
+}
+
+TEST_F(Compiling, FailsWithOneLineThatNamesTheProgramAndTheError) {
+  try {
+    std::ignore = Compiler{&testDevice(), {}, {}}.build(typo());
+    FAIL();
+  } catch (const DeviceError& error) {
+    const std::string message = error.what();
+    EXPECT_TRUE(message.starts_with("kernel typo did not build")) << message;
+    EXPECT_NE(message.find("missing"), std::string::npos) << message;
+    EXPECT_EQ(message.find('\n'), std::string::npos) << message;
+  }
+}
+
+TEST(Queue, RunsEveryLaunchAcrossBatchesAndCountsThem) {
+  Queue queue(testDevice(), true);
+  EXPECT_EQ(sum(Compiler{&testDevice(), {}, {}}.build(adding(2)), queue, 2000), 4000);
+  EXPECT_EQ(queue.takeTimes().at("add").launches, 2000);
+  EXPECT_TRUE(queue.takeTimes().empty());
+}
+
+TEST(Sources, SpliceEveryIncludeAndMarkWhereEachLineCameFrom) {
+  const std::string spliced = splicedSource("pass/rows.cl");
+  EXPECT_EQ(spliced.find("#include"), std::string::npos);
+  EXPECT_NE(spliced.find("#line 1 \"ring/m61.cl\"\n" + std::string(kernelFiles().at("ring/m61.cl"))),
+            std::string::npos);
+
+  const std::string_view file = kernelFiles().at("pass/rows.cl");
+  const size_t rest = file.find('\n', file.rfind("#include")) + 1;
+  const auto line = std::ranges::count(file.substr(0, rest), '\n') + 1;
+  EXPECT_TRUE(spliced.ends_with(fmt::format("#line {} \"pass/rows.cl\"\n{}", line, file.substr(rest))));
+}
+
+}  // namespace

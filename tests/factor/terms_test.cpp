@@ -1,0 +1,73 @@
+#include "factor/pm1/terms.h"
+
+#include <gtest/gtest.h>
+
+#include <primesieve.hpp>
+#include <set>
+
+#include "base/bigint.h"
+
+namespace {
+
+// Holds the exponent of each power of x, and notes the numbers c - j and c + j of each term x^(c^2) - x^(j^2).
+class LogarithmEngine : public Engine {
+ public:
+  static inline const mpz_class X = 12'345;
+  std::set<u64> served;
+
+  [[nodiscard]] u64 exponent() const override { return 0; }
+  [[nodiscard]] EngineInfo info() const override { return {}; }
+  Reg load(const mpz_class& value) override { return {std::make_unique<Logarithm>(value == X ? 1 : 0)}; }
+  Snapshot snapshot(const Reg& x) override {
+    return [value = of(x)] { return value; };
+  }
+  u64 res64(const Reg& x) override { return low64(of(x)); }
+  void copy(Reg& to, const Reg& from) override { of(to) = of(from); }
+  Prepared prepare(const Reg& y) override { return {std::make_unique<Logarithm>(of(y))}; }
+  void mul(Reg& x, const Prepared& y) override { of(x) += of(y); }
+  void mulDifference(Reg& /*x*/, const Prepared& a, const Prepared& b) override {
+    const mpz_class centre = sqrt(of(a));
+    const mpz_class offset = sqrt(of(b));
+    ASSERT_TRUE(centre * centre == of(a) && offset * offset == of(b));
+    served.insert({low64(abs(centre - offset)), low64(centre + offset)});
+  }
+  void add(Reg& /*x*/, const Reg& /*y*/) override { FAIL(); }
+  void sub(Reg& /*x*/, const Reg& /*y*/) override { FAIL(); }
+  Health takeHealth() override { return {}; }
+
+ private:
+  struct Logarithm : Storage {
+    explicit Logarithm(mpz_class initial) : value(std::move(initial)) {}
+    mpz_class value;
+  };
+  static mpz_class& of(const auto& handle) { return static_cast<Logarithm&>(*handle.storage).value; }
+  void repeat(Reg& x, u64 times, Step /*step*/) override { of(x) <<= times; }
+};
+
+void expectCoveredMeansServed(u64 from, u64 to, const Layout& layout) {
+  LogarithmEngine engine;
+  TermProduct terms(engine, LogarithmEngine::X, 1, from, to, layout);
+  primesieve::iterator primes(std::max(from, LARGEST_STRIDE_PRIME) + 1);
+  for (u64 prime = primes.next_prime(); terms.covered() < to;) {
+    terms.advance();
+    for (; prime <= terms.covered(); prime = primes.next_prime()) {
+      ASSERT_TRUE(engine.served.contains(prime)) << prime;
+    }
+  }
+  EXPECT_EQ(terms.covered(), to);
+  EXPECT_TRUE(terms.check());
+}
+
+}  // namespace
+
+TEST(TermProduct, HasTakenInEveryPrimeThatItCallsCovered) {
+  expectCoveredMeansServed(3, 7, makeLayout(6, 1));
+  expectCoveredMeansServed(3, 60'000, makeLayout(6, 5));  // three segments
+  expectCoveredMeansServed(1000, 40'000, makeLayout(210, 130));
+  expectCoveredMeansServed(100, 9'000, makeLayout(2310, 300));
+}
+
+TEST(TermProduct, GoesBeyond32Bits) {
+  expectCoveredMeansServed((u64{1} << 32) - 20'000, (u64{1} << 32) + 20'000, makeLayout(30, 30));
+  expectCoveredMeansServed(10'000'000'000'000, 10'000'000'020'000, makeLayout(210, 60));
+}

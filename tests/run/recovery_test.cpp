@@ -1,0 +1,256 @@
+// Right answers from engines that go wrong.
+#include "formats/residue.h"
+#include "run/task_test.h"
+
+namespace {
+
+class Recovery : public TaskTest {
+ protected:
+  // Runs the task with a fault at each of the given operations in turn, and returns how many faults struck.
+  u64 campaign(const Task& task, const std::vector<std::set<u64>>& plans) {
+    const Result expected = finish(task);
+    u64 faults = 0;
+    for (const auto& plan : plans) {
+      for (const auto& folder : listFolder(".")) {
+        if (is_directory(folder)) { std::filesystem::remove_all(folder); }
+      }
+      FaultyEngines engines(task.exponent);
+      engines.faultsAt = plan;
+      engines.damage = DAMAGES.at(random() % DAMAGES.size());
+      const Result result = finish(task, engines);
+      SCOPED_TRACE(fmt::format("{} at {}, damage {}", task.exponent, *plan.begin(), static_cast<int>(engines.damage)));
+      EXPECT_EQ(result.prime, expected.prime);
+      EXPECT_EQ(result.res64, expected.res64);
+      EXPECT_EQ(result.res2048, expected.res2048);
+      EXPECT_EQ(result.certHash, expected.certHash);
+      if (expected.proof) { EXPECT_EQ(result.proof.value().md5, expected.proof->md5); }
+      faults += engines.faults;
+    }
+    return faults;
+  }
+
+  u64 operationsOf(const Task& task) {
+    FaultyEngines engines(task.exponent);
+    finish(task, engines);
+    cleanUp(task, Result(), settings);
+    return engines.operations;
+  }
+
+  std::vector<std::set<u64>> everyOperation(const Task& task) {
+    std::vector<std::set<u64>> plans(operationsOf(task));
+    for (u64 i = 0; i < plans.size(); ++i) { plans[i] = {i + 1}; }
+    return plans;
+  }
+
+  // Three faults each. The second follows the first closely, so that many strike during a recovery.
+  std::vector<std::set<u64>> randomPlans(const Task& task, int count) {
+    const u64 operations = operationsOf(task);
+    std::vector<std::set<u64>> plans(count);
+    for (auto& plan : plans) {
+      const u64 first = 1 + random() % operations;
+      plan = {first, first + 1 + random() % 300, 1 + random() % (2 * operations)};
+    }
+    return plans;
+  }
+
+  static constexpr std::array DAMAGES = {Damage::flipBit, Damage::flipBit,  Damage::flipBit,    Damage::zeros,
+                                         Damage::noise,   Damage::roundOff, Damage::deviceError};
+  std::mt19937_64 random{20'260'105};
+};
+
+TEST_F(Recovery, PrpSurvivesAFaultInEveryOperation) {
+  settings.dir.clear();
+  settings.proofPower = 0;
+  for (const u64 p : {127, 149}) {
+    const auto plans = everyOperation(prp(p));
+    EXPECT_EQ(campaign(prp(p), plans), plans.size());
+  }
+}
+
+TEST_F(Recovery, SafeLlSurvivesAFaultInEveryOperation) {
+  settings.dir.clear();
+  settings.llSafe = true;
+  settings.shift = 77;
+  for (const u64 p : {127, 149}) {
+    const auto plans = everyOperation(ll(p));
+    EXPECT_EQ(campaign(ll(p), plans), plans.size());
+  }
+}
+
+// A second run with another shift would repeat this error.
+TEST_F(Recovery, SafeLlNoticesAnEngineThatNeverSubtracts) {
+  settings.llSafe = true;
+  FaultyEngines engines(1277);
+  engines.losesAddends = true;
+  const Result result = finish(ll(1277), engines);
+  EXPECT_EQ(result.res64, low64(llTerm(1277, 1275)));
+  EXPECT_EQ(result.errors.gerbicz, 2);
+  EXPECT_EQ(result.errors.jacobi, 0);
+}
+
+TEST_F(Recovery, AThousandRandomFaultsGiveNoWrongResult) {
+  settings.dir.clear();
+  settings.proofPower = 0;
+  settings.llSafe = true;
+  settings.shift = 300;
+  u64 faults = 0;
+  for (const Task& task : {prp(607), prp(599), ll(607), ll(599)}) { faults += campaign(task, randomPlans(task, 110)); }
+  EXPECT_GE(faults, 1000);
+}
+
+TEST_F(Recovery, ProofsCofactorsAndCertsSurviveRandomFaults) {
+  settings.proofPower = 3;
+  EXPECT_GT(campaign(prp(599), randomPlans(prp(599), 40)), 40);
+  settings.proofPower = 0;
+  for (const int type : {1, 5}) {
+    Task task = prp(1063);
+    task.knownFactors = {1485761479};
+    task.residueType = type;
+    EXPECT_GT(campaign(task, randomPlans(task, 15)), 15);
+  }
+  Task cert = taskOf(TaskKind::cert, 599);
+  cert.squarings = 100;
+  put("M599.cert", toBytes(prpTerm(599, 99), residueBytes(599)));
+  std::vector<std::set<u64>> plans;
+  for (u64 operation = 1; operation < 320; operation += operation < 10 ? 1 : 7) { plans.push_back({operation}); }
+  EXPECT_GT(campaign(cert, plans), 30);
+}
+
+TEST_F(Recovery, InjectShowsOneCountedErrorInEachKindOfTest) {
+  for (const u64 iteration : {1, 400, 1200, 1275}) {
+    settings.inject = iteration;
+    for (const auto& [task, safe] : {std::pair(prp(1277), false), {ll(1277), false}, {ll(1277), true}}) {
+      settings.llSafe = safe;
+      const Result result = finish(task);
+      EXPECT_EQ(result.res64, task.kind == TaskKind::prp ? prpRes64(1277) : low64(llTerm(1277, 1275)));
+      EXPECT_EQ(task.kind == TaskKind::ll && !safe ? result.errors.jacobi : result.errors.gerbicz, 1);
+      cleanUp(task, result, settings);
+    }
+  }
+  EXPECT_TRUE(said("1277 EE "));
+}
+
+TEST_F(Recovery, ErrorCountsOutliveARestart) {
+  settings.inject = 100;
+  for (const Task& task : {prp(1277), ll(1277)}) { runFor(task, 400); }
+  settings.inject.reset();
+  EXPECT_EQ(taskState(prp(1277), settings).errors, 1);
+  EXPECT_EQ(finish(prp(1277)).errors.gerbicz, 1);
+  EXPECT_EQ(finish(ll(1277)).errors.jacobi, 1);
+}
+
+TEST_F(Recovery, JacobiRollsBackToTheLastTermThatPassedEvenAfterARestart) {
+  settings.shift = 5;
+  runFor(ll(1277), 500);
+  runUntilOperation(ll(1277), 101);
+  Savefile file = savefile("ll-1277/1277-000000600.ll");
+  EXPECT_EQ(fieldOf(file.trailer, "soundIteration"), 500);
+  while (mpz_jacobi(reduce(file.residue * file.residue - 4, 1277).get_mpz_t(), mersenne(1277).get_mpz_t()) != 1) {
+    ++file.residue;
+  }
+  put("ll-1277/1277-000000600.ll", encodeSavefile(file));
+
+  FaultyEngines engines(1277);
+  const Result result = finish(ll(1277), engines);
+  EXPECT_EQ(result.res64, low64(llTerm(1277, 1275)));
+  EXPECT_EQ(result.errors.jacobi, 1);
+  EXPECT_LT(engines.squarings, (1277 - 600) + (1277 - 500) + 100);
+}
+
+TEST_F(Recovery, JacobiRunsBesideTheTest) {
+  settings.jacobiStep = 200;
+  settings.inject = 9000;
+  FaultyEngines engines(9697);
+  engines.onOperation = [&](u64 operation) {
+    const bool waiting = operation > 200 && operation < 8000 && !said("Jacobi check passed at iteration 200\n");
+    if (waiting) { std::this_thread::sleep_for(std::chrono::milliseconds(5)); }
+  };
+  const Result result = finish(ll(9697), engines);
+  EXPECT_EQ(result.res64, 0xa23dad2328692889);
+  EXPECT_EQ(result.errors.jacobi, 1);
+  EXPECT_TRUE(said("Jacobi check passed at iteration 200\n"));
+  EXPECT_FALSE(said("set aside"));
+}
+
+TEST_F(Recovery, AWipedLlResidueIsNeverAPrime) {
+  settings.dir.clear();
+  settings.shift = 0;
+  for (u64 operation = 135; operation < 160; ++operation) {
+    FaultyEngines engines(149);
+    engines.damage = Damage::zeros;
+    engines.faultsAt = {operation};
+    EXPECT_EQ(finish(ll(149), engines).res64, low64(llTerm(149, 147))) << operation;
+  }
+}
+
+TEST_F(Recovery, OneFaultIsRetriedOnTheSamePlan) {
+  FaultyEngines engines(9697);
+  engines.faultsAt = {3000};
+  EXPECT_EQ(finish(prp(9697), engines).errors.gerbicz, 1);
+  EXPECT_EQ(engines.rung, 0);
+}
+
+TEST_F(Recovery, APlanThatKeepsFailingGivesWayToASaferOneThatIsRemembered) {
+  for (const auto& [task, damage] :
+       {std::pair(prp(1277), Damage::flipBit), {prp(1279), Damage::roundOff}, {ll(1277), Damage::roundOff}}) {
+    FaultyEngines engines(task.exponent);
+    engines.damage = damage;
+    engines.brokenFrom = 700;
+    engines.firstSoundRung = 1;
+    settings.iterations = 1000;
+    EXPECT_FALSE(run(task, engines));
+    EXPECT_EQ(engines.rung, 1);
+
+    settings.iterations.reset();
+    FaultyEngines restarted(task.exponent);
+    const Result result = finish(task, restarted);
+    EXPECT_EQ(result.res64, task.kind == TaskKind::prp ? prpRes64(task.exponent) : low64(llTerm(1277, 1275)));
+    EXPECT_EQ(result.fftLength, 1024);
+    EXPECT_EQ(damage == Damage::roundOff ? result.errors.roundOff : result.errors.gerbicz, 2);
+  }
+}
+
+TEST_F(Recovery, ADeviceThatIsBrokenForGoodEndsTheRunAndLeavesTheSavefilesAlone) {
+  settings.saveSeconds = 0;
+  settings.savefilesKept = 1;
+  for (const auto& [task, folder] : {std::pair(prp(149), "149"), {ll(149), "ll-149"}}) {
+    runFor(task, 50);
+    const auto before = contents(folder);
+    for (const Damage damage : {Damage::zeros, Damage::noise, Damage::roundOff, Damage::deviceError}) {
+      FaultyEngines engines(149);
+      engines.damage = damage;
+      engines.brokenFrom = 1;
+      EXPECT_THROW(run(task, engines), DeviceError);
+      EXPECT_EQ(engines.rung, engines.lastRung);
+      EXPECT_EQ(contents(folder), before);
+    }
+  }
+}
+
+// Unlike noise, it repeats itself and gets small numbers right.
+TEST_F(Recovery, AStuckBitPutsNoBlameOnTheSavefiles) {
+  runFor(prp(599), 200);
+  const auto before = contents("599");
+  FaultyEngines engines(599);
+  engines.damage = Damage::stuckBit;
+  engines.brokenFrom = 1;
+  EXPECT_THROW(run(prp(599), engines), DeviceError);
+  EXPECT_EQ(contents("599"), before);
+}
+
+TEST_F(Recovery, ADeviceThatBreaksAtAnyPointCostsNoSavefile) {
+  settings.proofPower = 2;
+  for (u64 operation = 1, last = operationsOf(prp(599)); operation < last; operation += 61) {
+    FaultyEngines engines(599);
+    engines.damage = operation % 2 == 0 ? Damage::zeros : Damage::noise;
+    engines.brokenFrom = operation;
+    EXPECT_THROW(run(prp(599), engines), DeviceError) << operation;
+    const Result result = finish(prp(599));
+    EXPECT_EQ(result.res64, prpRes64(599));
+    EXPECT_TRUE(proofIsValid(599, result));
+    cleanUp(prp(599), result, settings);
+  }
+  EXPECT_FALSE(said("set aside"));
+}
+
+}  // namespace

@@ -1,0 +1,77 @@
+// A fixture that runs tasks in an empty folder, and the plain GMP arithmetic that their results are compared with.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "base/hash.h"
+#include "base/sandbox.h"
+#include "engine/gmp_engine.h"
+#include "formats/savefile.h"
+#include "run/faulty_engine.h"
+#include "work/kinds.h"
+
+inline Task taskOf(TaskKind kind, u64 exponent) {
+  Task task;
+  task.kind = kind;
+  task.exponent = exponent;
+  return task;
+}
+inline Task prp(u64 exponent) { return taskOf(TaskKind::prp, exponent); }
+inline Task ll(u64 exponent) { return taskOf(TaskKind::ll, exponent); }
+
+inline mpz_class powerMod(const mpz_class& base, const mpz_class& exponent, const mpz_class& modulus) {
+  mpz_class power;
+  mpz_powm(power.get_mpz_t(), base.get_mpz_t(), exponent.get_mpz_t(), modulus.get_mpz_t());
+  return power;
+}
+inline mpz_class prpTerm(u64 p, u64 k) { return powerMod(3, mpz_class(1) << k, mersenne(p)); }
+inline u64 prpRes64(u64 p) { return low64(powerMod(3, mersenne(p) - 1, mersenne(p))); }
+inline mpz_class llTerm(u64 p, u64 k) {
+  mpz_class s = reduce(4, p);
+  for (u64 i = 0; i < k; ++i) { s = reduce(s * s - 2, p); }
+  return s;
+}
+
+class TaskTest : public Sandbox {
+ protected:
+  std::optional<Result> run(const Task& task, EngineSource& engines) { return runTask(task, settings, engines).result; }
+  std::optional<Result> run(const Task& task) { return run(task, *gmpEngines(task.exponent)); }
+  Result finish(const Task& task, EngineSource& engines) { return run(task, engines).value(); }
+  Result finish(const Task& task) { return run(task).value(); }
+
+  // As -iters does.
+  void runFor(const Task& task, u64 iterations) {
+    settings.iterations = iterations;
+    EXPECT_FALSE(run(task));
+    settings.iterations.reset();
+  }
+
+  // As a signal does. The task may still finish, when little was left.
+  std::optional<Result> runUntilOperation(const Task& task, u64 last) {
+    FaultyEngines engines(task.exponent);
+    engines.onOperation = [last](u64 operation) {
+      if (operation == last) { requestStop(); }
+    };
+    auto result = run(task, engines);
+    resetStop();
+    return result;
+  }
+
+  bool proofIsValid(u64 exponent, const Result& result) {
+    const std::string path = fmt::format("proof/{}-{}.proof", exponent, result.proof.value().power);
+    return toHex(md5(get(path))) == result.proof->md5 && verifyProofFile(path, *gmpEngines(exponent)).value();
+  }
+
+  [[nodiscard]] Savefile savefile(const std::string& path) const { return decodeSavefile(get(path)); }
+
+  // The name and content of each file in a folder.
+  [[nodiscard]] std::map<std::string, std::string> contents(const std::string& folder) const {
+    std::map<std::string, std::string> files;
+    for (const auto& path : listFolder(folder)) {
+      if (is_regular_file(path)) { files[pathText(path.filename())] = get(path); }
+    }
+    return files;
+  }
+
+  RunSettings settings;
+};

@@ -1,0 +1,12 @@
+# cmake -DFOLDER=src/<layer> -DVISIBLE=<layers> -P check_includes.cmake: fails on an include from any other layer.
+cmake_minimum_required(VERSION 3.22)
+file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.h)
+foreach(file IN LISTS files)
+  file(STRINGS ${file} includes REGEX "^#include \"")
+  foreach(include IN LISTS includes)
+    string(REGEX REPLACE "^#include \"([^/\"]*).*" "\\1" layer "${include}")
+    if(NOT layer IN_LIST VISIBLE)
+      message(SEND_ERROR "${file}: ${include} goes against the order of the layers in CMakeLists.txt")
+    endif()
+  endforeach()
+endforeach()
