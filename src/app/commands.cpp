@@ -15,13 +15,15 @@
 #include "work/worker.h"
 #include "work/worker_files.h"
 
+namespace gpuowl::app {
+
 namespace {
 
-ExitCode passedIf(bool passed) { return passed ? ExitCode::done : ExitCode::checkFailed; }
+work::ExitCode passedIf(bool passed) { return passed ? work::ExitCode::done : work::ExitCode::checkFailed; }
 
-ExitCode print(std::string_view text) {
+work::ExitCode print(std::string_view text) {
   fmt::print("{}", text);
-  return ExitCode::done;
+  return work::ExitCode::done;
 }
 
 void greet(const Options& options) {
@@ -29,24 +31,25 @@ void greet(const Options& options) {
   for (const std::string& note : options.notes) { say("note: {}", note); }
 }
 
-ExitCode report(const Options& options) {
+work::ExitCode report(const Options& options) {
   const auto file = std::filesystem::absolute(textPath(options.argument.empty() ? "report.html" : options.argument));
-  replaceFile(file, reportPage(folderStatus(options)));
+  replaceFile(file, status::reportPage(status::folderStatus(options)));
   return print(fmt::format("wrote {}\n", pathText(file)));
 }
 
-ExitCode residue(const Options& options, const EngineOptions& engine) {
+work::ExitCode residue(const Options& options, const machine::EngineOptions& engine) {
   const Task task = parseWorkLine(options.taskLine).value();
   const u64 iterations = *options.residue;
-  if (const auto res64 = residueAfter(task, iterations, options.run, *enginesFor(engine, task.exponent, iterations))) {
+  if (const auto res64 =
+          work::residueAfter(task, iterations, options.run, *machine::enginesFor(engine, task.exponent, iterations))) {
     say("{} {} res64 at iteration {}: {:016x}", task.exponent, kindName(task.kind), iterations, *res64);
   }
-  return ExitCode::done;
+  return work::ExitCode::done;
 }
 
-ExitCode verify(const std::filesystem::path& proof, const EngineOptions& engine) {
-  const u64 exponent = proofExponent(proof);
-  return passedIf(verifyProofFile(proof, *enginesFor(engine, exponent, 0)).value_or(true));
+work::ExitCode verify(const std::filesystem::path& proof, const machine::EngineOptions& engine) {
+  const u64 exponent = work::proofExponent(proof);
+  return passedIf(work::verifyProofFile(proof, *machine::enginesFor(engine, exponent, 0)).value_or(true));
 }
 
 std::vector<u64> benchExponents(const Options& options) {
@@ -61,57 +64,60 @@ std::vector<u64> benchExponents(const Options& options) {
 }
 
 // The commands that measure or check one device and leave the folder alone.
-ExitCode runOnDevice(const Options& options, const EngineOptions& engine) {
+work::ExitCode runOnDevice(const Options& options, const machine::EngineOptions& engine) {
   switch (options.command) {
     case Command::work: return residue(options, engine);
     case Command::verify: return verify(textPath(options.argument), engine);
-    case Command::bench: return passedIf(runBench(engine, benchExponents(options)));
-    case Command::selftest: return passedIf(runSelftest(engine));
-    default: return ExitCode::done;
+    case Command::bench: return passedIf(machine::runBench(engine, benchExponents(options)));
+    case Command::selftest: return passedIf(machine::runSelftest(engine));
+    default: return work::ExitCode::done;
   }
 }
 
 // The commands that own the folder and keep a log in it.
-ExitCode runInFolder(const Options& options, const std::vector<EngineOptions>& engines,
-                     const std::vector<DeviceListing>& devices) {
-  const FolderLock lock;
-  const LogScope log(WorkerFiles::of(0, engines.size()).log);
+work::ExitCode runInFolder(const Options& options, const std::vector<machine::EngineOptions>& engines,
+                           const std::vector<machine::DeviceListing>& devices) {
+  const work::FolderLock lock;
+  const LogScope log(work::WorkerFiles::of(0, engines.size()).log);
   greet(options);
-  return guarded([&] {
-    if (options.command == Command::work) { return runWorkers(lock, options, engines, devices); }
-    for (const EngineOptions& engine : engines) { runTune(engine, options.argument, "config.txt"); }
-    return ExitCode::done;
+  return work::guarded([&] {
+    if (options.command == Command::work) { return work::runWorkers(lock, options, engines, devices); }
+    for (const machine::EngineOptions& engine : engines) { machine::runTune(engine, options.argument, "config.txt"); }
+    return work::ExitCode::done;
   });
 }
 
-ExitCode run(Options options) {
-  if (options.command == Command::help) { return print(helpText(deviceListings())); }
+work::ExitCode run(Options options) {
+  if (options.command == Command::help) { return print(helpText(machine::deviceListings())); }
   if (options.command == Command::version) { return print(fmt::format("{} {}\n", PROGRAM_NAME, programVersion())); }
   if (options.command == Command::status) {
-    return print((options.json ? statusJson : statusText)(folderStatus(options)));
+    return print((options.json ? status::statusJson : status::statusText)(status::folderStatus(options)));
   }
 
   if (options.command == Command::report) { return report(options); }
 
   const bool runsWorkFile = options.command == Command::work && options.taskLine.empty();
   if (!runsWorkFile) { options.engine.workersOnDevice = 1; }
-  checkEngineOptions(options.engine);
+  machine::checkEngineOptions(options.engine);
   const bool needsNoDevice = lowerCase(options.engine.fft) == "gmp" && options.devices.empty();
-  const std::vector<DeviceListing> devices = needsNoDevice ? std::vector<DeviceListing>() : deviceListings();
-  std::vector<EngineOptions> engines = workerEngines(options, devices);
+  const std::vector<machine::DeviceListing> devices =
+      needsNoDevice ? std::vector<machine::DeviceListing>() : machine::deviceListings();
+  std::vector<machine::EngineOptions> engines = workerEngines(options, devices);
   if (options.command == Command::work && !runsWorkFile) { engines.resize(1); }
 
   if (options.command == Command::tune || (options.command == Command::work && !options.residue)) {
     return runInFolder(options, engines, devices);
   }
   greet(options);
-  ExitCode gravest = ExitCode::done;
-  for (const EngineOptions& engine : engines) { gravest = std::max(gravest, runOnDevice(options, engine)); }
+  work::ExitCode gravest = work::ExitCode::done;
+  for (const machine::EngineOptions& engine : engines) { gravest = std::max(gravest, runOnDevice(options, engine)); }
   return gravest;
 }
 
 }  // namespace
 
-ExitCode runProgram(const std::vector<std::string>& arguments) {
-  return guarded([&] { return run(readOptions(arguments)); });
+work::ExitCode runProgram(const std::vector<std::string>& arguments) {
+  return work::guarded([&] { return run(readOptions(arguments)); });
 }
+
+}  // namespace gpuowl::app

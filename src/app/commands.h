@@ -6,5 +6,9 @@
 
 #include "work/exit_code.h"
 
+namespace gpuowl::app {
+
 // `arguments` leaves out the program's name. -dir changes the current folder.
-ExitCode runProgram(const std::vector<std::string>& arguments);
+work::ExitCode runProgram(const std::vector<std::string>& arguments);
+
+}  // namespace gpuowl::app

@@ -7,16 +7,18 @@
 #include "base/errors.h"
 #include "base/text.h"
 
+namespace gpuowl::app {
+
 namespace {
 
-bool isNamed(const DeviceListing& device, std::size_t number, DeviceKey key, std::string_view name) {
+bool isNamed(const machine::DeviceListing& device, std::size_t number, DeviceKey key, std::string_view name) {
   if (key == DeviceKey::number) { return toWhole(name) == number; }
   const std::string known = lowerCase(key == DeviceKey::uid ? device.uid : device.pci);
   // A PCI address may leave out its domain.
   return !name.empty() && (known == name || (key == DeviceKey::pci && known.ends_with(fmt::format(":{}", name))));
 }
 
-std::vector<std::size_t> chosenDevices(const Options& options, const std::vector<DeviceListing>& listings) {
+std::vector<std::size_t> chosenDevices(const Options& options, const std::vector<machine::DeviceListing>& listings) {
   std::vector<std::size_t> chosen;
   // With no driver, small exponents and -fft gmp still run, and for the rest the engine says what to install.
   if (options.devices.empty() || listings.empty()) { return chosen; }
@@ -37,10 +39,13 @@ std::vector<std::size_t> chosenDevices(const Options& options, const std::vector
 
 }  // namespace
 
-std::vector<EngineOptions> workerEngines(const Options& options, const std::vector<DeviceListing>& listings) {
+std::vector<machine::EngineOptions> workerEngines(const Options& options,
+                                                  const std::vector<machine::DeviceListing>& listings) {
   const std::vector<std::size_t> devices = chosenDevices(options, listings);
   const std::size_t perDevice = options.engine.workersOnDevice;
-  std::vector<EngineOptions> workers(perDevice * std::max<std::size_t>(devices.size(), 1), options.engine);
+  std::vector<machine::EngineOptions> workers(perDevice * std::max<std::size_t>(devices.size(), 1), options.engine);
   for (std::size_t i = 0; i < perDevice * devices.size(); ++i) { workers[i].device = devices[i / perDevice]; }
   return workers;
 }
+
+}  // namespace gpuowl::app

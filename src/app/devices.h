@@ -5,5 +5,10 @@
 
 #include "app/options.h"
 
+namespace gpuowl::app {
+
 // One entry for each worker, never none. Throws InputError for a device that is not among `listings`.
-std::vector<EngineOptions> workerEngines(const Options& options, const std::vector<DeviceListing>& listings);
+std::vector<machine::EngineOptions> workerEngines(const Options& options,
+                                                  const std::vector<machine::DeviceListing>& listings);
+
+}  // namespace gpuowl::app

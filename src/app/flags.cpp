@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "formats/work_line.h"
 
+namespace gpuowl::app {
+
 namespace {
 
 using Text = std::string_view;
@@ -63,7 +65,7 @@ void kernelOptions(Options& options, Text list) {
     for (const Text item : split(part, ' ')) {
       const std::size_t equals = item.find('=');
       const std::string name = upperCase(item.substr(0, equals));
-      if (isKernelOption(name)) {
+      if (machine::isKernelOption(name)) {
         options.engine.use[name] = equals == Text::npos ? "1" : item.substr(equals + 1);
       } else if (!name.empty()) {
         foreign += (foreign.empty() ? "" : ",") + name;
@@ -104,9 +106,9 @@ constexpr Flag WORK[] = {
 
 constexpr Flag TESTS[] = {
   {"proof", "POWER", "Proof power, 1 to 13, or 0 for no proof (default: by exponent and free disk)",
-   [](Options& o, Text v) { o.run.proofPower = whole(v, 0, MAX_PROOF_POWER); }},
+   [](Options& o, Text v) { o.run.proofPower = whole(v, 0, run::MAX_PROOF_POWER); }},
   {"block", "N", "Block size of the Gerbicz check for a new test (default: by exponent)",
-   [](Options& o, Text v) { o.run.block = whole(v, MIN_BLOCK, MAX_BLOCK); }},
+   [](Options& o, Text v) { o.run.block = whole(v, run::MIN_BLOCK, run::MAX_BLOCK); }},
   {"log", "N", "Iterations between progress lines (default: by speed)",
    [](Options& o, Text v) { o.run.logStep = whole(v, 1); }},
   {"shift", "N", "Shift of a new LL test (default: random)",
@@ -213,3 +215,5 @@ constexpr FlagGroup GROUPS[] = {{"Work", WORK},         {"Tests", TESTS},
 }  // namespace
 
 std::span<const FlagGroup> flagGroups() { return GROUPS; }
+
+}  // namespace gpuowl::app

@@ -4,6 +4,8 @@
 #include <span>
 #include <string_view>
 
+namespace gpuowl::app {
+
 struct Options;
 
 struct Flag {
@@ -21,3 +23,5 @@ struct FlagGroup {
 };
 
 std::span<const FlagGroup> flagGroups();
+
+}  // namespace gpuowl::app

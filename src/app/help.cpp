@@ -5,7 +5,9 @@
 #include "app/flags.h"
 #include "base/version.h"
 
-std::string helpText(const std::vector<DeviceListing>& devices) {
+namespace gpuowl::app {
+
+std::string helpText(const std::vector<machine::DeviceListing>& devices) {
   std::string text = fmt::format(
       "{} {}: tests Mersenne numbers for primality on a GPU\n\n"
       "Usage: gpuowl [flags]\n"
@@ -30,3 +32,5 @@ std::string helpText(const std::vector<DeviceListing>& devices) {
   }
   return text;
 }
+
+}  // namespace gpuowl::app

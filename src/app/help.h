@@ -6,4 +6,8 @@
 
 #include "machine/engines.h"
 
-std::string helpText(const std::vector<DeviceListing>& devices);
+namespace gpuowl::app {
+
+std::string helpText(const std::vector<machine::DeviceListing>& devices);
+
+}  // namespace gpuowl::app

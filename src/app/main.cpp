@@ -4,9 +4,11 @@
 #include "base/stop.h"
 #include "machine/engines.h"
 
+using namespace gpuowl;
+
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments = os::arguments(argc, argv);
-  if (serveAsHelper(arguments)) { return 0; }
+  if (machine::serveAsHelper(arguments)) { return 0; }
   stopOnSignals();
-  return static_cast<int>(runProgram(arguments));
+  return static_cast<int>(app::runProgram(arguments));
 }

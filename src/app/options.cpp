@@ -15,6 +15,8 @@
 #include "formats/text_file.h"
 #include "formats/work_line.h"
 
+namespace gpuowl::app {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -142,3 +144,5 @@ Options readOptions(const std::vector<std::string>& arguments) {
   placeFiles(options);
   return options;
 }
+
+}  // namespace gpuowl::app

@@ -9,10 +9,12 @@
 #include "machine/engines.h"
 #include "work/settings.h"
 
+namespace gpuowl::app {
+
 enum class Command { work, help, version, verify, bench, selftest, tune, status, report, nothing };
 enum class DeviceKey { number, uid, pci };
 
-struct Options : WorkSettings {
+struct Options : work::WorkSettings {
   Command command = Command::work;
   std::string argument;  // the command's value, if it has one
   bool json = false;
@@ -23,7 +25,7 @@ struct Options : WorkSettings {
   DeviceKey deviceKey = DeviceKey::number;
   std::string devices;  // a comma list of that key, or "all"; empty for the first device
   bool cacheKernels = true;
-  EngineOptions engine;
+  machine::EngineOptions engine;
 
   std::vector<std::string> notes;  // on settings that mean nothing here
   void note(std::string text);
@@ -31,3 +33,5 @@ struct Options : WorkSettings {
 
 // Also enters the folder that -dir names. Throws InputError, with the file and line of a bad setting.
 Options readOptions(const std::vector<std::string>& arguments);
+
+}  // namespace gpuowl::app

@@ -1,5 +1,7 @@
 #include "base/bigint.h"
 
+namespace gpuowl::inline base {
+
 static_assert(GMP_NUMB_BITS == 64);
 
 mpz_class toBig(u64 value) {
@@ -28,3 +30,5 @@ mpz_class powerMod(const mpz_class& base, u64 exponent, const mpz_class& modulus
 }
 
 bool isPrime(u64 n) { return mpz_probab_prime_p(toBig(n).get_mpz_t(), 1) != 0; }  // exact below 2^64
+
+}  // namespace gpuowl::inline base

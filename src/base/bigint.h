@@ -5,6 +5,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline base {
+
 mpz_class toBig(u64 value);
 // The low 64 bits of a value that is not negative.
 u64 low64(const mpz_class& value);
@@ -15,3 +17,5 @@ mpz_class reduce(mpz_class value, u64 exponent);
 // base^exponent modulo `modulus`.
 mpz_class powerMod(const mpz_class& base, u64 exponent, const mpz_class& modulus);
 bool isPrime(u64 n);
+
+}  // namespace gpuowl::inline base

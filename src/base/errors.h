@@ -3,6 +3,8 @@
 
 #include <stdexcept>
 
+namespace gpuowl::inline base {
+
 // A flag, a line or a file's content that cannot be used.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -17,3 +19,5 @@ struct DeviceError : std::runtime_error {
 struct FileError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+}  // namespace gpuowl::inline base

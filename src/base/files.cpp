@@ -11,6 +11,8 @@
 #include "base/errors.h"
 #include "base/os.h"
 
+namespace gpuowl::inline base {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -197,3 +199,5 @@ bool linkUnlessTaken(const fs::path& from, const fs::path& to) {
 }
 
 void setFileHook(FileHook hook) { fileHook() = std::move(hook); }
+
+}  // namespace gpuowl::inline base

@@ -11,6 +11,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline base {
+
 // Paths to and from UTF-8. Use these, not path::string(), which loses characters on Windows.
 std::string pathText(const std::filesystem::path& path);
 std::filesystem::path textPath(std::string_view text);
@@ -48,3 +50,5 @@ enum class FileStep { open, write, sync, rename, link, remove, makeFolder, syncF
 // std::system_error or FileError to fail the step. Set it while no other thread runs; an empty one removes it.
 using FileHook = std::function<void(FileStep, const std::filesystem::path&)>;
 void setFileHook(FileHook hook);
+
+}  // namespace gpuowl::inline base

@@ -8,6 +8,8 @@
 #include <array>
 #include <bit>
 
+namespace gpuowl::inline base {
+
 namespace {
 
 const u8* bytesOf(std::string_view data) { return reinterpret_cast<const u8*>(data.data()); }
@@ -90,3 +92,5 @@ std::string toHex(std::string_view bytes) {
   for (const char byte : bytes) { hex += fmt::format("{:02x}", static_cast<u8>(byte)); }
   return hex;
 }
+
+}  // namespace gpuowl::inline base

@@ -6,6 +6,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline base {
+
 // zlib's CRC-32.
 u32 crc32Of(std::string_view data);
 // FIPS 202 SHA3-256 of `first` followed by `second`: 32 bytes.
@@ -16,3 +18,5 @@ std::string md5(std::string_view data);
 u64 blake2b64(std::string_view data);
 // Two lower-case digits for each byte, in order.
 std::string toHex(std::string_view bytes);
+
+}  // namespace gpuowl::inline base

@@ -10,6 +10,8 @@
 #include "base/os.h"
 #include "base/text.h"
 
+namespace gpuowl::inline base {
+
 namespace {
 
 constexpr int BAR_CELLS = 20;
@@ -86,3 +88,5 @@ void setLogListener(std::function<void(std::string_view)> listener) {
   const std::scoped_lock lock(console().mutex);
   console().listener = std::move(listener);
 }
+
+}  // namespace gpuowl::inline base

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <utility>
 
+namespace gpuowl::inline base {
+
 // Prints one line after the time of day. Any thread may call it, and a full disk does not make it throw.
 void logLine(std::string_view line);
 // Likewise for the line that says why a run failed, which goes to standard error.
@@ -47,3 +49,5 @@ auto withThisLog(Work work) {
 
 // For tests: lines go to `listener`, without the time, instead of standard output. An empty one restores that.
 void setLogListener(std::function<void(std::string_view)> listener);
+
+}  // namespace gpuowl::inline base

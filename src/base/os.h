@@ -11,6 +11,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline base {
+
 namespace os {
 
 class File {
@@ -72,3 +74,5 @@ std::filesystem::path userCacheFolder();
 std::filesystem::path ownProgram();
 
 }  // namespace os
+
+}  // namespace gpuowl::inline base

@@ -15,6 +15,8 @@
 
 #include "base/os.h"
 
+namespace gpuowl::inline base {
+
 namespace os {
 namespace {
 
@@ -159,5 +161,7 @@ std::filesystem::path userCacheFolder() {
 std::filesystem::path ownProgram() { return "/proc/self/exe"; }
 
 }  // namespace os
+
+}  // namespace gpuowl::inline base
 
 #endif

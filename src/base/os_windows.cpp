@@ -16,6 +16,8 @@
 #include "base/files.h"
 #include "base/os.h"
 
+namespace gpuowl::inline base {
+
 namespace os {
 namespace {
 
@@ -175,5 +177,7 @@ PfnDliHook __pfnDliFailureHook2 = [](unsigned failure, DelayLoadInfo* /*call*/) 
   if (failure == dliFailLoadLib) { return reinterpret_cast<FARPROC>(GetModuleHandleW(nullptr)); }
   return []() -> INT_PTR { return -1001; };  // CL_PLATFORM_NOT_FOUND_KHR
 };
+
+}  // namespace gpuowl::inline base
 
 #endif

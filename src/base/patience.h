@@ -7,6 +7,8 @@
 #include "base/errors.h"
 #include "base/stop.h"
 
+namespace gpuowl::inline base {
+
 // Calls `attempt` until it throws no FileError, and tells `complain` of each new one. Passes the error on at a stop
 // request, or once `isWorthWaiting` says no to the time waited so far.
 auto keepTrying(const auto& attempt, const auto& complain, const auto& isWorthWaiting) {
@@ -21,3 +23,5 @@ auto keepTrying(const auto& attempt, const auto& complain, const auto& isWorthWa
     }
   }
 }
+
+}  // namespace gpuowl::inline base

@@ -6,6 +6,8 @@
 
 #include "base/os.h"
 
+namespace gpuowl::inline base {
+
 namespace {
 std::atomic<bool> stop{false};
 }
@@ -28,3 +30,5 @@ bool Backoff::pause() {
   total += duration;
   return sleepUnlessStopped(duration);
 }
+
+}  // namespace gpuowl::inline base

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <exception>
 
+namespace gpuowl::inline base {
+
 void requestStop();
 bool stopRequested();
 // Withdraws the request.
@@ -34,3 +36,5 @@ class Backoff {
   std::chrono::milliseconds longest;
   std::chrono::milliseconds total{0};
 };
+
+}  // namespace gpuowl::inline base

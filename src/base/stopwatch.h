@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+namespace gpuowl::inline base {
+
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
@@ -11,3 +13,5 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now();
 };
+
+}  // namespace gpuowl::inline base

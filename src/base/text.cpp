@@ -7,6 +7,8 @@
 #include <cctype>
 #include <charconv>
 
+namespace gpuowl::inline base {
+
 namespace {
 
 template <typename Number>
@@ -71,3 +73,5 @@ std::string formatTime(const std::tm& time, const char* format) {
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &time)};
 }
+
+}  // namespace gpuowl::inline base

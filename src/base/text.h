@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline base {
+
 std::string_view trimmed(std::string_view text);
 // ASCII letters only.
 std::string lowerCase(std::string_view text);
@@ -27,3 +29,5 @@ std::optional<double> toReal(std::string_view text);
 std::string bytesText(u64 bytes);
 // As strftime() does.
 std::string formatTime(const std::tm& time, const char* format);
+
+}  // namespace gpuowl::inline base

@@ -1,3 +1,7 @@
 #include "base/version.h"
 
+namespace gpuowl::inline base {
+
 std::string_view programVersion() { return GPUOWL_VERSION; }
+
+}  // namespace gpuowl::inline base

@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/hash.h"
 
+namespace gpuowl::device {
+
 namespace {
 
 constexpr size_t CACHED_PROGRAMS = 1000;
@@ -64,3 +66,5 @@ std::string binaryOf(const cl::Program& program) {
   const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
   return {binary.begin(), binary.end()};
 }
+
+}  // namespace gpuowl::device

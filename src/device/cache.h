@@ -6,6 +6,8 @@
 #include "device/compiler.h"
 #include "device/opencl/cl.h"
 
+namespace gpuowl::device {
+
 // The name of a program's file. It depends on the device, its driver, the options and the source.
 std::string cacheName(const Device& device, const ProgramText& text);
 
@@ -13,3 +15,5 @@ std::optional<cl::Program> loadCached(const Compiler& compiler, const ProgramTex
 void storeCached(const Compiler& compiler, const ProgramText& text, const cl::Program& program);
 
 std::string binaryOf(const cl::Program& program);
+
+}  // namespace gpuowl::device

@@ -10,6 +10,8 @@
 #include "base/stop.h"
 #include "device/cache.h"
 
+namespace gpuowl::device {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -92,3 +94,5 @@ void runHelper(const Compiler& compiler) {
     }
   }
 }
+
+}  // namespace gpuowl::device

@@ -6,6 +6,8 @@
 
 #include "device/compiler.h"
 
+namespace gpuowl::device {
+
 // A helper's arguments are this, a device's number and the cache folder.
 constexpr std::string_view HELPER_FLAG = "--compile-jobs";
 
@@ -21,3 +23,5 @@ void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts);
 
 // Works off the jobs that are for this device.
 void runHelper(const Compiler& compiler);
+
+}  // namespace gpuowl::device

@@ -9,6 +9,8 @@
 #include "base/files.h"
 #include "device/cache.h"
 
+namespace gpuowl::device {
+
 namespace {
 
 constexpr size_t REMEMBERED_PROGRAMS = 128;
@@ -61,3 +63,5 @@ cl::Program Compiler::build(const ProgramText& text) const {
   remembered->push_back({device, name, onDevice([&] { return obtain(*this, text); })});
   return remembered->back().program;
 }
+
+}  // namespace gpuowl::device

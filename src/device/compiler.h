@@ -10,6 +10,8 @@ namespace cl {
 class Program;
 }
 
+namespace gpuowl::device {
+
 struct ProgramText {
   std::string name;  // for messages and dumps
   std::string source;
@@ -24,3 +26,5 @@ struct Compiler {
   // A program that this process built lately is not built again. Throws DeviceError.
   [[nodiscard]] cl::Program build(const ProgramText& text) const;
 };
+
+}  // namespace gpuowl::device

@@ -8,6 +8,8 @@
 #include "base/hash.h"
 #include "device/opencl/cl.h"
 
+namespace gpuowl::device {
+
 struct Device::Handles {
   cl::Device device;
   cl::Context context;
@@ -96,3 +98,5 @@ const std::vector<Device>& devices() {
   static const auto* const all = new std::vector<Device>(findDevices());
   return *all;
 }
+
+}  // namespace gpuowl::device

@@ -12,6 +12,8 @@ class Context;
 class Device;
 }  // namespace cl
 
+namespace gpuowl::device {
+
 struct Device {
   std::string name;
   std::string driver;
@@ -35,3 +37,5 @@ struct Device {
 
 // GPUs first. Empty with no OpenCL driver.
 const std::vector<Device>& devices();
+
+}  // namespace gpuowl::device

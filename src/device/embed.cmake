@@ -6,7 +6,7 @@ foreach(path IN LISTS paths)
   string(APPEND entries "{\"${path}\", R\"opencl(${text})opencl\"},\n")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"device/sources.h\"
-const std::map<std::string_view, std::string_view>& kernelFiles() {
+const std::map<std::string_view, std::string_view>& gpuowl::device::kernelFiles() {
 static const std::map<std::string_view, std::string_view> files{\n${entries}};
 return files;
 }\n")

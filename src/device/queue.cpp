@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+namespace gpuowl::device {
+
 using namespace std::chrono_literals;
 
 namespace {
@@ -93,3 +95,5 @@ std::map<std::string, Queue::KernelTime> Queue::takeTimes() {
   drain();
   return std::exchange(times, {});
 }
+
+}  // namespace gpuowl::device

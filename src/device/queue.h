@@ -10,6 +10,8 @@
 #include "device/device.h"
 #include "device/opencl/cl.h"
 
+namespace gpuowl::device {
+
 // Sleeps until the event is complete. Throws DeviceError when its command failed.
 void sleepUntil(const cl::Event& event);
 
@@ -48,3 +50,5 @@ class Queue {
   std::deque<std::pair<std::string, cl::Event>> launches;
   std::map<std::string, KernelTime> times;
 };
+
+}  // namespace gpuowl::device

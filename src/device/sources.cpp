@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+namespace gpuowl::device {
+
 std::string splicedSource(std::string_view path) {
   constexpr std::string_view INCLUDE = "#include \"";
   std::string text = fmt::format("#line 1 \"{}\"\n", path);
@@ -18,3 +20,5 @@ std::string splicedSource(std::string_view path) {
   }
   return text;
 }
+
+}  // namespace gpuowl::device

@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline engine {
+
 // What an engine keeps behind a handle.
 struct Storage {
   virtual ~Storage() = default;
@@ -91,3 +93,5 @@ class EngineSource {
   // Moves on to a safer plan, and after that to plain kernels. False when nothing is left to try.
   virtual bool retreat() = 0;
 };
+
+}  // namespace gpuowl::inline engine

@@ -4,6 +4,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::inline engine {
+
 namespace {
 
 constexpr u64 HOST_BUDGET_BYTES = u64{1} << 30;
@@ -69,3 +71,5 @@ class GmpSource : public EngineSource {
 
 std::unique_ptr<Engine> makeGmpEngine(u64 exponent) { return std::make_unique<GmpEngine>(exponent); }
 std::unique_ptr<EngineSource> gmpEngines(u64 exponent) { return std::make_unique<GmpSource>(exponent); }
+
+}  // namespace gpuowl::inline engine

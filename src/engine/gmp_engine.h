@@ -3,5 +3,9 @@
 
 #include "engine/engine.h"
 
+namespace gpuowl::inline engine {
+
 std::unique_ptr<Engine> makeGmpEngine(u64 exponent);
 std::unique_ptr<EngineSource> gmpEngines(u64 exponent);
+
+}  // namespace gpuowl::inline engine

@@ -2,6 +2,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::inline engine {
+
 // Squaring a residue with GMP would take seconds. But numbers of under half the exponent's bits multiply without
 // reduction, so their products can be checked modulo a small prime; and rotating them first makes the transform wrap.
 bool passesKnownAnswer(Engine& engine) {
@@ -29,3 +31,5 @@ bool passesKnownAnswer(Engine& engine) {
   const mpz_class expected = (6 * smallA * smallA + smallB * smallB + prime - 2) % prime;
   return reduce(value << (p - 2 * shift), p) % prime == expected && engine.takeHealth().trusted();
 }
+
+}  // namespace gpuowl::inline engine

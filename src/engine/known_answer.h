@@ -3,4 +3,8 @@
 
 #include "engine/engine.h"
 
+namespace gpuowl::inline engine {
+
 bool passesKnownAnswer(Engine& engine);
+
+}  // namespace gpuowl::inline engine

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "base/stop.h"
 
+namespace gpuowl::inline engine {
+
 Reg constant(Engine& engine, const mpz_class& value) {
   if (value < 1 || value > 3) { return engine.load(value); }
   Reg x = engine.load(0);
@@ -55,3 +57,5 @@ void flipBit(Engine& engine, Reg& x, u64 bit) {
   mpz_combit(value.get_mpz_t(), bit);
   x = engine.load(value);
 }
+
+}  // namespace gpuowl::inline engine

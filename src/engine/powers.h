@@ -3,6 +3,8 @@
 
 #include "engine/engine.h"
 
+namespace gpuowl::inline engine {
+
 // Like Engine::load, but 1, 2 and 3 are made on the device, which is much quicker.
 Reg constant(Engine& engine, const mpz_class& value);
 Reg duplicate(Engine& engine, const Reg& x);
@@ -17,3 +19,5 @@ Reg smallBasePower(Engine& engine, int base, const mpz_class& exponent);
 
 // For -inject.
 void flipBit(Engine& engine, Reg& x, u64 bit);
+
+}  // namespace gpuowl::inline engine

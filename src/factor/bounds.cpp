@@ -9,6 +9,8 @@
 #include "factor/pm1/pairing.h"
 #include "formats/pm1_state.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr int RHO_STEPS = 256;  // per unit
@@ -102,3 +104,5 @@ Bounds chooseBounds(const Prospect& prospect, Bounds given) {
   }
   return best;
 }
+
+}  // namespace gpuowl::factor

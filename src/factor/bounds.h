@@ -6,6 +6,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::factor {
+
 struct Bounds {
   u64 b1 = 0;
   u64 b2 = 0;  // equal to b1 when there is no stage 2
@@ -34,3 +36,5 @@ double expectedSaving(const Prospect& prospect, Bounds bounds);
 
 // Fills in the bounds that are 0 in `given` so as to save the most.
 Bounds chooseBounds(const Prospect& prospect, Bounds given);
+
+}  // namespace gpuowl::factor

@@ -4,6 +4,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 struct Catch {
@@ -47,3 +49,5 @@ std::optional<mpz_class> findDivisor(u64 p, const std::vector<mpz_class>& knownF
   if (divisor == 1 || divisor == number || number % divisor != 0) { return std::nullopt; }
   return divisor;
 }
+
+}  // namespace gpuowl::factor

@@ -8,6 +8,8 @@
 
 #include "factor/bounds.h"
 
+namespace gpuowl::factor {
+
 // Above this exponent no P-1 run finds every factor at once, so a residue that claims to is a fault of the device.
 constexpr u64 LARGEST_SMOOTH_EXPONENT = 5000;
 
@@ -15,3 +17,5 @@ constexpr u64 LARGEST_SMOOTH_EXPONENT = 5000;
 // It may be composite. Takes about a minute at p = 136 million, and cannot be interrupted.
 std::optional<mpz_class> findDivisor(u64 p, const std::vector<mpz_class>& knownFactors, const mpz_class& multiple,
                                      Bounds bounds);
+
+}  // namespace gpuowl::factor

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "formats/text_file.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 constexpr std::string_view BLANKS = " \t";
@@ -63,3 +65,5 @@ std::vector<Setting> parseConfigLine(std::string_view line) {
   }
   return parseArguments(words);
 }
+
+}  // namespace gpuowl::inline formats

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+namespace gpuowl::inline formats {
+
 struct Setting {
   std::string flag;  // with its dashes; "!" for PRPLL's per-FFT line
   std::optional<std::string> value;
@@ -15,3 +17,5 @@ struct Setting {
 std::vector<Setting> parseArguments(const std::vector<std::string>& words);
 // There is no quoting: a value runs up to the next flag or comment, so it may hold blanks, quotes and backslashes.
 std::vector<Setting> parseConfigLine(std::string_view line);
+
+}  // namespace gpuowl::inline formats

@@ -6,6 +6,8 @@
 #include "base/bigint.h"
 #include "base/errors.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 constexpr std::array<std::pair<const char*, u64 Pm1State::*>, 6> NUMBERS{{{"givenB1", &Pm1State::givenB1},
@@ -42,3 +44,5 @@ Pm1State toPm1State(const Savefile& file) {
   }
   return state;
 }
+
+}  // namespace gpuowl::inline formats

@@ -3,6 +3,8 @@
 
 #include "formats/savefile.h"
 
+namespace gpuowl::inline formats {
+
 constexpr u64 MAX_B1 = 1'000'000'000;
 constexpr u64 MAX_B2 = 1'000'000'000'000'000;
 
@@ -25,3 +27,5 @@ struct Pm1State {
 Savefile toSavefile(const Pm1State& state);
 // Throws InputError with the cause alone.
 Pm1State toPm1State(const Savefile& file);
+
+}  // namespace gpuowl::inline formats

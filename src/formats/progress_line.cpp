@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 // "20260105" and "10:03:00", in local time.
@@ -66,3 +68,5 @@ std::optional<ProgressLine> parseProgressLine(std::string_view line) {
   }
   return progress;
 }
+
+}  // namespace gpuowl::inline formats

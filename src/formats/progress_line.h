@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 struct ProgressLine {
   std::time_t time = 0;
   u64 exponent = 0;
@@ -22,3 +24,5 @@ struct ProgressLine {
 
 // Nothing for any other line.
 std::optional<ProgressLine> parseProgressLine(std::string_view line);
+
+}  // namespace gpuowl::inline formats

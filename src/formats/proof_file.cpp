@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "formats/residue.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 // Removes a line that starts with `key` from `text`, and returns the rest of that line.
@@ -67,3 +69,5 @@ std::string_view proofResidue(std::string_view content, const ProofHeader& heade
   const u64 size = residueBytes(header.exponent);
   return content.substr(content.size() - (header.power + 1 - index) * size, size);
 }
+
+}  // namespace gpuowl::inline formats

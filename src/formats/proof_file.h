@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 struct ProofHeader {
   u64 exponent = 0;
   int power = 0;
@@ -25,3 +27,5 @@ ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes);
 
 // Within the whole file: 0 is the final residue, and 1 to `power` are the middles.
 std::string_view proofResidue(std::string_view content, const ProofHeader& header, int index);
+
+}  // namespace gpuowl::inline formats

@@ -8,6 +8,8 @@
 #include "formats/result_line.h"
 #include "formats/work_line.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 constexpr std::string_view VERSION_LINE = "gpuowl pending result 1";
 }
@@ -27,3 +29,5 @@ Receipt parseReceipt(std::string_view text) {
   return {std::string(lines[1]), textPath(lines[2]), toWhole(lines[3]),
           std::string(lines[4]), textPath(lines[5]), *toWhole(lines[6])};
 }
+
+}  // namespace gpuowl::inline formats

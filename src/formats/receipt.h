@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 struct Receipt {
   std::string resultLine;
   std::filesystem::path resultsFile;
@@ -21,3 +23,5 @@ struct Receipt {
 std::string formatReceipt(const Receipt& receipt);
 // Throws InputError.
 Receipt parseReceipt(std::string_view text);
+
+}  // namespace gpuowl::inline formats

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "base/hash.h"
 
+namespace gpuowl::inline formats {
+
 // GMP's limbs are then the file's bytes. Copying them is many times faster than mpz_import of single bytes.
 static_assert(std::endian::native == std::endian::little);
 
@@ -56,3 +58,5 @@ mpz_class decodeResidue(std::string_view content, u64 exponent) {
   if (content.ends_with(crcBytes(words))) { return reduce(fromBytes(words), exponent); }
   throw InputError("its checksum is wrong");
 }
+
+}  // namespace gpuowl::inline formats

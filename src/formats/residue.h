@@ -8,6 +8,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 // A file that claims a larger exponent is refused.
 constexpr u64 MAX_FILE_EXPONENT = u64{1} << 37;
 
@@ -28,3 +30,5 @@ void appendResidue(std::string& out, const mpz_class& value, u64 exponent);
 std::string encodeResidue(const mpz_class& value, u64 exponent);
 // Also takes the CRC after the words, as GpuOwl writes it. Throws InputError with the cause alone.
 mpz_class decodeResidue(std::string_view content, u64 exponent);
+
+}  // namespace gpuowl::inline formats

@@ -9,6 +9,8 @@
 
 #include "formats/task.h"
 
+namespace gpuowl::inline formats {
+
 // Faults that were noticed and recovered from, over the whole life of a task.
 struct ErrorCounts {
   u64 gerbicz = 0;  // also -llsafe's check and any other check of the arithmetic
@@ -44,3 +46,5 @@ struct Result {
 inline bool endsTask(const Task& task, const Result& result) {
   return result.kind == task.kind || !result.factors.empty();
 }
+
+}  // namespace gpuowl::inline formats

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "base/version.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -115,3 +117,5 @@ Result parseVerdict(std::string_view line) try {
   }
   return result;
 } catch (const std::exception&) { throw InputError("not a result line"); }
+
+}  // namespace gpuowl::inline formats

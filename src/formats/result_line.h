@@ -8,6 +8,8 @@
 #include "formats/result.h"
 #include "formats/task.h"
 
+namespace gpuowl::inline formats {
+
 // Who found a result; empty members are left out.
 struct Credit {
   std::string user;
@@ -22,3 +24,5 @@ std::string withAid(std::string_view line, const std::string& aid);
 
 // Reads back only what a line says about the number: `kind`, `prime` and `factors`. Throws InputError.
 Result parseVerdict(std::string_view line);
+
+}  // namespace gpuowl::inline formats

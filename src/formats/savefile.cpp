@@ -12,6 +12,8 @@
 #include "base/hash.h"
 #include "formats/residue.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 constexpr std::string_view TRAILER_START = "\nGPUOWL TRAILER 1\n";
@@ -195,3 +197,5 @@ Savefile decodeSavefile(std::string_view content) {
   if (line.body == Body::crcThenWords && !rest.empty()) { file.trailer = decodeTrailer(rest, content); }
   return file;
 }
+
+}  // namespace gpuowl::inline formats

@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 enum class SaveKind { prp, ll, cert, cofactor, pm1, stage1 };
 
 // All further state, as named integers of any size that are not negative. Names hold letters and digits only.
@@ -44,3 +46,5 @@ std::string encodeSavefile(const Savefile& file);
 // These read ours, PRPLL's and those of GpuOwl 6 and 7. They throw InputError with the cause alone.
 SaveHeader decodeSaveHeader(std::string_view start);
 Savefile decodeSavefile(std::string_view content);
+
+}  // namespace gpuowl::inline formats

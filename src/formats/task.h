@@ -8,6 +8,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 enum class TaskKind { prp, ll, pm1, cert };
 
 struct Task {
@@ -23,3 +25,5 @@ struct Task {
   u64 b2Start = 0;
   u64 squarings = 0;  // Cert
 };
+
+}  // namespace gpuowl::inline formats

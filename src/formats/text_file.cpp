@@ -9,6 +9,8 @@
 #include "base/files.h"
 #include "base/text.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 constexpr std::string_view BYTE_ORDER_MARK = "\xef\xbb\xbf";
@@ -117,3 +119,5 @@ std::string TextFile::bytes() const {
 bool startsComment(std::string_view text) {
   return text.starts_with('#') || text.starts_with(';') || text.starts_with("//");
 }
+
+}  // namespace gpuowl::inline formats

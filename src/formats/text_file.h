@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 class TextFile {
  public:
   // Throws InputError for bytes that are not text, or above a million lines.
@@ -40,3 +42,5 @@ class TextFile {
 
 // Whether the text starts with #, ; or //.
 bool startsComment(std::string_view text);
+
+}  // namespace gpuowl::inline formats

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 constexpr std::string_view VERSION = "twopass-1";
 }
@@ -29,3 +31,5 @@ std::string formatTuneLine(const TuneEntry& entry) {
                      entry.thorough ? "tuned" : "first-run", entry.everyType ? "all-types" : "one-type", entry.exponent,
                      entry.micros, entry.plan);
 }
+
+}  // namespace gpuowl::inline formats

@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::inline formats {
+
 constexpr u64 MAX_TUNE_FILE_BYTES = 4 << 20;
 
 struct TuneEntry {
@@ -26,3 +28,5 @@ struct TuneEntry {
 // Nothing for a line of another form.
 std::optional<TuneEntry> parseTuneLine(std::string_view line);
 std::string formatTuneLine(const TuneEntry& entry);
+
+}  // namespace gpuowl::inline formats

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "formats/text_file.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 constexpr std::size_t MAX_LINE_BYTES = 1 << 16;
@@ -229,3 +231,5 @@ std::string_view kindName(TaskKind kind) {
   constexpr std::array<std::string_view, 4> NAMES{"PRP", "LL", "P-1", "Cert"};
   return NAMES.at(static_cast<std::size_t>(kind));
 }
+
+}  // namespace gpuowl::inline formats

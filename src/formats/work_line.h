@@ -8,6 +8,8 @@
 
 #include "formats/task.h"
 
+namespace gpuowl::inline formats {
+
 // Nothing for a blank line, a comment or a section header. Throws InputError for work that this program does not do.
 std::optional<Task> parseWorkLine(std::string_view line);
 
@@ -19,3 +21,5 @@ bool sameWork(const Task& a, const Task& b);
 
 // "PRP", "LL", "P-1" or "Cert".
 std::string_view kindName(TaskKind kind);
+
+}  // namespace gpuowl::inline formats

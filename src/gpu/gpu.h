@@ -4,13 +4,19 @@
 #include "device/compiler.h"
 #include "plan/fit.h"
 
+namespace gpuowl::gpu {
+
+using namespace plan;  // this layer runs plans, and speaks their language throughout
+
 struct Gpu {
-  Compiler compiler;
+  device::Compiler compiler;
   Hardware hardware;
   bool timeKernels = false;
 
-  [[nodiscard]] const Device& device() const { return *compiler.device; }
+  [[nodiscard]] const device::Device& device() const { return *compiler.device; }
 };
 
 // Throws DeviceError.
-Gpu openGpu(const Compiler& compiler);
+Gpu openGpu(const device::Compiler& compiler);
+
+}  // namespace gpuowl::gpu

@@ -9,6 +9,8 @@
 #include "gpu/passes.h"
 #include "gpu/staging.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 // Freed registers wait here for their next use, since allocating stalls the device.
@@ -71,7 +73,7 @@ class WordEngine : public GpuEngine {
                                       &staging->transfer);
       passes.queue->flush();
       return [staging, exponent = p, count = words] {
-        onDevice([&] { sleepUntil(staging->transfer); });
+        device::onDevice([&] { device::sleepUntil(staging->transfer); });
         return joinWords(std::span(static_cast<const Word*>(staging->memory), count), exponent);
       };
     });
@@ -141,14 +143,14 @@ class WordEngine : public GpuEngine {
   }
 
   void launchOwed() {
-    onDevice([&] { passes.square(owing, std::exchange(owed, {})); });
+    device::onDevice([&] { passes.square(owing, std::exchange(owed, {})); });
   }
 
   // All other work comes after the squarings asked for before it.
   template <typename Work>
   std::invoke_result_t<Work> inOrder(const Work& work) {
     launchOwed();
-    return onDevice(work);
+    return device::onDevice(work);
   }
 
   std::unique_ptr<Data> allocate() {
@@ -160,7 +162,7 @@ class WordEngine : public GpuEngine {
 
   void toWords(const Reg& x) { passes.toWords(bufferOf(x), allocate()->buffer); }
 
-  const Device& device;
+  const device::Device& device;
   u64 p;
   u64 words;
   EngineInfo description;
@@ -175,13 +177,13 @@ class WordEngine : public GpuEngine {
 
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
   checkRunnable(plan, exponent, gpu.hardware);
-  const std::vector<ProgramText> texts = programTexts(gpu, plan, exponent, squaringsOnly);
-  compileAhead(gpu.compiler, texts);
-  for (const ProgramText& text : texts) {
+  const std::vector<device::ProgramText> texts = programTexts(gpu, plan, exponent, squaringsOnly);
+  device::compileAhead(gpu.compiler, texts);
+  for (const device::ProgramText& text : texts) {
     throwIfStopped();
     std::ignore = gpu.compiler.build(text);
   }
-  return onDevice([&]() -> std::unique_ptr<GpuEngine> {
+  return device::onDevice([&]() -> std::unique_ptr<GpuEngine> {
     const Plan full = fitted(plan, gpu.hardware);
     if (plan.arithmetic->wordBytes == 4) {
       return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
@@ -190,12 +192,14 @@ std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 e
   });
 }
 
-std::vector<ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
+std::vector<device::ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
   if (!obstacle(plan, exponent, gpu.hardware).empty()) { return {}; }
   const Plan full = fitted(plan, gpu.hardware);
-  std::vector<ProgramText> texts;
+  std::vector<device::ProgramText> texts;
   for (const Program program : programsOf(full, squaringsOnly)) {
     texts.push_back(programText(full, exponent, program, gpu.hardware));
   }
   return texts;
 }
+
+}  // namespace gpuowl::gpu

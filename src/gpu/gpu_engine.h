@@ -4,6 +4,8 @@
 #include "engine/engine.h"
 #include "gpu/gpu.h"
 
+namespace gpuowl::gpu {
+
 class GpuEngine : public Engine {
  public:
   // With Gpu::timeKernels: each kernel's mean microseconds since the last call.
@@ -15,4 +17,7 @@ class GpuEngine : public Engine {
 std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly = false);
 
 // What that would build, for compileAhead(); nothing when the device cannot run the plan.
-std::vector<ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly = false);
+std::vector<device::ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent,
+                                              bool squaringsOnly = false);
+
+}  // namespace gpuowl::gpu

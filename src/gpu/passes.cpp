@@ -5,13 +5,15 @@
 
 #include "gpu/abi/tables.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 // Squarings without an addend are PRP's or P-1's, which have checks of their own, so their round-off is only sampled.
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 constexpr u32 NO_CARRY = 0x80000000;
 
-cl::Buffer upload(const Device& device, std::string bytes) {
+cl::Buffer upload(const device::Device& device, std::string bytes) {
   return {device.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()};
 }
 
@@ -176,3 +178,5 @@ Health Passes::takeHealth() {
   }
   return {seen.roundOff <= 0.5 ? seen.roundOff : 0.5, seen.stalled != 0};  // NaN too
 }
+
+}  // namespace gpuowl::gpu

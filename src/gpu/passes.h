@@ -12,6 +12,8 @@
 #include "gpu/abi/programs.h"
 #include "gpu/gpu.h"
 
+namespace gpuowl::gpu {
+
 class Passes {
  public:
   // `plan` is fitted. A program is built when it is first needed, unless that was done before.
@@ -30,7 +32,7 @@ class Passes {
 
   Health takeHealth();
 
-  Queue queue;
+  device::Queue queue;
 
  private:
   // As in the kernels.
@@ -59,7 +61,7 @@ class Passes {
 
   Plan plan;
   u64 exponent;
-  Compiler compiler;
+  device::Compiler compiler;
   Hardware hardware;
   std::map<std::pair<Program, std::string_view>, cl::Kernel> kernels;
   cl::Buffer roots, places, carries, status, wordBuffer;
@@ -69,3 +71,5 @@ class Passes {
   u32 arrivals = 0;
   u64 unwatched = 0;  // squarings since round-off was measured
 };
+
+}  // namespace gpuowl::gpu

@@ -4,7 +4,9 @@
 
 #include "device/queue.h"
 
-Staging::Staging(const Device& device, u64 bytes)
+namespace gpuowl::gpu {
+
+Staging::Staging(const device::Device& device, u64 bytes)
     : queue(device.context(), device.handle()),
       buffer(device.context(), CL_MEM_ALLOC_HOST_PTR, bytes),
       memory(queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes)) {}
@@ -18,7 +20,9 @@ Staging::~Staging() {
 std::shared_ptr<Staging> StagingPool::borrow() {
   auto free = std::ranges::find_if(all, [](const auto& staging) { return !staging->lent; });
   if (free == all.end()) { free = all.insert(free, std::make_shared<Staging>(device, bytes)); }
-  if ((*free)->transfer() != nullptr) { sleepUntil((*free)->transfer); }
+  if ((*free)->transfer() != nullptr) { device::sleepUntil((*free)->transfer); }
   (*free)->lent = true;
   return {free->get(), [owner = *free](Staging* staging) { staging->lent = false; }};
 }
+
+}  // namespace gpuowl::gpu

@@ -8,8 +8,10 @@
 #include "device/device.h"
 #include "device/opencl/cl.h"
 
+namespace gpuowl::gpu {
+
 struct Staging {
-  Staging(const Device& device, u64 bytes);
+  Staging(const device::Device& device, u64 bytes);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
@@ -23,14 +25,16 @@ struct Staging {
 
 class StagingPool {
  public:
-  StagingPool(const Device& owner, u64 bytesEach) : device(owner), bytes(bytesEach) {}
+  StagingPool(const device::Device& owner, u64 bytesEach) : device(owner), bytes(bytesEach) {}
 
   // One that nobody holds and no transfer uses. It is free again when the last copy of the result has gone, which may
   // be on another thread and after the pool.
   std::shared_ptr<Staging> borrow();
 
  private:
-  const Device& device;
+  const device::Device& device;
   u64 bytes;
   std::vector<std::shared_ptr<Staging>> all;
 };
+
+}  // namespace gpuowl::gpu

@@ -14,6 +14,8 @@
 #include "tune/selftest.h"
 #include "tune/tuner.h"
 
+namespace gpuowl::machine {
+
 namespace {
 
 constexpr u64 FIRST_DEVICE_EXPONENT = 5000;
@@ -30,30 +32,30 @@ auto underFlag(std::string_view flag, const auto& parse) {
   } catch (const InputError& error) { throw InputError(fmt::format("{}: {}", flag, error.what())); }
 }
 
-Knobs knobsOf(const EngineOptions& options) {
-  Knobs knobs;
-  if (options.separateCarry) { knobs = {{Knob::fused, 0}, {Knob::resident, 0}, {Knob::chained, 0}}; }
-  if (options.workersOnDevice > 1) { knobs[Knob::resident] = 0; }  // it needs the whole device
+plan::Knobs knobsOf(const EngineOptions& options) {
+  plan::Knobs knobs;
+  if (options.separateCarry) { knobs = {{plan::Knob::fused, 0}, {plan::Knob::resident, 0}, {plan::Knob::chained, 0}}; }
+  if (options.workersOnDevice > 1) { knobs[plan::Knob::resident] = 0; }  // it needs the whole device
   for (const auto& option : options.use) {
     if (option.first == "NO_ASM") {
-      knobs[Knob::ptx] = knobs[Knob::resident] = knobs[Knob::chained] = 0;
-    } else if (findKnob(option.first) != nullptr) {
-      underFlag("-use", [&] { setKnob(knobs, option.first, option.second); });
+      knobs[plan::Knob::ptx] = knobs[plan::Knob::resident] = knobs[plan::Knob::chained] = 0;
+    } else if (plan::findKnob(option.first) != nullptr) {
+      underFlag("-use", [&] { plan::setKnob(knobs, option.first, option.second); });
     }
   }
   return knobs;
 }
 
-std::vector<PlanRequest> requestsOf(const EngineOptions& options) {
-  std::vector<PlanRequest> requests;
+std::vector<plan::PlanRequest> requestsOf(const EngineOptions& options) {
+  std::vector<plan::PlanRequest> requests;
   for (const std::string_view fft : split(options.fft, ',')) {
-    requests.push_back(underFlag("-fft", [&] { return parseRequest(fft); }));
+    requests.push_back(underFlag("-fft", [&] { return plan::parseRequest(fft); }));
     requests.back().knobs = knobsOf(options);
   }
   return requests;
 }
 
-void applyLimits(const EngineOptions& options, Hardware& hardware) {
+void applyLimits(const EngineOptions& options, plan::Hardware& hardware) {
   const auto limit = [&](const std::string& name, u64 least) -> u64 {
     if (!options.use.contains(name)) { return 1 << 20; }
     const auto value = toWhole(options.use.at(name));
@@ -67,28 +69,29 @@ void applyLimits(const EngineOptions& options, Hardware& hardware) {
   if (options.maxAllocBytes != 0) { hardware.memoryBytes = std::min(hardware.memoryBytes, options.maxAllocBytes); }
 }
 
-Rig rigFor(const EngineOptions& options) {
+tune::DeviceSetup setupFor(const EngineOptions& options) {
   if (isGmp(options)) { throw InputError("-fft gmp has no kernels to time or test"); }
-  if (devices().empty()) {
+  if (device::devices().empty()) {
     throw DeviceError(
         "no OpenCL device was found. Install the driver: for NVIDIA its own (Debian: nvidia-opencl-icd), for AMD ROCm "
         "(rocm-opencl-runtime) or Adrenalin, for Intel intel-opencl-icd; pocl-opencl-icd runs on the CPU");
   }
-  const Device& device = devices().at(options.device.value_or(0));
+  const device::Device& device = device::devices().at(options.device.value_or(0));
   if (static std::atomic<bool> noted; !device.gpu && !options.device && !noted.exchange(true)) {
     say("note: there is no GPU, so the kernels run on {}, which is slow", device.name);
   }
-  Rig rig{openGpu({&device, options.cacheDir, options.dumpDir}), requestsOf(options).front(), options.tuneFile};
-  rig.gpu.timeKernels = options.timeKernels;
-  applyLimits(options, rig.gpu.hardware);
-  return rig;
+  tune::DeviceSetup setup{gpu::openGpu({&device, options.cacheDir, options.dumpDir}), requestsOf(options).front(),
+                          options.tuneFile};
+  setup.gpu.timeKernels = options.timeKernels;
+  applyLimits(options, setup.gpu.hardware);
+  return setup;
 }
 
 }  // namespace
 
 std::vector<DeviceListing> deviceListings() {
   std::vector<DeviceListing> listings;
-  for (const Device& device : devices()) {
+  for (const device::Device& device : device::devices()) {
     listings.push_back({device.name,
                         fmt::format("{}, {} MB, {}, driver {}", device.name, device.memoryBytes >> 20,
                                     device.gpu ? "GPU" : "no GPU", device.driver),
@@ -98,11 +101,11 @@ std::vector<DeviceListing> deviceListings() {
 }
 
 bool isKernelOption(const std::string& name) {
-  return findKnob(name) != nullptr || name == "NO_ASM" || std::ranges::count(LIMITS, name) != 0;
+  return plan::findKnob(name) != nullptr || name == "NO_ASM" || std::ranges::count(LIMITS, name) != 0;
 }
 
 void checkEngineOptions(const EngineOptions& options) {
-  Hardware any;
+  plan::Hardware any;
   applyLimits(options, any);
   knobsOf(options);
   if (!isGmp(options)) { requestsOf(options); }
@@ -112,29 +115,31 @@ std::unique_ptr<EngineSource> enginesFor(const EngineOptions& options, u64 expon
                                          std::optional<u64> iterations) {
   if (isGmp(options) || exponent < FIRST_DEVICE_EXPONENT) { return gmpEngines(exponent); }
   if (requestsOf(options).size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
-  Rig rig = rigFor(options);
-  rig.gpu.timeKernels = false;
-  if (iterations && rig.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }
-  return gpuEngines(rig, exponent, squarings);
+  tune::DeviceSetup setup = setupFor(options);
+  setup.gpu.timeKernels = false;
+  if (iterations && setup.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }
+  return tune::gpuEngines(setup, exponent, squarings);
 }
 
 bool serveAsHelper(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 3 || arguments[0] != HELPER_FLAG) {
-    setHelperProgram(os::ownProgram());
+  if (arguments.size() != 3 || arguments[0] != device::HELPER_FLAG) {
+    device::setHelperProgram(os::ownProgram());
     return false;
   }
-  if (const auto number = toWhole(arguments[1]); number && *number < devices().size()) {
-    runHelper({&devices()[*number], textPath(arguments[2]), {}});
+  if (const auto number = toWhole(arguments[1]); number && *number < device::devices().size()) {
+    device::runHelper({&device::devices()[*number], textPath(arguments[2]), {}});
   }
   return true;
 }
 
 bool runBench(const EngineOptions& options, const std::vector<u64>& exponents) {
-  return bench(rigFor(options), requestsOf(options), exponents);
+  return tune::bench(setupFor(options), requestsOf(options), exponents);
 }
 
-bool runSelftest(const EngineOptions& options) { return selftest(rigFor(options)); }
+bool runSelftest(const EngineOptions& options) { return tune::selftest(setupFor(options)); }
 
 void runTune(const EngineOptions& options, const std::string& list, const std::filesystem::path& configFile) {
-  tune(rigFor(options), list, configFile);
+  tune::tune(setupFor(options), list, configFile);
 }
+
+}  // namespace gpuowl::machine

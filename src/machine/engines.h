@@ -9,6 +9,8 @@
 
 #include "engine/engine.h"
 
+namespace gpuowl::machine {
+
 struct DeviceListing {
   std::string name;
   std::string description;  // one line for -h: name, memory, driver
@@ -53,3 +55,5 @@ bool runBench(const EngineOptions& options, const std::vector<u64>& exponents);
 bool runSelftest(const EngineOptions& options);
 // -tune, with its comma list.
 void runTune(const EngineOptions& options, const std::string& list, const std::filesystem::path& configFile);
+
+}  // namespace gpuowl::machine

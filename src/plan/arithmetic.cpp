@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 
+namespace gpuowl::plan {
+
 std::string_view nameOf(Ring ring) { return std::array{"f64", "f32", "m31", "m61"}.at(static_cast<size_t>(ring)); }
 
 bool Arithmetic::has(Ring ring) const { return std::ranges::count(rings, ring) != 0; }
@@ -45,3 +47,5 @@ const Arithmetic* findArithmetic(std::string_view text) {
   }
   return nullptr;
 }
+
+}  // namespace gpuowl::plan

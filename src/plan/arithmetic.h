@@ -7,6 +7,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::plan {
+
 enum class Ring { f64, f32, m31, m61 };
 
 std::string_view nameOf(Ring ring);  // as in the kernels
@@ -30,3 +32,5 @@ struct Arithmetic {
 std::span<const Arithmetic> arithmetics();
 // By number or by name, in any case. Null when there is none.
 const Arithmetic* findArithmetic(std::string_view text);
+
+}  // namespace gpuowl::plan

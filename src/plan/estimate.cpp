@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+namespace gpuowl::plan {
+
 namespace {
 
 // Costs are per complex value, in about the arithmetic of an FP64 stage of radix 8, which takes a unit this long.
@@ -98,3 +100,5 @@ double estimateMicros(const Plan& plan, const Hardware& hardware) {
   }
   return micros;
 }
+
+}  // namespace gpuowl::plan

@@ -4,6 +4,10 @@
 
 #include "plan/fit.h"
 
+namespace gpuowl::plan {
+
 // `plan` is fitted.
 double estimateMicros(const Plan& plan, const Hardware& hardware);
 double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware);
+
+}  // namespace gpuowl::plan

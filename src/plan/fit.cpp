@@ -8,6 +8,8 @@
 
 #include "base/errors.h"
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u32 WARP = 32;
@@ -19,8 +21,8 @@ constexpr u32 STAGGER_CYCLES = 16000;       // about half the life of a column w
 
 u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
   return std::clamp(
-      (hardware.localBytes + (hardware.ptx ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE), 1U,
-      16U);
+      (hardware.localBytes + (hardware.hasPtx() ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE),
+      1U, 16U);
 }
 
 // Among the work-group sizes that finish some stage in whole rounds, one that is soon done with few threads, and that
@@ -84,9 +86,9 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   Knobs& knobs = plan.knobs;
   knobs.try_emplace(Knob::columns, plan.columns());
   knobs.try_emplace(Knob::run, std::min(8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
-  knobs.try_emplace(Knob::ptx, hardware.ptx);
+  knobs.try_emplace(Knob::ptx, hardware.hasPtx());
   knobs.try_emplace(Knob::fused, !hardware.cpu);  // a CPU's threads may be put to sleep while another spins on them
-  knobs.try_emplace(Knob::tickets, !hardware.ptx);
+  knobs.try_emplace(Knob::tickets, !hardware.hasPtx());
 
   const bool mayJoin = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
                        !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
@@ -95,7 +97,7 @@ Plan fitted(Plan plan, const Hardware& hardware) {
   const bool small = plan.words() <= RESIDENT_WORDS && !plan.arithmetic->has(Ring::m61);
   knobs.try_emplace(Knob::resident, mayJoin && !chained && small);
   const bool joined = chained || knobs[Knob::resident] != 0;  // one kernel runs both passes
-  const bool waitsForMemory = hardware.ptx && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
+  const bool waitsForMemory = hardware.hasPtx() && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     const Pass other = pass == Pass::rows ? Pass::columns : Pass::rows;
     const auto forKernel = [&](const auto& need) { return std::max(need(pass), joined ? need(other) : 0); };
@@ -146,14 +148,14 @@ std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) 
   const Plan plan = fitted(asked, hardware);
   const Knobs& knobs = plan.knobs;
   if (plan.arithmetic->has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
-  if (knobs.at(Knob::ptx) != 0 && !hardware.ptx) { return "the device has no PTX"; }
+  if (knobs.at(Knob::ptx) != 0 && !hardware.hasPtx()) { return "the device has no PTX"; }
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     if (!fitsLocalMemory(plan, pass, hardware.localBytes)) {
       return fmt::format("it needs {} KB of local memory, and the device has {}",
                          divideUp(localBytes(plan, pass), 1024), hardware.localBytes >> 10);
     }
     if (knobs.at(threadsKnob(pass)) > hardware.maxThreads ||
-        (hardware.ptx && groupsPerUnit(plan, pass, hardware) == 0)) {
+        (hardware.hasPtx() && groupsPerUnit(plan, pass, hardware) == 0)) {
       return "its work-groups are too large for the device";
     }
   }
@@ -174,3 +176,5 @@ void checkRunnable(const Plan& plan, u64 exponent, const Hardware& hardware) {
   const std::string why = obstacle(plan, exponent, hardware);
   if (!why.empty()) { throw InputError(fmt::format("plan {} cannot run: {}", plan.spec(), why)); }
 }
+
+}  // namespace gpuowl::plan

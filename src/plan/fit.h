@@ -1,20 +1,10 @@
 // Fitting a plan to a device: threads, registers and the other knobs that it leaves open.
 #pragma once
 
+#include "plan/hardware.h"
 #include "plan/padding.h"
 
-// What a plan needs to know of a device.
-struct Hardware {
-  u32 units = 1;  // multiprocessors or compute units
-  u32 maxThreads = 256;
-  u32 localBytes = 32 << 10;  // for one work-group, and about as much for all those on a unit
-  u64 memoryBytes = 0;
-  u64 maxBufferBytes = 0;
-  double fp64Slowness = 1;  // the time of FP64 arithmetic over that on a card made for it
-  bool fp64 = false;
-  bool ptx = false;  // NVIDIA's inline assembly and register limit work
-  bool cpu = false;
-};
+namespace gpuowl::plan {
 
 // How many butterflies a work-group has in each stage of a pass.
 std::vector<u32> stageItems(const Plan& plan, Pass pass);
@@ -50,3 +40,5 @@ Plan plain(Plan plan);
 constexpr Knob threadsKnob(Pass pass) { return pass == Pass::rows ? Knob::rowThreads : Knob::columnThreads; }
 constexpr Knob registersKnob(Pass pass) { return pass == Pass::rows ? Knob::rowRegisters : Knob::columnRegisters; }
 constexpr Knob aheadKnob(Pass pass) { return pass == Pass::rows ? Knob::rowAhead : Knob::columnAhead; }
+
+}  // namespace gpuowl::plan

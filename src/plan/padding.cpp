@@ -5,6 +5,8 @@
 #include <mutex>
 #include <tuple>
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u32 BANK_BYTES = 128;  // all banks together, on NVIDIA and on AMD
@@ -121,3 +123,5 @@ bool fitsLocalMemory(const Plan& plan, Pass pass, u32 bytes) {
   if (most <= bytes || most > bytes + bytes / 128) { return most <= bytes; }
   return bytesWith(plan, pass, [&](Ring ring) { return bestPadding(plan, pass, ring); }) <= bytes;
 }
+
+}  // namespace gpuowl::plan

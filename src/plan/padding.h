@@ -3,6 +3,8 @@
 
 #include "plan/plan.h"
 
+namespace gpuowl::plan {
+
 // In values.
 struct Padding {
   u32 inner = 0;  // after each last-stage block
@@ -22,3 +24,5 @@ Padding bestPadding(const Plan& plan, Pass pass, Ring ring);
 u32 localBytes(const Plan& plan, Pass pass);
 // A close call is settled with bestPadding().
 bool fitsLocalMemory(const Plan& plan, Pass pass, u32 bytes);
+
+}  // namespace gpuowl::plan

@@ -10,6 +10,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u32 MAX_LINE_LENGTH = 16384;
@@ -189,3 +191,5 @@ std::string lengthText(u64 words) {
   const auto count = static_cast<double>(words);
   return words >= 1 << 20 ? fmt::format("{}M", count / (1 << 20)) : fmt::format("{}K", count / 1024);
 }
+
+}  // namespace gpuowl::plan

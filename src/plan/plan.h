@@ -10,6 +10,8 @@
 
 #include "plan/arithmetic.h"
 
+namespace gpuowl::plan {
+
 template <typename Whole>
 constexpr Whole divideUp(Whole a, std::type_identity_t<Whole> b) {
   return (a + b - 1) / b;
@@ -106,3 +108,5 @@ bool isRadix(const Arithmetic& arithmetic, u32 radix);
 Plan parsePlan(std::string_view spec);
 // As in "7.5M" or "384K".
 std::string lengthText(u64 words);
+
+}  // namespace gpuowl::plan

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u64 FIRST_SIZE = 60;  // a smaller number is a type
@@ -55,3 +57,5 @@ PlanRequest parseRequest(std::string_view fft) {
   if (request.arithmetic == nullptr) { request.arithmetic = findArithmetic("fp64"); }
   return request;
 }
+
+}  // namespace gpuowl::plan

@@ -5,6 +5,8 @@
 
 #include "plan/plan.h"
 
+namespace gpuowl::plan {
+
 struct PlanRequest {
   const Arithmetic* arithmetic = nullptr;  // null for any
   u64 words = 0;                           // 0 for any that holds the exponent
@@ -18,3 +20,5 @@ struct PlanRequest {
 // [type:]size, type[:auto], [type:]+1 or -1, a plan of our own, or PRPLL's
 // [type:]width:middle:height[:variant[:carry]]. Throws InputError.
 PlanRequest parseRequest(std::string_view fft);
+
+}  // namespace gpuowl::plan

@@ -9,6 +9,8 @@
 #include "base/errors.h"
 #include "plan/estimate.h"
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u64 MIN_SIZE = 256;
@@ -210,3 +212,5 @@ std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const
   std::ranges::stable_sort(found, {}, &Candidate::micros);
   return found;
 }
+
+}  // namespace gpuowl::plan

@@ -4,6 +4,8 @@
 #include "plan/fit.h"
 #include "plan/request.h"
 
+namespace gpuowl::plan {
+
 // A size that is asked for by name may use up this much of the margin on bits per word.
 constexpr double OVERDRIVE_BITS = 0.1;
 
@@ -23,3 +25,5 @@ std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const
 
 // The plan with the knobs laid over its own.
 Plan withKnobs(Plan plan, const Knobs& knobs);
+
+}  // namespace gpuowl::plan

@@ -10,11 +10,13 @@
 #include "formats/residue.h"
 #include "run/chain.h"
 
-std::filesystem::path certStartFile(const RunSettings& settings, u64 exponent) {
+namespace gpuowl::primality {
+
+std::filesystem::path certStartFile(const run::RunSettings& settings, u64 exponent) {
   return (settings.dir / fmt::format("M{}.cert", exponent)).lexically_normal();
 }
 
-void checkCertStartFile(const RunSettings& settings, u64 exponent) {
+void checkCertStartFile(const run::RunSettings& settings, u64 exponent) {
   const std::filesystem::path path = certStartFile(settings, exponent);
   const auto size = fileSize(path);
   if (!size) { throw InputError(fmt::format("the start file {} is missing", pathText(path))); }
@@ -24,18 +26,20 @@ void checkCertStartFile(const RunSettings& settings, u64 exponent) {
   }
 }
 
-Result runCert(const Task& task, const RunSettings& settings, Ladder& ladder) {
+Result runCert(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
   const u64 p = task.exponent;
   const std::filesystem::path path = certStartFile(settings, p);
-  const Chain chain{
+  const run::Chain chain{
       .label = "Cert", .base = reduce(fromBytes(readPart(path, 0, residueBytes(p))), p), .length = task.squarings};
   if (chain.base == 0) { throw InputError(fmt::format("the start file {} holds zero", pathText(path))); }
 
-  Saves saves(settings, SaveKind::cert, p);
-  std::string hash = sha3(toBytes(runChain(chain, settings, saves, ladder), residueBytes(p)));
+  run::Saves saves(settings, SaveKind::cert, p);
+  std::string hash = sha3(toBytes(run::runChain(chain, settings, saves, recovery), residueBytes(p)));
   std::ranges::reverse(hash);
   Result result;
   result.kind = TaskKind::cert;
   result.certHash = toHex(hash);
   return result;
 }
+
+}  // namespace gpuowl::primality

@@ -10,6 +10,8 @@
 #include "run/progress.h"
 #include "run/saves.h"
 
+namespace gpuowl::primality {
+
 namespace {
 
 // A Jacobi symbol takes about this long for each bit of the exponent, and gets this share of one core.
@@ -29,10 +31,10 @@ std::optional<mpz_class> nextIfSound(const mpz_class& s, u64 exponent) {
 
 class LlRun {
  public:
-  LlRun(u64 exponent, u64 total, const RunSettings& runSettings, Ladder& taskLadder)
+  LlRun(u64 exponent, u64 total, const run::RunSettings& runSettings, run::Recovery& taskLadder)
       : p(exponent),
         settings(runSettings),
-        ladder(taskLadder),
+        recovery(taskLadder),
         saves(settings, SaveKind::ll, p),
         progress("LL", p, total, settings),
         inject(settings.inject) {
@@ -47,9 +49,9 @@ class LlRun {
     const u64 start = latest().k;
     const u64 stopAt = std::min(last, start + std::min(last, settings.iterations.value_or(last)));
     try {
-      ladder.persist([&](Engine& engine) {
-        const Fault fault = advance(engine, stopAt);
-        if (fault != Fault::none || !withJacobi) { return fault; }
+      recovery.persist([&](Engine& engine) {
+        const run::Fault fault = advance(engine, stopAt);
+        if (fault != run::Fault::none || !withJacobi) { return fault; }
         say("{} Jacobi check of iteration {}, on the CPU", p, stopAt);
         startJacobi();
         return finishJacobi();
@@ -78,11 +80,11 @@ class LlRun {
       } else if (soundValue != file->trailer.end()) {
         sound = {std::min(fieldOf(file->trailer, "soundIteration"), file->iteration), reduce(soundValue->second, p)};
         firstShift = fieldOf(file->trailer, "shift") % p;
-        ladder.restore(*file);
+        recovery.restore(*file);
         break;
       } else {
         say("{} Jacobi check of the imported savefile, on the CPU", p);
-        if (await(checkInBackground(file->residue))) {
+        if (run::await(checkInBackground(file->residue))) {
           sound = latest();
           firstShift = 0;
           break;
@@ -98,7 +100,7 @@ class LlRun {
     return file != nullptr ? Term{file->iteration, file->residue} : Term{};
   }
 
-  Fault advance(Engine& engine, u64 stopAt) {
+  run::Fault advance(Engine& engine, u64 stopAt) {
     const Term start = latest();
     u64 k = start.k;
     LlSequence term(engine, start, firstShift, settings.llSafe);
@@ -117,18 +119,18 @@ class LlRun {
       const bool saving = stopping || k == stopAt || jacobiStarts || progress.saveDue();
       if (saving || progress.lineDue(k)) {
         const bool withLine = k == stopAt || progress.lineDue(k);
-        if (const Fault fault = pause(k, term, saving, withLine); fault != Fault::none) { return fault; }
+        if (const run::Fault fault = pause(k, term, saving, withLine); fault != run::Fault::none) { return fault; }
       }
       if (stopping) { throw Stopped(); }
       if (jacobiStarts) { startJacobi(); }
-      if (jacobi.valid() && isReady(jacobi) && finishJacobi() != Fault::none) { return Fault::jacobi; }
+      if (jacobi.valid() && run::isReady(jacobi) && finishJacobi() != run::Fault::none) { return run::Fault::jacobi; }
       progress.show(k);
     }
-    return Fault::none;
+    return run::Fault::none;
   }
 
   // Waits for the device and looks at its work, then saves it or prints a line or both.
-  Fault pause(u64 k, LlSequence& term, bool saving, bool withLine) {
+  run::Fault pause(u64 k, LlSequence& term, bool saving, bool withLine) {
     const u64 res64 = term.res64();
     const Stopwatch checking;
     Snapshot value = saving ? term.snapshot() : nullptr;
@@ -137,19 +139,19 @@ class LlRun {
       value = [taken = value()] { return taken; };
     }
     const bool wiped = res64 == 2 && p > 64 && k <= p - 3;
-    const Fault fault = ladder.inspect(!wiped && (!checked || term.confirms({k, value()})));
-    if (fault != Fault::none) {
-      ladder.failedAt(k);
-      progress.line("EE", k, res64, ladder.roundOff());
+    const run::Fault fault = recovery.inspect(!wiped && (!checked || term.confirms({k, value()})));
+    if (fault != run::Fault::none) {
+      recovery.failedAt(k);
+      progress.line("EE", k, res64, recovery.roundOff());
       return fault;
     }
-    if (checked) { ladder.progressed(k); }
+    if (checked) { recovery.progressed(k); }
     if (saving) { save(k, std::move(value)); }
     if (withLine || stopRequested()) {
-      progress.line(checked ? "OK" : "LL", k, res64, ladder.roundOff(), checked ? checking.seconds() : 0,
-                    ladder.errorNote());
+      progress.line(checked ? "OK" : "LL", k, res64, recovery.roundOff(), checked ? checking.seconds() : 0,
+                    recovery.errorNote());
     }
-    return Fault::none;
+    return run::Fault::none;
   }
 
   // Each savefile also holds the last term that passed the Jacobi check, so a rollback needs no older file.
@@ -158,7 +160,7 @@ class LlRun {
     start.iteration = k;
     start.seconds = progress.totalSeconds(k);
     start.trailer = {{"shift", toBig(firstShift)}, {"soundIteration", toBig(sound.k)}, {"soundResidue", sound.value}};
-    ladder.record(start);
+    recovery.record(start);
     saves.write([file = std::move(start), value = std::move(value)]() mutable {
       file.residue = value();
       return std::move(file);
@@ -173,13 +175,13 @@ class LlRun {
 
   [[nodiscard]] bool jacobiDue(u64 k) const {
     if (jacobi.valid() || k > p - 3) { return false; }
-    if (settings.jacobiStep != 0) { return k >= nextMultiple(sound.k, settings.jacobiStep); }
+    if (settings.jacobiStep != 0) { return k >= run::nextMultiple(sound.k, settings.jacobiStep); }
     const double secondsUnchecked = progress.secondsPerIteration(k) * static_cast<double>(k - sound.k);
     return secondsUnchecked * JACOBI_CORE_SHARE > std::max(0.25, JACOBI_SECONDS_PER_BIT * static_cast<double>(p));
   }
 
   [[nodiscard]] std::future<std::optional<mpz_class>> checkInBackground(const mpz_class& value) const {
-    return detach([value, exponent = p] { return nextIfSound(value, exponent); });
+    return run::detach([value, exponent = p] { return nextIfSound(value, exponent); });
   }
 
   void startJacobi() {
@@ -187,34 +189,34 @@ class LlRun {
     jacobi = checkInBackground(candidate.value);
   }
 
-  Fault finishJacobi() {
-    if (auto next = await(std::move(jacobi))) {
+  run::Fault finishJacobi() {
+    if (auto next = run::await(std::move(jacobi))) {
       say("{} Jacobi check passed at iteration {}", p, candidate.k);
       sound = std::move(candidate);
       afterSound = std::move(*next);
-      ladder.progressed(sound.k);
-      return Fault::none;
+      recovery.progressed(sound.k);
+      return run::Fault::none;
     }
-    ladder.failedAt(candidate.k);
-    progress.line("EE", candidate.k, low64(candidate.value), ladder.roundOff(), 0, "Jacobi check");
+    recovery.failedAt(candidate.k);
+    progress.line("EE", candidate.k, low64(candidate.value), recovery.roundOff(), 0, "Jacobi check");
     saveSound();
     while (latest().k > sound.k) { saves.reject("it may hold the error that the Jacobi check found"); }
-    return Fault::jacobi;
+    return run::Fault::jacobi;
   }
 
   // -inject is there to show a recovery, and any other bit would make the result wrong.
   [[nodiscard]] u64 bitThatJacobiSees(const mpz_class& value) const {
     say("{} -inject: looking for a bit whose flip the Jacobi check notices, on the CPU", p);
     u64 bit = 0;
-    while (bit + 1 < p && await(checkInBackground(value ^ (mpz_class(1) << bit)))) { ++bit; }
+    while (bit + 1 < p && run::await(checkInBackground(value ^ (mpz_class(1) << bit)))) { ++bit; }
     return bit;
   }
 
   u64 p;
-  const RunSettings& settings;
-  Ladder& ladder;
-  Saves saves;
-  Progress progress;
+  const run::RunSettings& settings;
+  run::Recovery& recovery;
+  run::Saves saves;
+  run::Progress progress;
   std::optional<u64> inject;
   u64 firstShift = 0;
   Term sound;      // the last term that passed the Jacobi check
@@ -225,8 +227,8 @@ class LlRun {
 
 }  // namespace
 
-Result runLl(u64 exponent, const RunSettings& settings, Ladder& ladder) {
-  LlRun run(exponent, exponent - 2, settings, ladder);
+Result runLl(u64 exponent, const run::RunSettings& settings, run::Recovery& recovery) {
+  LlRun run(exponent, exponent - 2, settings, recovery);
   // The last step is the host's, as part of the last Jacobi check: a zero from the device proves nothing.
   run.runTo(exponent - 3, true);
   Result result;
@@ -237,7 +239,9 @@ Result runLl(u64 exponent, const RunSettings& settings, Ladder& ladder) {
   return result;
 }
 
-u64 llResidue(u64 exponent, u64 iterations, const RunSettings& settings, Ladder& ladder) {
+u64 llResidue(u64 exponent, u64 iterations, const run::RunSettings& settings, run::Recovery& recovery) {
   return low64(
-      LlRun(exponent, iterations, settings, ladder).runTo(iterations, settings.inject && iterations <= exponent - 3));
+      LlRun(exponent, iterations, settings, recovery).runTo(iterations, settings.inject && iterations <= exponent - 3));
 }
+
+}  // namespace gpuowl::primality

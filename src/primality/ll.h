@@ -4,7 +4,11 @@
 #include "run/recovery.h"
 #include "run/settings.h"
 
+namespace gpuowl::primality {
+
 // Both throw Stopped, once saved, after a stop request or -iters.
-Result runLl(u64 exponent, const RunSettings& settings, Ladder& ladder);
+Result runLl(u64 exponent, const run::RunSettings& settings, run::Recovery& recovery);
 // The res64 of s(iterations).
-u64 llResidue(u64 exponent, u64 iterations, const RunSettings& settings, Ladder& ladder);
+u64 llResidue(u64 exponent, u64 iterations, const run::RunSettings& settings, run::Recovery& recovery);
+
+}  // namespace gpuowl::primality

@@ -5,6 +5,8 @@
 #include "base/bigint.h"
 #include "engine/powers.h"
 
+namespace gpuowl::primality {
+
 namespace {
 
 constexpr u64 STEPS_IN_A_ROW = 32;  // an engine is faster when it stays with one register
@@ -60,3 +62,5 @@ Reg LlSequence::traceOfCube(const mpz_class& s) const {
   engine.sub(value, trace);
   return value;
 }
+
+}  // namespace gpuowl::primality

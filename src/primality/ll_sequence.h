@@ -9,6 +9,8 @@
 
 #include "engine/engine.h"
 
+namespace gpuowl::primality {
+
 struct Term {
   u64 k = 0;
   mpz_class value = 4;  // s(k), not shifted
@@ -37,3 +39,5 @@ class LlSequence {
   Reg cube;        // the second trace, not shifted; empty unless safe
   u64 behind = 0;  // its steps that are still to do
 };
+
+}  // namespace gpuowl::primality

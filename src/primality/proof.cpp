@@ -10,6 +10,8 @@
 #include "formats/residue.h"
 #include "run/progress.h"
 
+namespace gpuowl::primality {
+
 namespace {
 
 constexpr int POWERS_TRIED = 3;
@@ -72,16 +74,16 @@ class Prover {
         repairsLeft(std::max<u64>(4, last / 4)) {}
 
   // The verified file, or nothing when the residues are beyond repair.
-  std::optional<std::string> prove(Ladder& ladder) {
+  std::optional<std::string> prove(run::Recovery& recovery) {
     std::string content;
     try {
-      ladder.persist([&](Engine& engine) {
+      recovery.persist([&](Engine& engine) {
         while (!proofHolds(engine, content = build(engine), header)) {
           say("{} EE: the proof does not hold", header.exponent);
-          if (const Fault fault = ladder.inspect(); fault != Fault::none) { return fault; }
-          if (!repair(engine)) { return Fault::check; }
+          if (const run::Fault fault = recovery.inspect(); fault != run::Fault::none) { return fault; }
+          if (!repair(engine)) { return run::Fault::check; }
         }
-        return Fault::none;
+        return run::Fault::none;
       });
     } catch (const BeyondRepair&) { return {}; }
     return content;
@@ -205,11 +207,11 @@ void release(const std::filesystem::path& path, std::string_view content) {
 }  // namespace
 
 std::optional<ProofSummary> makeProof(const Task& task, const mpz_class& finalResidue, ProofResidues& residues,
-                                      const RunSettings& settings, Ladder& ladder) {
+                                      const run::RunSettings& settings, run::Recovery& recovery) {
   // A lower power does without every other residue, and so perhaps without the bad ones.
   const int best = residues.bestPower(task.exponent);
   for (int power = best; power > std::max(0, best - POWERS_TRIED); --power) {
-    const auto content = Prover({task.exponent, power, task.knownFactors}, finalResidue, residues).prove(ladder);
+    const auto content = Prover({task.exponent, power, task.knownFactors}, finalResidue, residues).prove(recovery);
     if (!content) {
       say("Warning: too many residues of {} are bad for a proof of power {}", task.exponent, power);
       continue;
@@ -248,3 +250,5 @@ bool proofHolds(Engine& engine, std::string_view content, const ProofHeader& hea
   const mpz_class value = engine.read(to);
   return value != 0 && value == engine.read(from);
 }
+
+}  // namespace gpuowl::primality

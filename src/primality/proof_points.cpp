@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "formats/residue.h"
 
+namespace gpuowl::primality {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -23,13 +25,13 @@ constexpr double MAX_RECOMPUTED_SHARE = 0.25;
 
 u64 residueFileBytes(u64 exponent) { return 4 + residueWordBytes(exponent); }
 
-u64 roomForProof(const RunSettings& settings, u64 exponent) {
+u64 roomForProof(const run::RunSettings& settings, u64 exponent) {
   const u64 forSavefiles = (settings.savefilesKept + 4) * residueFileBytes(exponent);
   const u64 room = freeBytes(proofResidueFolder(settings, exponent)) + storedProofBytes(settings, exponent);
   return room - std::min(room, forSavefiles);
 }
 
-int affordablePower(const RunSettings& settings, const Engine& engine) {
+int affordablePower(const run::RunSettings& settings, const Engine& engine) {
   const u64 exponent = engine.exponent();
   const int wanted = wantedProofPower(settings, exponent);
   if (wanted == 0) { return 0; }
@@ -62,15 +64,15 @@ std::vector<u64> proofPoints(u64 exponent, int power) {
   return points;
 }
 
-fs::path proofResidueFolder(const RunSettings& settings, u64 exponent) {
+fs::path proofResidueFolder(const run::RunSettings& settings, u64 exponent) {
   const fs::path& root = settings.tmpDir.empty() ? settings.dir : settings.tmpDir;
   return (root / std::to_string(exponent) / "proof").lexically_normal();
 }
 
-int wantedProofPower(const RunSettings& settings, u64 exponent) {
+int wantedProofPower(const run::RunSettings& settings, u64 exponent) {
   // As in PRPLL: 10 from 60 million, and one more for every factor of 4.
   const int usual = 10 + static_cast<int>(std::floor(std::log2(static_cast<double>(exponent) / 60e6) / 2));
-  int power = std::clamp(settings.proofPower.value_or(usual), 0, MAX_PROOF_POWER);
+  int power = std::clamp(settings.proofPower.value_or(usual), 0, run::MAX_PROOF_POWER);
   // Rounding up brings two points at most `power` closer, and they must stay apart and before the last iteration.
   while (power > 0 && proofSpan(exponent, power) <= static_cast<u64>(power) + 1) { --power; }
   return power;
@@ -85,11 +87,12 @@ int powerThatFits(u64 exponent, int wanted, u64 bytes) {
   return wanted;
 }
 
-u64 storedProofBytes(const RunSettings& settings, u64 exponent) {
+u64 storedProofBytes(const run::RunSettings& settings, u64 exponent) {
   return listFolder(proofResidueFolder(settings, exponent)).size() * residueFileBytes(exponent);
 }
 
-ProofResidues::ProofResidues(const RunSettings& settings, const Engine& engine, u64 iteration, Background& writer)
+ProofResidues::ProofResidues(const run::RunSettings& settings, const Engine& engine, u64 iteration,
+                             run::Background& writer)
     : exponent(engine.exponent()),
       folder(proofResidueFolder(settings, exponent)),
       background(writer),
@@ -164,3 +167,5 @@ void ProofResidues::writeWaiting() {
     say("Warning: {}; the work goes on, and so do attempts to store it", error.what());
   }
 }
+
+}  // namespace gpuowl::primality

@@ -7,28 +7,30 @@
 
 #include "run/chain.h"
 
+namespace gpuowl::primality {
+
 // The exponent, halved `times` times and rounded up each time.
 constexpr u64 proofSpan(u64 exponent, int times) { return ((exponent - 1) >> times) + 1; }
 
 // The 2^power + 1 iterations of a proof in rising order, from 0 to the exponent. Those of a lower power are among them.
 std::vector<u64> proofPoints(u64 exponent, int power);
 
-std::filesystem::path proofResidueFolder(const RunSettings& settings, u64 exponent);
+std::filesystem::path proofResidueFolder(const run::RunSettings& settings, u64 exponent);
 
 // By -proof or by the exponent; 0 is no proof.
-int wantedProofPower(const RunSettings& settings, u64 exponent);
+int wantedProofPower(const run::RunSettings& settings, u64 exponent);
 // The disk that the residues and the proof take together.
 u64 proofDiskBytes(u64 exponent, int power);
 // The highest power, up to `wanted`, that takes no more disk than `bytes`.
 int powerThatFits(u64 exponent, int wanted, u64 bytes);
 // The disk that this task's residues take now.
-u64 storedProofBytes(const RunSettings& settings, u64 exponent);
+u64 storedProofBytes(const run::RunSettings& settings, u64 exponent);
 
 // Stores residues as the chain passes them.
-class ProofResidues : public Rider {
+class ProofResidues : public run::Rider {
  public:
   // Takes the highest power that the wish, the disk and the device allow, given the residues up to `iteration`.
-  ProofResidues(const RunSettings& settings, const Engine& engine, u64 iteration, Background& writer);
+  ProofResidues(const run::RunSettings& settings, const Engine& engine, u64 iteration, run::Background& writer);
   ProofResidues(const ProofResidues&) = delete;
   ProofResidues& operator=(const ProofResidues&) = delete;
   ~ProofResidues() override;
@@ -51,8 +53,10 @@ class ProofResidues : public Rider {
 
   u64 exponent;
   std::filesystem::path folder;
-  Background& background;
+  run::Background& background;
   int power;
   std::vector<u64> points;
   std::map<u64, mpz_class> waiting;
 };
+
+}  // namespace gpuowl::primality

@@ -4,6 +4,8 @@
 
 #include "base/log.h"
 
+namespace gpuowl::run {
+
 constexpr std::size_t MAX_PENDING_JOBS = 3;
 
 void Background::post(std::function<void()> job) {
@@ -29,3 +31,5 @@ void Background::waitUntilPending(std::size_t count) {
     oldest.get();
   }
 }
+
+}  // namespace gpuowl::run

@@ -9,6 +9,8 @@
 
 #include "base/stop.h"
 
+namespace gpuowl::run {
+
 // For a GMP call that takes minutes and cannot be interrupted. Nothing ever joins the thread, so `work` must own all
 // that it uses, and not log.
 template <typename Work>
@@ -47,3 +49,5 @@ class Background {
 
   std::deque<std::shared_future<void>> jobs;
 };
+
+}  // namespace gpuowl::run

@@ -7,6 +7,8 @@
 #include "engine/powers.h"
 #include "run/progress.h"
 
+namespace gpuowl::run {
+
 namespace {
 
 // A stop waits for the end of the block and for a check when each takes less than this.
@@ -47,18 +49,18 @@ struct Position {
 
 class ChainRun {
  public:
-  ChainRun(const Chain& toRun, const RunSettings& runSettings, Saves& chainSaves, Ladder& taskLadder)
+  ChainRun(const Chain& toRun, const RunSettings& runSettings, Saves& chainSaves, Recovery& taskLadder)
       : chain(toRun),
         settings(runSettings),
         saves(chainSaves),
-        ladder(taskLadder),
+        recovery(taskLadder),
         progress(chain.label, saves.exponent(), chain.length, settings),
         inject(settings.inject) {}
 
   mpz_class run() {
-    if (const Savefile* file = saves.latest()) { ladder.restore(*file); }
+    if (const Savefile* file = saves.latest()) { recovery.restore(*file); }
     try {
-      ladder.persist([this](Engine& engine) { return attempt(engine); });
+      recovery.persist([this](Engine& engine) { return attempt(engine); });
     } catch (const Stopped&) {
       saves.flush();
       throw;
@@ -91,7 +93,7 @@ class ChainRun {
     try {
       return advance(at);
     } catch (const Stopped&) {
-      if (at.k > savedAt && ladder.inspect() == Fault::none) { saveUnverified(at); }
+      if (at.k > savedAt && recovery.inspect() == Fault::none) { saveUnverified(at); }
       throw;
     }
   }
@@ -104,7 +106,7 @@ class ChainRun {
       }
       rebuild(at, *file);
       const u64 res64 = at.engine.res64(at.residue);
-      if (const Fault fault = ladder.inspect(); fault != Fault::none) { return fail(at, fault, res64); }
+      if (const Fault fault = recovery.inspect(); fault != Fault::none) { return fail(at, fault, res64); }
       if (res64 != file->res64) {
         if (!isToBlame(*file, at)) { return fail(at, Fault::check, res64); }
         saves.reject("its residue fails the Gerbicz check");
@@ -152,7 +154,7 @@ class ChainRun {
     const u64 lastSave = (std::max<u64>(chain.length, 1) - 1) / at.block * at.block;
     const u64 end = nextMultiple(chain.length, at.block);
     // A check costs one block, and the multiplications about two squarings in each.
-    const u64 checkStep = at.block * (std::max<u64>(at.block, 200) / (ladder.errors().total() > 0 ? 5 : 1));
+    const u64 checkStep = at.block * (std::max<u64>(at.block, 200) / (recovery.errors().total() > 0 ? 5 : 1));
 
     for (;;) {
       step(at);
@@ -163,8 +165,8 @@ class ChainRun {
         if (stopping) { throw Stopped(); }
       } else if (at.k < chain.length && (progress.lineDue(at.k) || progress.saveDue())) {
         const u64 res64 = at.engine.res64(at.residue);
-        if (const Fault fault = ladder.inspect(); fault != Fault::none) { return fail(at, fault, res64); }
-        if (progress.lineDue(at.k)) { progress.line(chain.tag, at.k, res64, ladder.roundOff()); }
+        if (const Fault fault = recovery.inspect(); fault != Fault::none) { return fail(at, fault, res64); }
+        if (progress.lineDue(at.k)) { progress.line(chain.tag, at.k, res64, recovery.roundOff()); }
         if (progress.saveDue()) { saveUnverified(at); }
       }
       if (stopRequested() && !isQuick(at)) { throw Stopped(); }
@@ -202,15 +204,15 @@ class ChainRun {
   Fault check(Position& at) {
     const u64 res64 = at.engine.res64(at.blockStart);
     const Stopwatch checking;
-    const Fault fault = ladder.inspect(equationHolds(at, isQuick(at)) && ridersConfirm(at));
+    const Fault fault = recovery.inspect(equationHolds(at, isQuick(at)) && ridersConfirm(at));
     if (fault != Fault::none) {
       saves.dropUnverified();
       return fail(at, fault, res64, checking.seconds());
     }
-    ladder.progressed(at.k);
+    recovery.progressed(at.k);
     if (at.k < chain.length) { saves.write(capture(at)); }
     progress.line(chain.tag.empty() ? "OK" : chain.tag, at.k, at.k < chain.length ? res64 : low64(result),
-                  ladder.roundOff(), checking.seconds(), ladder.errorNote());
+                  recovery.roundOff(), checking.seconds(), recovery.errorNote());
     return Fault::none;
   }
 
@@ -256,7 +258,7 @@ class ChainRun {
     start.block = at.block;
     start.res64 = at.engine.res64(at.blockStart);
     start.seconds = progress.totalSeconds(at.k);
-    ladder.record(start);
+    recovery.record(start);
     const u64 ahead = at.k - at.boundary();
     std::vector<std::function<void(Trailer&)>> additions;
     for (Rider* rider : chain.riders) { additions.push_back(rider->save(at.engine)); }
@@ -286,8 +288,8 @@ class ChainRun {
   }
 
   Fault fail(const Position& at, Fault fault, u64 res64, double checkSeconds = 0) {
-    ladder.failedAt(at.k);
-    progress.line("EE", at.k, res64, ladder.roundOff(), checkSeconds);
+    recovery.failedAt(at.k);
+    progress.line("EE", at.k, res64, recovery.roundOff(), checkSeconds);
     return fault;
   }
 
@@ -306,7 +308,7 @@ class ChainRun {
   const Chain& chain;
   const RunSettings& settings;
   Saves& saves;
-  Ladder& ladder;
+  Recovery& recovery;
   Progress progress;
   std::optional<u64> inject;
   std::optional<u64> stopAt;    // by -iters
@@ -317,6 +319,8 @@ class ChainRun {
 
 }  // namespace
 
-mpz_class runChain(const Chain& chain, const RunSettings& settings, Saves& saves, Ladder& ladder) {
-  return ChainRun(chain, settings, saves, ladder).run();
+mpz_class runChain(const Chain& chain, const RunSettings& settings, Saves& saves, Recovery& recovery) {
+  return ChainRun(chain, settings, saves, recovery).run();
 }
+
+}  // namespace gpuowl::run

@@ -14,6 +14,8 @@
 #include "run/recovery.h"
 #include "run/saves.h"
 
+namespace gpuowl::run {
+
 // Work that rides along a chain and looks at chosen R(k).
 class Rider {
  public:
@@ -49,4 +51,6 @@ struct Chain {
 };
 
 // R(length), which is base^(2^length) * 3^bits. Throws Stopped, once saved, after a stop request or -iters.
-mpz_class runChain(const Chain& chain, const RunSettings& settings, Saves& saves, Ladder& ladder);
+mpz_class runChain(const Chain& chain, const RunSettings& settings, Saves& saves, Recovery& recovery);
+
+}  // namespace gpuowl::run

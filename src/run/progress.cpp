@@ -6,6 +6,8 @@
 
 #include "base/log.h"
 
+namespace gpuowl::run {
+
 namespace {
 
 constexpr double BAR_SECONDS = 0.25;
@@ -104,3 +106,5 @@ double Progress::totalSeconds(u64 iteration) const {
 std::string Progress::eta(u64 iteration, double speed) const {
   return formatEta(speed * static_cast<double>(total - std::min(iteration, total)));
 }
+
+}  // namespace gpuowl::run

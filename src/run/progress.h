@@ -8,6 +8,8 @@
 #include "base/stopwatch.h"
 #include "run/settings.h"
 
+namespace gpuowl::run {
+
 // The first multiple of `step` above `value`.
 constexpr u64 nextMultiple(u64 value, u64 step) { return (value / step + 1) * step; }
 
@@ -75,3 +77,5 @@ class Progress {
   double lastSpeed = 0;  // seconds per iteration
   double lastSaveSeconds = 0;
 };
+
+}  // namespace gpuowl::run

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "engine/powers.h"
 
+namespace gpuowl::run {
+
 namespace {
 
 constexpr int STRIKES_TO_RETREAT = 2;
@@ -35,7 +37,7 @@ bool givesKnownAnswer(Engine& engine) {
 
 }  // namespace
 
-void Ladder::persist(const std::function<Fault(Engine&)>& attempt) {
+void Recovery::persist(const std::function<Fault(Engine&)>& attempt) {
   for (;;) {
     std::string cause;
     try {
@@ -51,7 +53,7 @@ void Ladder::persist(const std::function<Fault(Engine&)>& attempt) {
   }
 }
 
-std::string Ladder::count(Fault fault) {
+std::string Recovery::count(Fault fault) {
   if (fault == Fault::roundOff) {
     ++counts.roundOff;
     ++planStrikes;
@@ -62,7 +64,7 @@ std::string Ladder::count(Fault fault) {
   return fault == Fault::jacobi ? "the Jacobi check failed" : "a check failed";
 }
 
-void Ladder::descend(const std::string& cause) {
+void Recovery::descend(const std::string& cause) {
   if (std::max(++strikes, planStrikes) >= STRIKES_TO_RETREAT && retreat()) {
     say("Warning: {}; going on from the last good state with a safer plan", cause);
   } else if (strikes < STRIKES_TO_GIVE_UP) {
@@ -72,7 +74,7 @@ void Ladder::descend(const std::string& cause) {
   }
 }
 
-bool Ladder::retreat() {
+bool Recovery::retreat() {
   current.reset();
   if (!source.retreat()) { return false; }
   ++retreats;
@@ -80,21 +82,21 @@ bool Ladder::retreat() {
   return true;
 }
 
-void Ladder::progressed(u64 iteration) {
+void Recovery::progressed(u64 iteration) {
   if (iteration >= faultIteration) {
     strikes = 0;
     faultIteration = 0;
   }
 }
 
-Fault Ladder::inspect(bool checkPassed) {
+Fault Recovery::inspect(bool checkPassed) {
   const bool answers = givesKnownAnswer(engine());
   lastHealth = engine().takeHealth();
   if (!lastHealth.trusted()) { return Fault::roundOff; }
   return answers && checkPassed ? Fault::none : Fault::check;
 }
 
-Engine& Ladder::engine() {
+Engine& Recovery::engine() {
   if (!current) {
     current = source.open();
     announce(*current);
@@ -102,9 +104,9 @@ Engine& Ladder::engine() {
   return *current;
 }
 
-std::string Ladder::errorNote() const { return counts.total() > 0 ? fmt::format("errors {}", counts.total()) : ""; }
+std::string Recovery::errorNote() const { return counts.total() > 0 ? fmt::format("errors {}", counts.total()) : ""; }
 
-void Ladder::record(Savefile& file) const {
+void Recovery::record(Savefile& file) const {
   file.errors = counts.gerbicz;
   file.trailer["checkErrors"] = toBig(counts.gerbicz);
   file.trailer["jacobiErrors"] = toBig(counts.jacobi);
@@ -112,7 +114,7 @@ void Ladder::record(Savefile& file) const {
   file.trailer["retreats"] = toBig(retreats);
 }
 
-void Ladder::restore(const Savefile& file) {
+void Recovery::restore(const Savefile& file) {
   counts.gerbicz = std::max({counts.gerbicz, file.errors, fieldOf(file.trailer, "checkErrors")});
   counts.jacobi = std::max(counts.jacobi, fieldOf(file.trailer, "jacobiErrors"));
   counts.roundOff = std::max(counts.roundOff, fieldOf(file.trailer, "roundOffErrors"));
@@ -121,9 +123,11 @@ void Ladder::restore(const Savefile& file) {
   }
 }
 
-void Ladder::describe(Result& result) {
+void Recovery::describe(Result& result) {
   const EngineInfo info = engine().info();
   result.errors = counts;
   result.fftType = info.type;
   result.fftLength = info.words;
 }
+
+}  // namespace gpuowl::run

@@ -10,11 +10,13 @@
 #include "formats/result.h"
 #include "formats/savefile.h"
 
+namespace gpuowl::run {
+
 enum class Fault { none, check, jacobi, roundOff };
 
-class Ladder {
+class Recovery {
  public:
-  explicit Ladder(EngineSource& engines) : source(engines) {}
+  explicit Recovery(EngineSource& engines) : source(engines) {}
 
   // Calls `attempt` until it returns Fault::none. Each call builds its registers anew from the last good state, as
   // the engine may have changed. A DeviceError counts as a fault, and one is thrown when nothing is left to try.
@@ -57,3 +59,5 @@ class Ladder {
   int strikes = 0;      // faults on this rung since the last progress
   int planStrikes = 0;  // round-off and device errors on this rung, which progress does not excuse
 };
+
+}  // namespace gpuowl::run

@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+namespace gpuowl::run {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -159,3 +161,5 @@ void Saves::store() {
 fs::path Saves::pathOf(std::string_view stem) const {
   return saveFolder(settings, kind, p) / fmt::format("{}-{}.{}", p, stem, extensionOf(kind));
 }
+
+}  // namespace gpuowl::run

@@ -9,6 +9,8 @@
 #include "run/background.h"
 #include "run/settings.h"
 
+namespace gpuowl::run {
+
 // <p>/ for PRP, otherwise ll-<p>/, cert-<p>/ and so on.
 std::filesystem::path saveFolder(const RunSettings& settings, SaveKind kind, u64 exponent);
 
@@ -67,3 +69,5 @@ class Saves {
   bool unstored = false;  // the newest state is in memory only
   Background jobs;        // last, so that it ends before what its jobs use
 };
+
+}  // namespace gpuowl::run

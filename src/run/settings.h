@@ -6,6 +6,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::run {
+
 constexpr int MAX_PROOF_POWER = 13;
 constexpr u64 MIN_BLOCK = 50;  // enough squarings to spread any error over the low 64 bits
 constexpr u64 MAX_BLOCK = 10'000;
@@ -29,3 +31,5 @@ struct RunSettings {
   bool keepFiles = false;          // -noclean
   bool keepProofResidues = false;  // -keep proof
 };
+
+}  // namespace gpuowl::run

@@ -11,6 +11,8 @@
 #include "base/os.h"
 #include "base/text.h"
 
+namespace gpuowl::status {
+
 namespace {
 
 constexpr int LEFT = 60, TOP = 10, WIDTH = 820, HEIGHT = 180;  // of the plotting area
@@ -96,3 +98,5 @@ std::string escapeHtml(std::string_view text) {
   }
   return html;
 }
+
+}  // namespace gpuowl::status

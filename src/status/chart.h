@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+namespace gpuowl::status {
+
 struct Point {
   std::time_t time;
   double value;  // not negative
@@ -22,3 +24,5 @@ std::string lineChart(std::string_view title, const std::vector<Series>& series,
 
 // Makes any text safe inside an element or a quoted attribute.
 std::string escapeHtml(std::string_view text);
+
+}  // namespace gpuowl::status

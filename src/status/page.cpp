@@ -14,6 +14,8 @@
 #include "status/views.h"
 #include "work/worker_files.h"
 
+namespace gpuowl::status {
+
 namespace {
 
 constexpr u64 LOG_TAIL_BYTES = u64{32} << 20;
@@ -65,9 +67,9 @@ struct History {
   }
 };
 
-std::string charts(const std::vector<WorkerFiles>& workers) {
+std::string charts(const std::vector<work::WorkerFiles>& workers) {
   std::vector<ProgressLine> lines;
-  for (const WorkerFiles& files : workers) {
+  for (const work::WorkerFiles& files : workers) {
     const std::string log = readTail(files.log, LOG_TAIL_BYTES);
     for (const std::string_view line : split(log, '\n')) {
       if (auto progress = parseProgressLine(line)) { lines.push_back(std::move(*progress)); }
@@ -105,8 +107,10 @@ std::string reportPage(const FolderStatus& status) {
   std::string page = fmt::format("{}<h1>{} {}, {}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
                                  formatTime(os::localTime(std::time(nullptr)), "%Y-%m-%d %H:%M"));
   for (const std::string& line : statusSummary(status)) { page += fmt::format("<p>{}</p>\n", escapeHtml(line)); }
-  const std::vector<WorkerFiles> workers = WorkerFiles::present();
+  const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present();
   page += table(status) + charts(workers);
-  for (const WorkerFiles& files : workers) { page += endOf(files.results) + endOf(files.log); }
+  for (const work::WorkerFiles& files : workers) { page += endOf(files.results) + endOf(files.log); }
   return page + "</html>\n";
 }
+
+}  // namespace gpuowl::status

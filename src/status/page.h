@@ -5,4 +5,8 @@
 
 #include "status/survey.h"
 
+namespace gpuowl::status {
+
 std::string reportPage(const FolderStatus& status);
+
+}  // namespace gpuowl::status

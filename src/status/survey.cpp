@@ -15,6 +15,8 @@
 #include "work/work_file.h"
 #include "work/worker_files.h"
 
+namespace gpuowl::status {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -25,16 +27,18 @@ constexpr std::size_t MOST_PROBLEMS = 20;
 
 class Survey {
  public:
-  explicit Survey(const WorkSettings& workSettings) : settings(workSettings) {
+  explicit Survey(const work::WorkSettings& workSettings) : settings(workSettings) {
     status.folder = pathText(fs::current_path());
     status.freeBytes = freeBytes(settings.run.tmpDir);
-    if (const auto lines = FolderLock::linesInHand()) {
+    if (const auto lines = work::FolderLock::linesInHand()) {
       status.running = true;
-      for (const WorkItem& item : queueOf({}, TextFile(*lines), false, [](auto...) {})) { inHand.push_back(item.task); }
+      for (const work::WorkItem& item : work::queueOf({}, TextFile(*lines), false, [](auto...) {})) {
+        inHand.push_back(item.task);
+      }
     }
-    const std::vector<WorkerFiles> workers = WorkerFiles::present();
-    for (const WorkerFiles& files : workers) { readLog(files.log); }
-    for (const WorkerFiles& files : workers) {
+    const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present();
+    for (const work::WorkerFiles& files : workers) { readLog(files.log); }
+    for (const work::WorkerFiles& files : workers) {
       addWorkFile(files.work);
       if (settings.results.empty()) { countResults(files.results); }
     }
@@ -70,10 +74,11 @@ class Survey {
       }
     };
     std::vector<TaskStatus> tasks;
-    for (const WorkItem& item : queueOf(file, TextFile::read(file, MAX_WORK_FILE_BYTES), settings.smallest, complain)) {
+    for (const work::WorkItem& item :
+         work::queueOf(file, TextFile::read(file, work::MAX_WORK_FILE_BYTES), settings.smallest, complain)) {
       try {
         checkExponent(item.task.exponent);
-        checkTask(item.task, settings.run);
+        work::checkTask(item.task, settings.run);
         tasks.push_back(describe(item.task, placeOf(item.index)));
       } catch (const InputError& error) { complain(item.index, error.what()); }
     }
@@ -101,7 +106,7 @@ class Survey {
     item.task = task;
     item.place = std::move(place);
     item.running = std::erase_if(inHand, [&](const Task& other) { return sameWork(task, other); }) > 0;
-    TaskState& state = item.state = taskState(task, settings.run);
+    primality::TaskState& state = item.state = primality::taskState(task, settings.run);
     if (state.iteration > 0 && state.seconds > 0) { item.microsPerIteration = 1e6 * state.seconds / state.iteration; }
 
     const auto found = lastLines.find(task.exponent);
@@ -127,7 +132,7 @@ class Survey {
     bool clockKnown = true;
     u64 proofBytes = 0;
     for (TaskStatus& item : tasks) {
-      const TaskState& state = item.state;
+      const primality::TaskState& state = item.state;
       if (item.microsPerIteration) { secondsPerBit = *item.microsPerIteration / 1e6 / item.task.exponent; }
       if (secondsPerBit && !item.secondsLeft && state.total > 0) {
         item.secondsLeft = std::min(1e11, *secondsPerBit * item.task.exponent * (state.total - state.iteration));
@@ -140,11 +145,13 @@ class Survey {
     status.proofBytesNeeded += proofBytes;
   }
 
-  const WorkSettings& settings;
+  const work::WorkSettings& settings;
   std::vector<Task> inHand;               // running, and not yet found in a work file
   std::map<u64, ProgressLine> lastLines;  // by exponent
 };
 
 }  // namespace
 
-FolderStatus folderStatus(const WorkSettings& settings) { return Survey(settings).status; }
+FolderStatus folderStatus(const work::WorkSettings& settings) { return Survey(settings).status; }
+
+}  // namespace gpuowl::status

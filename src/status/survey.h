@@ -9,12 +9,14 @@
 #include "work/kinds.h"
 #include "work/settings.h"
 
+namespace gpuowl::status {
+
 struct TaskStatus {
   Task task;
   std::string place;  // "worktodo.txt:3"; empty for a task that no work file lists
   bool running = false;
   std::string stage;  // "P1" or "P2" while a running task is in P-1
-  TaskState state;
+  primality::TaskState state;
   double percent = 0;
   std::optional<double> microsPerIteration;
   std::optional<double> secondsLeft;  // for a task not yet begun, scaled from the speed of the one before
@@ -31,4 +33,6 @@ struct FolderStatus {
   u64 freeBytes = 0;
 };
 
-FolderStatus folderStatus(const WorkSettings& settings);
+FolderStatus folderStatus(const work::WorkSettings& settings);
+
+}  // namespace gpuowl::status

@@ -10,6 +10,8 @@
 #include "formats/work_line.h"
 #include "run/progress.h"
 
+namespace gpuowl::status {
+
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -21,14 +23,14 @@ std::string_view stateName(const TaskStatus& item) {
 }
 
 std::vector<std::string> rowOf(const TaskStatus& item) {
-  const TaskState& state = item.state;
+  const primality::TaskState& state = item.state;
   return {std::to_string(item.task.exponent),
           std::string(kindName(item.task.kind)),
           std::string(stateName(item)),
           fmt::format("{}{}{:.2f}%", item.stage, item.stage.empty() ? "" : " ", std::floor(item.percent * 100) / 100),
           item.microsPerIteration ? fmt::format("{:.0f}", *item.microsPerIteration) : "-",
           std::to_string(state.errors),
-          item.secondsLeft ? formatEta(*item.secondsLeft) : "-",
+          item.secondsLeft ? run::formatEta(*item.secondsLeft) : "-",
           item.finish ? formatTime(os::localTime(*item.finish), "%Y-%m-%d %H:%M") : "-",
           state.proofBytes > 0 ? bytesText(state.proofBytes) : "-",
           item.place.empty() ? "-" : item.place};
@@ -42,7 +44,7 @@ Json orNull(const std::optional<Value>& value) {
 Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json jsonOf(const TaskStatus& item) {
-  const TaskState& state = item.state;
+  const primality::TaskState& state = item.state;
   return {{"exponent", item.task.exponent},
           {"work", kindName(item.task.kind)},
           {"aid", orNull(item.task.aid)},
@@ -115,3 +117,5 @@ std::string statusJson(const FolderStatus& status) {
                  {"free-bytes", status.freeBytes}};
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
+
+}  // namespace gpuowl::status

@@ -10,6 +10,8 @@
 #include "engine/known_answer.h"
 #include "gpu/gpu_engine.h"
 
+namespace gpuowl::tune {
+
 namespace {
 
 // Whether a Lucas-Lehmer test of this known prime ends in zero, and 3^(2^1000) has the residue that GMP gives.
@@ -25,31 +27,31 @@ bool knowsPrime(Engine& engine, Engine& oracle) {
 
 }  // namespace
 
-bool selftest(const Rig& rig) {
+bool selftest(const DeviceSetup& setup) {
   constexpr u64 PRIME_EXPONENT = 21701;
-  const Hardware& hardware = rig.gpu.hardware;
+  const Hardware& hardware = setup.gpu.hardware;
   std::vector<Plan> plans;
   for (const Arithmetic& arithmetic : arithmetics()) {
-    if (rig.request.arithmetic != nullptr && rig.request.arithmetic != &arithmetic) { continue; }
+    if (setup.request.arithmetic != nullptr && setup.request.arithmetic != &arithmetic) { continue; }
     if (arithmetic.has(Ring::f64) && !hardware.fp64) {
       say("{:<12} skipped: the device has no FP64", arithmetic.name);
       continue;
     }
-    const Plan plan = findPlans({&arithmetic, 0, 0, {}, rig.request.knobs}, PRIME_EXPONENT, hardware).front().plan;
+    const Plan plan = findPlans({&arithmetic, 0, 0, {}, setup.request.knobs}, PRIME_EXPONENT, hardware).front().plan;
     plans.push_back(plan);
     if (!hardware.cpu) { plans.push_back(plain(plan)); }
   }
-  std::vector<ProgramText> texts;
+  std::vector<device::ProgramText> texts;
   for (const Plan& plan : plans) {
-    std::ranges::move(programTexts(rig.gpu, plan, PRIME_EXPONENT), std::back_inserter(texts));
+    std::ranges::move(gpu::programTexts(setup.gpu, plan, PRIME_EXPONENT), std::back_inserter(texts));
   }
-  compileAhead(rig.gpu.compiler, texts);
+  device::compileAhead(setup.gpu.compiler, texts);
 
   size_t failures = 0;
   for (const Plan& plan : plans) {
     std::string outcome;
     try {
-      const auto engine = makeGpuEngine(rig.gpu, plan, PRIME_EXPONENT);
+      const auto engine = gpu::makeGpuEngine(setup.gpu, plan, PRIME_EXPONENT);
       outcome = passesKnownAnswer(*engine) && knowsPrime(*engine, *makeGmpEngine(PRIME_EXPONENT))
                     ? "OK"
                     : "FAILED: a wrong answer";
@@ -59,6 +61,8 @@ bool selftest(const Rig& rig) {
     failures += outcome == "OK" ? 0 : 1;
     say("{:<12} {} {}", plan.arithmetic->name, outcome, plan.spec());
   }
-  say("self-test on {}: {} of {} plans passed", rig.gpu.device().name, plans.size() - failures, plans.size());
+  say("self-test on {}: {} of {} plans passed", setup.gpu.device().name, plans.size() - failures, plans.size());
   return failures == 0;
 }
+
+}  // namespace gpuowl::tune

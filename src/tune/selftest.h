@@ -3,5 +3,9 @@
 
 #include "tune/choose.h"
 
+namespace gpuowl::tune {
+
 // Known answers through every arithmetic that the device can run, with its fastest kernels and with plain ones.
-bool selftest(const Rig& rig);
+bool selftest(const DeviceSetup& setup);
+
+}  // namespace gpuowl::tune

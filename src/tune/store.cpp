@@ -10,11 +10,13 @@
 #include "formats/text_file.h"
 #include "formats/tune_file.h"
 
+namespace gpuowl::tune {
+
 namespace {
 
 std::mutex fileMutex;
 
-bool isFor(const TuneEntry& entry, const Device& device) {
+bool isFor(const TuneEntry& entry, const device::Device& device) {
   return entry.device == trimmed(device.name) && entry.driver == trimmed(device.driver);
 }
 
@@ -33,8 +35,8 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
 
 }  // namespace
 
-std::optional<Plan> recallPlan(const std::filesystem::path& file, const Device& device, const Arithmetic* arithmetic,
-                               u64 exponent) {
+std::optional<Plan> recallPlan(const std::filesystem::path& file, const device::Device& device,
+                               const Arithmetic* arithmetic, u64 exponent) {
   static std::atomic<bool> noted;
   const auto note = [&](const std::string& text) {
     if (!noted.exchange(true)) { say("note: {}", text); }
@@ -62,7 +64,7 @@ std::optional<Plan> recallPlan(const std::filesystem::path& file, const Device& 
   return best;
 }
 
-void rememberPlan(const std::filesystem::path& file, const Device& device, u64 exponent, const Candidate& best,
+void rememberPlan(const std::filesystem::path& file, const device::Device& device, u64 exponent, const Candidate& best,
                   bool thorough, bool everyType) {
   const std::scoped_lock lock(fileMutex);
   TextFile lines = TextFile::read(file, MAX_TUNE_FILE_BYTES);
@@ -75,3 +77,5 @@ void rememberPlan(const std::filesystem::path& file, const Device& device, u64 e
                                everyType, exponent, best.micros, best.plan.spec()}));
   replaceFile(file, lines.bytes());
 }
+
+}  // namespace gpuowl::tune

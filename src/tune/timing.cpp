@@ -10,6 +10,8 @@
 #include "device/compile_pool.h"
 #include "engine/known_answer.h"
 
+namespace gpuowl::tune {
+
 namespace {
 
 // Returns the seconds that they took.
@@ -37,7 +39,7 @@ Trial Trials::measure(const Plan& plan, double seconds) {
   Trial trial;
   trial.plan = plan;
   try {
-    const auto engine = makeGpuEngine(gpu, plan, exponent, reference && !watched);
+    const auto engine = gpu::makeGpuEngine(gpu, plan, exponent, reference && !watched);
     if (!reference && !passesKnownAnswer(*engine)) { throw DeviceError("it failed the known-answer check"); }
     Reg x = engine->load(3);
     Health health;
@@ -66,14 +68,14 @@ Trial Trials::measure(const Plan& plan, double seconds) {
 
 std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
                                const std::function<void(const Trial&)>& report) {
-  std::vector<ProgramText> texts;
+  std::vector<device::ProgramText> texts;
   for (const Plan& plan : plans) {
     const bool squaringsOnly = !watched && (reference || &plan != plans.data());
-    std::ranges::move(programTexts(gpu, plan, exponent, squaringsOnly), std::back_inserter(texts));
+    std::ranges::move(gpu::programTexts(gpu, plan, exponent, squaringsOnly), std::back_inserter(texts));
   }
   std::vector<Trial> worked;
   try {
-    compileAhead(gpu.compiler, texts);
+    device::compileAhead(gpu.compiler, texts);
     for (const Plan& plan : plans) {
       const Trial trial = measure(plan, seconds);
       if (report) { report(trial); }
@@ -85,3 +87,5 @@ std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
   std::ranges::stable_sort(worked, {}, &Trial::micros);
   return worked;
 }
+
+}  // namespace gpuowl::tune

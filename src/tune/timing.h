@@ -6,6 +6,10 @@
 #include "gpu/gpu_engine.h"
 #include "plan/search.h"
 
+namespace gpuowl::tune {
+
+using namespace plan;
+
 struct Trial {
   Plan plan;
   std::string failure;  // empty when the rest is valid
@@ -26,7 +30,7 @@ void preferStandardSizes(std::vector<Trial>& trials, u64 exponent);
 class Trials {
  public:
   // To measure round-off a plan needs all its kernels, which take twice as long to build.
-  Trials(const Gpu& device, u64 p, bool withRoundOff = false) : gpu(device), exponent(p), watched(withRoundOff) {}
+  Trials(const gpu::Gpu& device, u64 p, bool withRoundOff = false) : gpu(device), exponent(p), watched(withRoundOff) {}
 
   // Builds the plans side by side, then runs each for about `seconds` and tells `report`. Ends early on a stop request.
   // Returns those that worked, the fastest first.
@@ -36,8 +40,10 @@ class Trials {
  private:
   Trial measure(const Plan& plan, double seconds);
 
-  const Gpu& gpu;
+  const gpu::Gpu& gpu;
   u64 exponent;
   bool watched;
   std::optional<u64> reference;
 };
+
+}  // namespace gpuowl::tune

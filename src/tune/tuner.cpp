@@ -12,6 +12,8 @@
 #include "tune/store.h"
 #include "tune/timing.h"
 
+namespace gpuowl::tune {
+
 namespace {
 
 constexpr double WORTHWHILE_GAIN = 0.993;  // less is noise
@@ -51,29 +53,29 @@ TuneRange parseRange(std::string_view list, bool cpu) {
 }
 
 // The plans that differ from this one in one knob.
-std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const Rig& rig) {
+std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const DeviceSetup& setup) {
   using enum Knob;
-  const Hardware& hardware = rig.gpu.hardware;
+  const Hardware& hardware = setup.gpu.hardware;
   const Knobs now = fitted(plan, hardware).knobs;
   std::vector<Knobs> changes{{{run, 2}}, {{run, 32}}, {{run, plan.columnGroups()}}, {{fused, 1 - now.at(fused)}}};
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     const u32 threads = now.at(threadsKnob(pass));
     for (const u32 other : {(threads + 63) / 64 * 32, threads * 2}) { changes.push_back({{threadsKnob(pass), other}}); }
-    if (!hardware.ptx) { continue; }
+    if (!hardware.hasPtx()) { continue; }
     const u32 groups = groupsPerUnit(fitted(plan, hardware), pass, hardware);
     for (const u32 other : {std::max(2U, groups) - 1, groups + 1}) {
       changes.push_back({{registersKnob(pass), registersFor(other, threads)}});
     }
     for (const u32 other : {0U, groups * hardware.units}) { changes.push_back({{aheadKnob(pass), other}}); }
   }
-  if (hardware.ptx) {
+  if (hardware.hasPtx()) {
     for (const u32 cycles : {0, 4000, 14000}) { changes.push_back({{stagger, cycles}}); }
     for (const Knob knob : {resident, chained}) { changes.push_back({{knob, 1 - now.at(knob)}}); }
   }
 
   std::vector<Plan> plans;
   for (const Knobs& change : changes) {
-    const Plan other = withKnobs(withKnobs(plan, change), rig.request.knobs);
+    const Plan other = withKnobs(withKnobs(plan, change), setup.request.knobs);
     if (obstacle(other, exponent, hardware).empty() && fitted(other, hardware).knobs != now &&
         std::ranges::count(plans, other) == 0) {
       plans.push_back(other);
@@ -84,20 +86,21 @@ std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const Rig& rig) {
 
 class SizeSearch {
  public:
-  SizeSearch(const Rig& userRig, u64 p, bool quickly) : rig(userRig), exponent(p), quick(quickly), trials(rig.gpu, p) {}
+  SizeSearch(const DeviceSetup& userSetup, u64 p, bool quickly)
+      : setup(userSetup), exponent(p), quick(quickly), trials(setup.gpu, p) {}
 
   // The fastest plan; nothing when none worked before a stop.
   std::optional<Trial> run() {
-    const std::vector<Candidate> candidates = findPlans(rig.request, exponent, rig.gpu.hardware);
+    const std::vector<Candidate> candidates = findPlans(setup.request, exponent, setup.gpu.hardware);
     std::vector<Trial> shapes = time("shapes", shortList(candidates, quick ? 3 : 20, quick ? 1.3 : 1.6));
     if (shapes.empty()) { return {}; }
     preferStandardSizes(shapes, exponent);
-    if (quick && rig.gpu.hardware.cpu) { return shapes[0]; }
+    if (quick && setup.gpu.hardware.cpu) { return shapes[0]; }
 
     // Knobs act on one pass or the other, so those that gain alone mostly gain together.
     std::vector<Plan> finalists{shapes[0].plan};
     Plan together = shapes[0].plan;
-    const std::vector<Trial> tweaks = time("options", neighbours(shapes[0].plan, exponent, rig));
+    const std::vector<Trial> tweaks = time("options", neighbours(shapes[0].plan, exponent, setup));
     for (auto tweak = tweaks.rbegin(); tweak != tweaks.rend(); ++tweak) {
       if (tweak->micros < shapes[0].micros * WORTHWHILE_GAIN) { together = withKnobs(together, tweak->plan.knobs); }
     }
@@ -127,14 +130,14 @@ class SizeSearch {
     return worked;
   }
 
-  const Rig& rig;
+  const DeviceSetup& setup;
   u64 exponent;
   bool quick;
   Trials trials;
 };
 
 // Our lines come first, so that the user's own settings win.
-void writeConfig(const std::filesystem::path& file, const Device& device, double micros) {
+void writeConfig(const std::filesystem::path& file, const device::Device& device, double micros) {
   constexpr std::string_view MARK = "# from -tune";
   const TextFile old = TextFile::read(file, 1 << 20);
   TextFile config = old;
@@ -149,17 +152,17 @@ void writeConfig(const std::filesystem::path& file, const Device& device, double
 
 }  // namespace
 
-void tune(const Rig& rig, std::string_view list, const std::filesystem::path& configFile) {
-  const TuneRange range = parseRange(list, rig.gpu.hardware.cpu);
+void tune(const DeviceSetup& setup, std::string_view list, const std::filesystem::path& configFile) {
+  const TuneRange range = parseRange(list, setup.gpu.hardware.cpu);
   std::optional<Trial> first;
   for (u64 exponent = range.least; exponent <= range.most && !stopRequested();) {
-    const auto best = SizeSearch(rig, exponent, range.quick).run();
+    const auto best = SizeSearch(setup, exponent, range.quick).run();
     if (!best && stopRequested()) { break; }
     if (!best) {
-      throw DeviceError(fmt::format("no plan for exponent {} works on {}", exponent, rig.gpu.device().name));
+      throw DeviceError(fmt::format("no plan for exponent {} works on {}", exponent, setup.gpu.device().name));
     }
-    rememberPlan(rig.tuneFile, rig.gpu.device(), exponent, {best->plan, best->micros}, true,
-                 rig.request.arithmetic == nullptr);
+    rememberPlan(setup.tuneFile, setup.gpu.device(), exponent, {best->plan, best->micros}, true,
+                 setup.request.arithmetic == nullptr);
     say("{} best: {:.1f} us with {}, up to exponent {}", exponent, best->micros, best->plan.spec(),
         best->plan.maxExponent());
     if (!first) { first = best; }
@@ -168,6 +171,8 @@ void tune(const Rig& rig, std::string_view list, const std::filesystem::path& co
     exponent = std::max(exponent, arithmetic.maxExponent(size)) + 1;
   }
   if (!first) { return; }
-  writeConfig(configFile, rig.gpu.device(), first->micros);
-  say("wrote {} and {}", pathText(rig.tuneFile), pathText(configFile));
+  writeConfig(configFile, setup.gpu.device(), first->micros);
+  say("wrote {} and {}", pathText(setup.tuneFile), pathText(configFile));
 }
+
+}  // namespace gpuowl::tune

@@ -1,5 +1,7 @@
 #include "work/claims.h"
 
+namespace gpuowl::work {
+
 Claim Claims::take(u64 exponent, const std::string& workLine) {
   const std::scoped_lock lock(mutex);
   if (!workLines.emplace(exponent, workLine).second) { return nullptr; }
@@ -23,3 +25,5 @@ void Claims::publish() const {
   for (const auto& [exponent, line] : workLines) { lines += line + '\n'; }
   folder.showLinesInHand(lines);
 }
+
+}  // namespace gpuowl::work

@@ -8,6 +8,8 @@
 
 #include "work/locks.h"
 
+namespace gpuowl::work {
+
 // Holds an exponent until its last copy goes.
 using Claim = std::shared_ptr<void>;
 
@@ -27,3 +29,5 @@ class Claims {
   std::mutex mutex;
   std::map<u64, std::string> workLines;  // by exponent
 };
+
+}  // namespace gpuowl::work

@@ -7,6 +7,8 @@
 #include "base/stop.h"
 #include "work/locks.h"
 
+namespace gpuowl::work {
+
 ExitCode guarded(const std::function<ExitCode()>& body) {
   const auto failure = [](std::string_view cause, ExitCode code) {
     logError(fmt::format("error: {}", cause));
@@ -23,3 +25,5 @@ ExitCode guarded(const std::function<ExitCode()>& body) {
   catch (const std::exception& error) { return failure(error.what(), ExitCode::deviceFailed); }
   // clang-format on
 }
+
+}  // namespace gpuowl::work

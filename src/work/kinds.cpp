@@ -11,24 +11,17 @@
 #include "primality/proof.h"
 #include "primality/prp.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
 
-SaveKind saveKindOf(const Task& task) {
+Result compute(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
   switch (task.kind) {
-    case TaskKind::prp: return prpSaveKind(task);
-    case TaskKind::ll: return SaveKind::ll;
-    case TaskKind::cert: return SaveKind::cert;
-    default: return SaveKind::pm1;
-  }
-}
-
-Result compute(const Task& task, const RunSettings& settings, Ladder& ladder) {
-  switch (task.kind) {
-    case TaskKind::ll: return runLl(task.exponent, settings, ladder);
-    case TaskKind::cert: return runCert(task, settings, ladder);
-    default: return runPrp(task, settings, ladder);
+    case TaskKind::ll: return primality::runLl(task.exponent, settings, recovery);
+    case TaskKind::cert: return primality::runCert(task, settings, recovery);
+    default: return primality::runPrp(task, settings, recovery);
   }
 }
 
@@ -57,34 +50,34 @@ ProofHeader readProofHeader(const fs::path& file) {
 
 }  // namespace
 
-void checkTask(const Task& task, const RunSettings& settings) {
-  checkKnownFactors(task);
-  checkBounds(task);
-  if (task.kind == TaskKind::cert) { checkCertStartFile(settings, task.exponent); }
+void checkTask(const Task& task, const run::RunSettings& settings) {
+  primality::checkKnownFactors(task);
+  factor::checkBounds(task);
+  if (task.kind == TaskKind::cert) { primality::checkCertStartFile(settings, task.exponent); }
 }
 
-Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& engines) {
+run::Outcome runTask(const Task& task, const run::RunSettings& settings, EngineSource& engines) {
   checkTask(task, settings);
-  Ladder ladder(engines);
+  run::Recovery recovery(engines);
   try {
-    if (needsPm1(task, settings)) { return runPm1(task, settings, ladder); }
-    Result result = compute(task, settings, ladder);
-    ladder.describe(result);
+    if (factor::needsPm1(task, settings)) { return factor::runPm1(task, settings, recovery); }
+    Result result = compute(task, settings, recovery);
+    recovery.describe(result);
     announce(task, result);
     return {std::move(result), {}};
   } catch (const Stopped&) { return {}; }
 }
 
-void cleanUp(const Task& task, const Result& result, const RunSettings& settings) {
-  cleanUpPm1(task, result, settings);
+void cleanUp(const Task& task, const Result& result, const run::RunSettings& settings) {
+  factor::cleanUpPm1(task, result, settings);
   if (task.kind == TaskKind::pm1 || !endsTask(task, result)) { return; }
-  if (task.kind == TaskKind::cert) { removePath(certStartFile(settings, task.exponent)); }
+  if (task.kind == TaskKind::cert) { removePath(primality::certStartFile(settings, task.exponent)); }
   if (result.prime || settings.keepFiles) { return; }
 
-  const SaveKind kind = saveKindOf(task);
-  const fs::path folder = saveFolder(settings, kind, task.exponent);
-  const fs::path residues = proofResidueFolder(settings, task.exponent);
-  for (const SaveEntry& entry : listSavefiles(settings, kind, task.exponent)) { removePath(entry.path); }
+  const SaveKind kind = primality::saveKindOf(task);
+  const fs::path folder = run::saveFolder(settings, kind, task.exponent);
+  const fs::path residues = primality::proofResidueFolder(settings, task.exponent);
+  for (const run::SaveEntry& entry : run::listSavefiles(settings, kind, task.exponent)) { removePath(entry.path); }
   for (const fs::path& path : listFolder(folder)) {
     if (path.extension() == ".bad" || path.extension() == ".new") { removePath(path); }
   }
@@ -95,15 +88,16 @@ void cleanUp(const Task& task, const Result& result, const RunSettings& settings
   removeIfEmpty(folder);
 }
 
-std::optional<u64> residueAfter(const Task& task, u64 iterations, const RunSettings& settings, EngineSource& engines) {
-  RunSettings inMemory = settings;
+std::optional<u64> residueAfter(const Task& task, u64 iterations, const run::RunSettings& settings,
+                                EngineSource& engines) {
+  run::RunSettings inMemory = settings;
   inMemory.dir.clear();
   inMemory.iterations.reset();
-  Ladder ladder(engines);
+  run::Recovery recovery(engines);
   try {
-    if (task.kind == TaskKind::ll) { return llResidue(task.exponent, iterations, inMemory, ladder); }
-    Saves saves(inMemory, SaveKind::prp, task.exponent);
-    return low64(runChain({.label = "PRP", .length = iterations}, inMemory, saves, ladder));
+    if (task.kind == TaskKind::ll) { return primality::llResidue(task.exponent, iterations, inMemory, recovery); }
+    run::Saves saves(inMemory, SaveKind::prp, task.exponent);
+    return low64(run::runChain({.label = "PRP", .length = iterations}, inMemory, saves, recovery));
   } catch (const Stopped&) { return {}; }
 }
 
@@ -114,12 +108,12 @@ std::optional<bool> verifyProofFile(const fs::path& file, EngineSource& engines)
   const ProofHeader header = decodeProofHeader(content, content.size());
   bool holds = false;
   try {
-    Ladder ladder(engines);
-    ladder.persist([&](Engine& engine) {
+    run::Recovery recovery(engines);
+    recovery.persist([&](Engine& engine) {
       // A passing fault of the device must not condemn a proof.
-      for (int tries = 0; tries < 2 && !holds; ++tries) { holds = proofHolds(engine, content, header); }
-      const Fault fault = ladder.inspect();
-      holds = holds && fault == Fault::none;
+      for (int tries = 0; tries < 2 && !holds; ++tries) { holds = primality::proofHolds(engine, content, header); }
+      const run::Fault fault = recovery.inspect();
+      holds = holds && fault == run::Fault::none;
       return fault;
     });
   } catch (const Stopped&) { return {}; }
@@ -128,28 +122,10 @@ std::optional<bool> verifyProofFile(const fs::path& file, EngineSource& engines)
     say("{}: the proof is NOT valid", pathText(file));
     return false;
   }
-  const mpz_class residue = fermatResidue(fromBytes(proofResidue(content, header, 0)), header.exponent);
+  const mpz_class residue = primality::fermatResidue(fromBytes(proofResidue(content, header, 0)), header.exponent);
   say("{}: the proof is valid: 2^{} - 1 is {}, res64 {:016x}", pathText(file), header.exponent,
       residue == 1 ? "a probable prime" : "composite", low64(residue));
   return true;
 }
 
-TaskState taskState(const Task& task, const RunSettings& settings) {
-  const u64 p = task.exponent;
-  const SaveKind kind = saveKindOf(task);
-  TaskState state;
-  state.total = task.kind == TaskKind::cert ? task.squarings : task.kind == TaskKind::ll ? p - 2 : p;
-  for (const auto& [path, header] : listSavefiles(settings, kind, p)) {
-    if (!header) { continue; }
-    state.iteration = header->iteration;
-    state.seconds = header->seconds;
-    state.errors = header->errors;
-    break;
-  }
-  if (kind == SaveKind::prp) {
-    state.proofPower = wantedProofPower(settings, p);
-    state.proofBytes = proofDiskBytes(p, state.proofPower);
-    state.proofBytesStored = std::min(state.proofBytes, storedProofBytes(settings, p));
-  }
-  return state;
-}
+}  // namespace gpuowl::work

@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/stop.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
@@ -91,3 +93,5 @@ FileLock::~FileLock() {
     removePath(path);
   } catch (const FileError& error) { say("{}", error.what()); }
 }
+
+}  // namespace gpuowl::work

@@ -8,6 +8,8 @@
 
 #include "base/os.h"
 
+namespace gpuowl::work {
+
 struct FolderInUse : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -49,3 +51,5 @@ class FileLock {
   os::File guard;
   bool guarded = false;
 };
+
+}  // namespace gpuowl::work

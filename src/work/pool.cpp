@@ -10,6 +10,8 @@
 #include "primality/cert.h"
 #include "work/work_file.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -25,7 +27,7 @@ fs::path ticketPath(fs::path ownFile) { return ownFile += ".taking"; }
 void moveCertStart(std::string_view line, const fs::path& poolFolder) {
   const auto task = parseWorkLine(line);
   if (!task || task->kind != TaskKind::cert) { return; }
-  const fs::path name = certStartFile({}, task->exponent);
+  const fs::path name = primality::certStartFile({}, task->exponent);
   if (fileSize(poolFolder / name) && !fileSize(name)) {
     replaceFile(name, readPart(poolFolder / name, 0, task->exponent / 8 + 2));
     removePath(poolFolder / name);
@@ -70,3 +72,5 @@ void finishPoolMove(const fs::path& ownFile) {
   deliver(textPath(lines[1]), lines[2], ownFile);
   removePath(ticketPath(ownFile));
 }
+
+}  // namespace gpuowl::work

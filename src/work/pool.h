@@ -10,6 +10,8 @@
 
 #include "formats/text_file.h"
 
+namespace gpuowl::work {
+
 using LineChooser = std::function<std::optional<std::size_t>(const TextFile&)>;
 
 // False when `choose` wants none of the pool's lines.
@@ -19,3 +21,5 @@ bool beginPoolMove(const std::filesystem::path& poolFile, const std::filesystem:
 // Completes the move that this run or an earlier one began, if any. Until this succeeds, no line of `ownFile` may be
 // run.
 void finishPoolMove(const std::filesystem::path& ownFile);
+
+}  // namespace gpuowl::work

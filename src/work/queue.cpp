@@ -10,6 +10,8 @@
 #include "work/pool.h"
 #include "work/work_file.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -119,7 +121,7 @@ bool WorkQueue::canRun(const WorkItem& item) {
     return false;
   }
   try {
-    RunSettings inPool = settings.run;
+    run::RunSettings inPool = settings.run;
     if (item.file.has_parent_path()) { inPool.dir = item.file.parent_path(); }  // a pool's Cert start files are there
     checkExponent(item.task.exponent);
     checkTask(item.task, inPool);
@@ -136,3 +138,5 @@ void WorkQueue::complain(const fs::path& file, std::size_t index, std::string_vi
   if (named.size() > MOST_COMPLAINTS) { return say("{}: more lines cannot run; they are kept too", pathText(file)); }
   say("{}:{}: {}; the line is kept", pathText(file), index + 1, cause);
 }
+
+}  // namespace gpuowl::work

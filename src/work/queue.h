@@ -11,6 +11,8 @@
 #include "work/claims.h"
 #include "work/settings.h"
 
+namespace gpuowl::work {
+
 struct WorkItem {
   Task task;
   std::string line;
@@ -57,3 +59,5 @@ class WorkQueue {
   std::set<u64> awaited;  // exponents of our lines that another task holds
   bool badLine = false;
 };
+
+}  // namespace gpuowl::work

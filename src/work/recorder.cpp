@@ -11,6 +11,8 @@
 #include "work/kinds.h"
 #include "work/work_file.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
@@ -58,7 +60,7 @@ void record(Receipt& receipt, const Task& task, bool removeLine) {
   }
 }
 
-void settle(Receipt& receipt, const RunSettings& settings) {
+void settle(Receipt& receipt, const run::RunSettings& settings) {
   const Task task = parseWorkLine(receipt.workLine).value();
   const Result verdict = parseVerdict(receipt.resultLine);
   record(receipt, task, endsTask(task, verdict));
@@ -68,7 +70,7 @@ void settle(Receipt& receipt, const RunSettings& settings) {
 
 }  // namespace
 
-std::vector<std::string> Reporter::resume(Claims& claims) {
+std::vector<std::string> Recorder::resume(Claims& claims) {
   std::vector<std::string> workLines;
   for (const fs::path& path : listFolder(".")) {
     const std::string stem = pathText(path.stem());
@@ -89,7 +91,7 @@ std::vector<std::string> Reporter::resume(Claims& claims) {
   return workLines;
 }
 
-void Reporter::report(Receipt receipt, Claim claim) {
+void Recorder::report(Receipt receipt, Claim claim) {
   try {
     settle(receipt, settings);
   } catch (const FileError&) {
@@ -97,29 +99,31 @@ void Reporter::report(Receipt receipt, Claim claim) {
   }
 }
 
-void Reporter::reportLater(std::function<Receipt()> receipt, Claim claim) {
+void Recorder::reportLater(std::function<Receipt()> receipt, Claim claim) {
   auto job = withThisLog([this, make = std::move(receipt)] { persist(make()); });
   jobs.push_back({std::move(claim), std::async(std::launch::async, std::move(job))});
 }
 
-void Reporter::persist(Receipt receipt) const {
+void Recorder::persist(Receipt receipt) const {
   const auto needsUs = [&](auto waited) { return !receipt.resultsSize || !draining || waited <= PATIENCE; };
   keepTrying([&] { settle(receipt, settings); },
              [&](std::string_view error) { say("{}; will keep trying to record {}", error, receipt.resultLine); },
              needsUs);
 }
 
-void Reporter::collect() {
+void Recorder::collect() {
   jobs.remove_if([](Job& job) {
-    if (job.done.valid() && isReady(job.done)) { job.done.get(); }
+    if (job.done.valid() && run::isReady(job.done)) { job.done.get(); }
     return !job.done.valid();
   });
 }
 
-bool Reporter::drain() {
+bool Recorder::drain() {
   const bool any = !jobs.empty();
   draining = true;
   for (; !jobs.empty(); collect()) { jobs.front().done.wait(); }
   draining = false;
   return any;
 }
+
+}  // namespace gpuowl::work

@@ -14,13 +14,15 @@
 #include "run/settings.h"
 #include "work/claims.h"
 
+namespace gpuowl::work {
+
 // One for each worker. The device never waits for a full disk or a last GCD: host threads see those through.
-class Reporter {
+class Recorder {
  public:
-  explicit Reporter(RunSettings runSettings) : settings(std::move(runSettings)) {}
-  Reporter(const Reporter&) = delete;
-  Reporter& operator=(const Reporter&) = delete;
-  ~Reporter() { draining = true; }
+  explicit Recorder(run::RunSettings runSettings) : settings(std::move(runSettings)) {}
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { draining = true; }
 
   // Takes up the receipts that an earlier run left in the folder, and returns their work lines.
   std::vector<std::string> resume(Claims& claims);
@@ -42,7 +44,9 @@ class Reporter {
 
   void persist(Receipt receipt) const;
 
-  RunSettings settings;
+  run::RunSettings settings;
   std::atomic<bool> draining = false;
   std::list<Job> jobs;  // last: its threads use the members above
 };
+
+}  // namespace gpuowl::work

@@ -6,6 +6,8 @@
 
 #include "run/settings.h"
 
+namespace gpuowl::work {
+
 struct WorkSettings {
   std::filesystem::path pool;
   std::filesystem::path results;
@@ -18,5 +20,7 @@ struct WorkSettings {
   u64 b1 = 0;
   u64 b2 = 0;
   u64 b2Ratio = 0;
-  RunSettings run;
+  run::RunSettings run;
 };
+
+}  // namespace gpuowl::work

@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "formats/work_line.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -63,3 +65,5 @@ std::optional<std::string> mergeAddFile(const fs::path& file) {
   removePath(addFile);
   return {};
 }
+
+}  // namespace gpuowl::work

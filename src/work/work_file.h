@@ -8,6 +8,8 @@
 #include "formats/text_file.h"
 #include "work/locks.h"
 
+namespace gpuowl::work {
+
 inline constexpr u64 MAX_WORK_FILE_BYTES = u64{32} << 20;
 
 class WorkFile {
@@ -33,3 +35,5 @@ class WorkFile {
 // Moves the lines of worktodo.add, if there is one, to the end of worktodo.txt; likewise for other names. Returns the
 // cause of a failure that left both files as they were, which need not hold up other work.
 std::optional<std::string> mergeAddFile(const std::filesystem::path& file);
+
+}  // namespace gpuowl::work

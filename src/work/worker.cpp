@@ -14,6 +14,8 @@
 #include "work/recorder.h"
 #include "work/worker_files.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -37,8 +39,8 @@ Task withDefaultBounds(Task task, const WorkSettings& settings) {
 
 class Worker {
  public:
-  Worker(const WorkSettings& workSettings, EngineOptions engineOptions, std::string uid, std::size_t workerNumber,
-         std::size_t workerCount, Claims& processClaims)
+  Worker(const WorkSettings& workSettings, machine::EngineOptions engineOptions, std::string uid,
+         std::size_t workerNumber, std::size_t workerCount, Claims& processClaims)
       : settings(workSettings),
         engine(std::move(engineOptions)),
         credit{settings.user, settings.computer, std::move(uid)},
@@ -46,15 +48,15 @@ class Worker {
         workers(workerCount),
         claims(processClaims),
         queue(settings, poolFiles(settings, workers), claims),
-        reporter(settings.run) {
-    if (number == 0) { resumed = reporter.resume(claims); }
+        recorder(settings.run) {
+    if (number == 0) { resumed = recorder.resume(claims); }
   }
 
   ExitCode run() {
     const LogScope log(files().log);
     return guarded([&] {
       const ExitCode code = settings.taskLine.empty() ? runWorkFile() : runFlagTask();
-      reporter.drain();
+      recorder.drain();
       return code;
     });
   }
@@ -65,7 +67,7 @@ class Worker {
 
   ExitCode runFlagTask() {
     if (std::ranges::count(resumed, settings.taskLine) > 0) { return ExitCode::done; }  // the last run finished it
-    reporter.drain();
+    recorder.drain();
     const Task task = parseWorkLine(settings.taskLine).value();
     runItem({task, settings.taskLine, {}, 0, claims.take(task.exponent, settings.taskLine)});
     return ExitCode::done;
@@ -74,14 +76,14 @@ class Worker {
   ExitCode runWorkFile() {
     for (Backoff idle; !stopRequested();) {
       const LogScope log(files().log);
-      reporter.collect();
+      recorder.collect();
       if (const auto item = nextItem()) {
         if (!runItem(*item)) { break; }
         idle = Backoff();
       } else if (settings.wait) {
         if (idle.waited().count() == 0) { say("waiting for work in {}", pathText(files().work)); }
         idle.pause();
-      } else if (!reporter.drain()) {
+      } else if (!recorder.drain()) {
         if (!queue.sawBusyLine()) { return outOfWork(); }
         idle.pause();
       }
@@ -93,16 +95,17 @@ class Worker {
   std::optional<WorkItem> nextItem() {
     return keepTrying([&] { return queue.next(files().work); },
                       [](std::string_view error) { say("{}; will keep trying", error); },
-                      [&](auto /*waited*/) { return settings.wait || reporter.drain(); });
+                      [&](auto /*waited*/) { return settings.wait || recorder.drain(); });
   }
 
   // False when the task was stopped before its end.
   bool runItem(const WorkItem& item) {
     const Task task = withDefaultBounds(item.task, settings);
     const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.exponent;
-    Outcome outcome;
+    run::Outcome outcome;
     try {
-      outcome = runTask(task, settings.run, *enginesFor(engine, task.exponent, squarings, settings.run.iterations));
+      outcome =
+          runTask(task, settings.run, *machine::enginesFor(engine, task.exponent, squarings, settings.run.iterations));
     } catch (const InputError& error) {
       if (item.file.empty()) { throw; }
       queue.refuse(item, error.what());
@@ -113,10 +116,10 @@ class Worker {
                                 const Result& result) {
       return Receipt{formatResultLine(item.task, result, credit, std::time(nullptr)), file, {}, item.line, item.file};
     };
-    if (outcome.result) { reporter.report(receiptFor(*outcome.result), item.claim); }
+    if (outcome.result) { recorder.report(receiptFor(*outcome.result), item.claim); }
     if (!outcome.pending.valid()) { return outcome.result.has_value(); }
     const auto pending = std::make_shared<std::future<Result>>(std::move(outcome.pending));
-    reporter.reportLater([=] { return receiptFor(await(std::move(*pending))); }, item.claim);
+    recorder.reportLater([=] { return receiptFor(run::await(std::move(*pending))); }, item.claim);
     return true;
   }
 
@@ -131,14 +134,14 @@ class Worker {
   }
 
   const WorkSettings& settings;
-  EngineOptions engine;
+  machine::EngineOptions engine;
   Credit credit;
   std::size_t number;
   std::size_t workers;
   Claims& claims;
   WorkQueue queue;
   std::vector<std::string> resumed;
-  Reporter reporter;  // last: its threads use the members above
+  Recorder recorder;  // last: its threads use the members above
 };
 
 void mentionUnreadWorkFiles(const WorkSettings& settings, std::size_t workers) {
@@ -153,12 +156,13 @@ void mentionUnreadWorkFiles(const WorkSettings& settings, std::size_t workers) {
 
 }  // namespace
 
-ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<EngineOptions>& engines,
-                    const std::vector<DeviceListing>& devices) {
+ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
+                    const std::vector<machine::EngineOptions>& engines,
+                    const std::vector<machine::DeviceListing>& devices) {
   if (settings.taskLine.empty()) { mentionUnreadWorkFiles(settings, engines.size()); }
   Claims claims(folder);
   std::list<Worker> workers;
-  for (const EngineOptions& engine : engines) {
+  for (const machine::EngineOptions& engine : engines) {
     const std::string uid = devices.empty() ? "" : devices[engine.device.value_or(0)].uid;
     workers.emplace_back(settings, engine, uid, workers.size(), engines.size(), claims);
   }
@@ -168,3 +172,5 @@ ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, cons
   for (auto& code : codes) { gravest = std::max(gravest, code.get()); }
   return gravest;
 }
+
+}  // namespace gpuowl::work

@@ -6,6 +6,11 @@
 #include "work/locks.h"
 #include "work/settings.h"
 
+namespace gpuowl::work {
+
 // Runs one worker for each of `engines`, in the current folder. The gravest of their exit codes is returned.
-ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<EngineOptions>& engines,
-                    const std::vector<DeviceListing>& devices);
+ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
+                    const std::vector<machine::EngineOptions>& engines,
+                    const std::vector<machine::DeviceListing>& devices);
+
+}  // namespace gpuowl::work

@@ -6,6 +6,8 @@
 #include "base/files.h"
 #include "base/text.h"
 
+namespace gpuowl::work {
+
 WorkerFiles::WorkerFiles(std::optional<std::size_t> number) {
   const std::string suffix = number ? "-" + std::to_string(*number) : "";
   work = "worktodo" + suffix + ".txt";
@@ -28,3 +30,5 @@ std::vector<WorkerFiles> WorkerFiles::present() {
   }
   return {numbers.begin(), numbers.end()};
 }
+
+}  // namespace gpuowl::work

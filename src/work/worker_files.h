@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+namespace gpuowl::work {
+
 struct WorkerFiles {
   // Plain names without a number.
   explicit WorkerFiles(std::optional<std::size_t> number = {});
@@ -17,3 +19,5 @@ struct WorkerFiles {
   std::filesystem::path results;
   std::filesystem::path log;
 };
+
+}  // namespace gpuowl::work

@@ -5,6 +5,8 @@
 #include "app/program.h"
 #include "base/errors.h"
 
+namespace gpuowl::app {
+
 namespace {
 
 using Input = Program;
@@ -145,13 +147,13 @@ TEST_F(Input, RefusesAReadOnlyFolder) {
   EXPECT_EQ(linesLogged(), 1) << log();
 }
 
-const std::vector<DeviceListing> DEVICES{{"a", "card a", "AB12", "0000:3b:00.0", true},
-                                         {"b", "card b", "cd34", "0000:5E:00.0", true},
-                                         {"c", "a CPU", "", ""}};
+const std::vector<machine::DeviceListing> DEVICES{{"a", "card a", "AB12", "0000:3b:00.0", true},
+                                                  {"b", "card b", "cd34", "0000:5E:00.0", true},
+                                                  {"c", "a CPU", "", ""}};
 
 std::vector<int> devicesFor(const std::vector<std::string>& arguments) {
   std::vector<int> numbers;
-  for (const EngineOptions& worker : workerEngines(readOptions(arguments), DEVICES)) {
+  for (const machine::EngineOptions& worker : workerEngines(readOptions(arguments), DEVICES)) {
     numbers.push_back(worker.device ? static_cast<int>(*worker.device) : -1);
   }
   return numbers;
@@ -178,3 +180,5 @@ TEST_F(Input, HelpShowsEveryFlagAndDevice) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::app

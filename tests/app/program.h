@@ -12,6 +12,8 @@
 #include "base/sandbox.h"
 #include "base/text.h"
 
+namespace gpuowl {
+
 class Program : public Sandbox {
  protected:
   using Words = std::vector<std::string>;
@@ -19,7 +21,7 @@ class Program : public Sandbox {
   // The exit code.
   int gpuowl(Words arguments = {}) const {
     arguments.insert(arguments.begin(), {"-fft", "gmp"});
-    const int code = static_cast<int>(runProgram(arguments));
+    const int code = static_cast<int>(app::runProgram(arguments));
     std::filesystem::current_path(root);
     return code;
   }
@@ -87,3 +89,5 @@ class Program : public Sandbox {
 
   std::ptrdiff_t linesLogged() { return std::ranges::count(log(), '\n'); }
 };
+
+}  // namespace gpuowl

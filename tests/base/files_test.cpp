@@ -5,6 +5,8 @@
 #include "base/errors.h"
 #include "base/sandbox.h"
 
+namespace gpuowl::inline base {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -90,3 +92,5 @@ TEST_F(Log, StampsEachLineAndFollowsItsWorkerToOtherThreads) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::inline base

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+namespace gpuowl::inline base {
+
 TEST(Hash, MatchesOtherImplementations) {
   EXPECT_EQ(crc32Of("123456789"), 0xcbf43926);
   EXPECT_EQ(toHex(md5("abc")), "900150983cd24fb0d6963f7d28e17f72");
@@ -15,3 +17,5 @@ TEST(Hash, Blake2bHandlesEmptyWholeAndPartialBlocks) {
   EXPECT_EQ(blake2b64(std::string(128, 'x')), 0x224e1e874e31c90);
   EXPECT_EQ(blake2b64(std::string(300, 'x')), 0x1546d9cac139b512);
 }
+
+}  // namespace gpuowl::inline base

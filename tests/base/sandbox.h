@@ -14,6 +14,8 @@
 #include "base/log.h"
 #include "base/stop.h"
 
+namespace gpuowl {
+
 class Sandbox : public testing::Test {
  protected:
   Sandbox() {
@@ -69,3 +71,5 @@ class Sandbox : public testing::Test {
   std::mutex mutex;
   std::string logged;
 };
+
+}  // namespace gpuowl

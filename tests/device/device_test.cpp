@@ -10,6 +10,8 @@
 #include "device/sources.h"
 #include "device/test_device.h"
 
+namespace gpuowl::device {
+
 namespace {
 
 ProgramText adding(int term) {
@@ -166,3 +168,5 @@ TEST(Sources, SpliceEveryIncludeAndMarkWhereEachLineCameFrom) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::device

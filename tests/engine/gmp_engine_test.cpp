@@ -4,6 +4,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::inline engine {
+
 TEST(GmpEngine, ReducesIntoTheHalfOpenRange) {
   auto engine = makeGmpEngine(61);
   EXPECT_EQ(engine->read(engine->load(mersenne(61))), 0);
@@ -21,3 +23,5 @@ TEST(GmpEngine, FindsAKnownPrimeWhateverTheShift) {
     EXPECT_EQ(engine->read(x), 0);
   }
 }
+
+}  // namespace gpuowl::inline engine

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr Prospect WAVEFRONT{
@@ -45,3 +47,5 @@ TEST(Bounds, GivenOnesAreKept) {
   EXPECT_EQ(chooseBounds(WAVEFRONT, {5000, 0}).b1, 5000);
   EXPECT_EQ(chooseBounds(WAVEFRONT, {0, 50}), (Bounds{50, 50}));
 }
+
+}  // namespace gpuowl::factor

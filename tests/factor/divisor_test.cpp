@@ -5,6 +5,8 @@
 #include "base/bigint.h"
 #include "factor/pm1/exponent.h"
 
+namespace gpuowl::factor {
+
 TEST(Stage1Exponent, IsTwiceTheExponentTimesTheLcmUpToB1) {
   mpz_class multiple = 27'720;  // of all up to 12
   EXPECT_EQ(stage1Exponent(101, 0, 3), 202 * multiple);
@@ -33,3 +35,5 @@ TEST(Divisor, IsNeverTheWholeNumber) {
   for (const u64 p : {3, 5, 13, 31, 61, 9697}) { EXPECT_FALSE(findDivisor(p, {}, 0, {3000, 3000})) << p; }
   EXPECT_FALSE(findDivisor(11, {23}, 0, {100, 100}));
 }
+
+}  // namespace gpuowl::factor

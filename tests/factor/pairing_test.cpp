@@ -6,6 +6,8 @@
 #include <primesieve.hpp>
 #include <random>
 
+namespace gpuowl::factor {
+
 namespace {
 
 // Walks the whole plan, expects it to miss no prime and never to go back, and returns its number of terms.
@@ -69,3 +71,5 @@ TEST(Pairing, TakesUnderTwoMultiplicationsForThreePrimes) {
   EXPECT_LT(counted / static_cast<double>(primesieve::count_primes(b1, b2)), 0.6);
   EXPECT_NEAR(chooseLayout(b1, b2, 1200).multiplications / counted, 1, 0.03);
 }
+
+}  // namespace gpuowl::factor

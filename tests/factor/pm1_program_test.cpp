@@ -1,6 +1,8 @@
 // P-1 from work lines to result lines. The factors of 269 and 4133 with their bounds are from the unit tests of PrMers.
 #include "app/program.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 using Pm1Work = Program;
@@ -50,3 +52,5 @@ TEST_F(Pm1Work, ACrashAnywhereLeavesOneResultOfNoFactorAndThenTheTests) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::factor

@@ -4,6 +4,8 @@
 #include "run/saves.h"
 #include "run/task_test.h"
 
+namespace gpuowl::factor {
+
 using namespace std::string_literals;
 
 namespace {
@@ -29,13 +31,13 @@ Task needingPm1(Task task, u64 b1, u64 b2) {
 class Pm1 : public TaskTest {
  protected:
   std::optional<Result> attempt(const Task& task, EngineSource& engines) {
-    Outcome outcome = runTask(task, settings, engines);
+    run::Outcome outcome = work::runTask(task, settings, engines);
     return outcome.pending.valid() ? outcome.pending.get() : outcome.result;
   }
   Result complete(const Task& task, EngineSource& engines) { return attempt(task, engines).value(); }
   Result complete(const Task& task) { return complete(task, *gmpEngines(task.exponent)); }
 
-  Pm1State state(u64 p) { return toPm1State(*Saves(settings, SaveKind::pm1, p).latest()); }
+  Pm1State state(u64 p) { return toPm1State(*run::Saves(settings, SaveKind::pm1, p).latest()); }
 
   static mpz_class stage1(u64 p, u64 b1) { return powerMod(3, stage1Exponent(p, 0, b1), mersenne(p)); }
 
@@ -99,8 +101,8 @@ TEST_F(Pm1, ChoosesBoundsOnceAndSaysTheChance) {
 }
 
 TEST_F(Pm1, RefusesBoundsBeyondTheLimits) {
-  EXPECT_THROW(checkTask(pm1(263, MAX_B1 + 1, 0), settings), InputError);
-  EXPECT_THROW(checkTask(pm1(263, 100, MAX_B2 + 1), settings), InputError);
+  EXPECT_THROW(work::checkTask(pm1(263, MAX_B1 + 1, 0), settings), InputError);
+  EXPECT_THROW(work::checkTask(pm1(263, 100, MAX_B2 + 1), settings), InputError);
 }
 
 TEST_F(Pm1, ExtendsEitherBoundWithoutStartingOver) {
@@ -221,7 +223,7 @@ TEST_F(Pm1, SharesTheSquaringsOfAPrpTest) {
   EXPECT_EQ(state(task.exponent).stage1, stage1(task.exponent, 1000));
   EXPECT_FALSE(said("P1 B1="));
   EXPECT_TRUE(said(" muls"));
-  EXPECT_GT(taskState(task, settings).iteration, 1440);
+  EXPECT_GT(primality::taskState(task, settings).iteration, 1440);
 }
 
 TEST_F(Pm1, ATestGoesOnOnceNoFactorIsRecorded) {
@@ -230,11 +232,11 @@ TEST_F(Pm1, ATestGoesOnOnceNoFactorIsRecorded) {
     EXPECT_EQ(none.kind, TaskKind::pm1);
     EXPECT_FALSE(endsTask(task, none));
     EXPECT_EQ(complete(task).kind, TaskKind::pm1);
-    cleanUp(task, none, settings);
+    work::cleanUp(task, none, settings);
     const Result result = complete(task);
     EXPECT_EQ(result.res64, task.kind == TaskKind::prp ? prpRes64(9697) : low64(llTerm(9697, 9695)));
     EXPECT_TRUE(task.kind == TaskKind::ll || proofIsValid(9697, result));
-    cleanUp(task, result, settings);
+    work::cleanUp(task, result, settings);
     EXPECT_FALSE(has("pm1-9697"));
   }
 }
@@ -247,7 +249,7 @@ TEST_F(Pm1, RunsAloneWhenTheTestIsAhead) {
   const Result result = complete(task);
   EXPECT_EQ(result.factors, FACTOR_OF_4133);
   EXPECT_TRUE(said("4133 P1 B1=23"));
-  cleanUp(task, result, settings);
+  work::cleanUp(task, result, settings);
   EXPECT_FALSE(has("4133") || has("pm1-4133") || has("proof/4133-3.proof"));
 }
 
@@ -342,3 +344,5 @@ TEST_F(Pm1, ResumesASharedStage1OfVersion1) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::factor

@@ -7,6 +7,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 // Holds the exponent of each power of x, and notes the numbers c - j and c + j of each term x^(c^2) - x^(j^2).
@@ -71,3 +73,5 @@ TEST(TermProduct, GoesBeyond32Bits) {
   expectCoveredMeansServed((u64{1} << 32) - 20'000, (u64{1} << 32) + 20'000, makeLayout(30, 30));
   expectCoveredMeansServed(10'000'000'000'000, 10'000'000'020'000, makeLayout(210, 60));
 }
+
+}  // namespace gpuowl::factor

@@ -4,6 +4,8 @@
 
 #include "base/errors.h"
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 const std::string HEADER = "PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=2\nNUMBER=M29/233/1103\n";
@@ -35,3 +37,5 @@ TEST(ProofFile, IsRefusedWhenItCannotBeVerified) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::inline formats

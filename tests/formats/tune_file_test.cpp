@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+namespace gpuowl::inline formats {
+
 namespace {
 
 const std::string LINE =
@@ -32,3 +34,5 @@ TEST(TuneFile, HasNoEntryInALineOfAnotherForm) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::inline formats

@@ -9,6 +9,8 @@
 #include "formats/text_file.h"
 #include "formats/work_line.h"
 
+namespace gpuowl::inline formats {
+
 using namespace std::string_literals;
 
 namespace {
@@ -189,3 +191,5 @@ TEST(Receipt, ReadsAndWritesVersion1) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::inline formats

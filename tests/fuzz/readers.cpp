@@ -21,6 +21,8 @@
 #include "tune/store.h"
 #include "work/kinds.h"
 
+using namespace gpuowl;
+
 namespace {
 
 constexpr u64 SMALL_EXPONENT = 127;  // up to here a file that passes is also put to use
@@ -44,7 +46,7 @@ void readWork(std::string_view content) {
       if (!task) { return; }
       expect(sameWork(*task, *task));
       checkExponent(task->exponent);
-      checkTask(*task, {});
+      work::checkTask(*task, {});
       Result result;
       result.kind = task->kind;
       expect(parseVerdict(formatResultLine(*task, result, {std::string(content), {}, {}}, 0)).kind == task->kind);
@@ -57,7 +59,7 @@ void readWork(std::string_view content) {
 void readConfig(std::string_view content) {
   replaceFile("config.txt", content);
   try {
-    checkEngineOptions(readOptions({}).engine);
+    machine::checkEngineOptions(app::readOptions({}).engine);
   } catch (const FileError&) {
     // The config.txt of a -pool folder may be unreadable.
   }
@@ -65,16 +67,16 @@ void readConfig(std::string_view content) {
 
 void readTune(std::string_view content) {
   replaceFile("tune.txt", content);
-  Device device;
+  device::Device device;
   device.name = device.driver = "x";
-  const Hardware hardware{.memoryBytes = u64{8} << 30, .maxBufferBytes = u64{2} << 30, .fp64 = true};
+  const plan::Hardware hardware{.memoryBytes = u64{8} << 30, .maxBufferBytes = u64{2} << 30, .fp64 = true};
   for (const u64 exponent : {9941, 136'279'841}) {
-    const auto plan = recallPlan("tune.txt", device, nullptr, exponent);
+    const auto plan = tune::recallPlan("tune.txt", device, nullptr, exponent);
     if (!plan) { continue; }
-    expect(plan->holds(exponent) && parsePlan(plan->spec()) == *plan);
-    if (obstacle(*plan, exponent, hardware).empty()) { fitted(*plan, hardware); }
-    rememberPlan("tune.txt", device, exponent, {*plan, 1}, true, true);
-    expect(recallPlan("tune.txt", device, nullptr, exponent) == plan);
+    expect(plan->holds(exponent) && plan::parsePlan(plan->spec()) == *plan);
+    if (plan::obstacle(*plan, exponent, hardware).empty()) { plan::fitted(*plan, hardware); }
+    tune::rememberPlan("tune.txt", device, exponent, {*plan, 1}, true, true);
+    expect(tune::recallPlan("tune.txt", device, nullptr, exponent) == plan);
   }
 }
 
@@ -90,14 +92,14 @@ void resumeFrom(const Savefile& file) {
   }
   if (file.kind == SaveKind::pm1 && toPm1State(file).goalB2 > 1000) { return; }
 
-  RunSettings settings;
+  run::RunSettings settings;
   settings.dir = "run";
   settings.proofPower = 0;
   removePath(settings.dir);
   const std::string name = fmt::format("{}-{:09}.{}", file.exponent, file.iteration, extensionOf(file.kind));
-  replaceFile(saveFolder(settings, file.kind, file.exponent) / name, encodeSavefile(file));
+  replaceFile(run::saveFolder(settings, file.kind, file.exponent) / name, encodeSavefile(file));
   try {
-    Outcome outcome = runTask(task, settings, *gmpEngines(task.exponent));
+    run::Outcome outcome = work::runTask(task, settings, *gmpEngines(task.exponent));
     if (outcome.pending.valid()) { outcome.pending.get(); }
   } catch (const DeviceError&) {
     // Wrong numbers under a right checksum look like a device that keeps failing.
@@ -124,9 +126,9 @@ void readSavefile(std::string_view content) {
 void readProof(std::string_view content) {
   mayRefuse([&] { decodeResidue(content, SMALL_EXPONENT); });
   replaceFile("input.proof", content);
-  const u64 exponent = proofExponent("input.proof");
+  const u64 exponent = work::proofExponent("input.proof");
   expect(content.size() > 2 * residueBytes(exponent));
-  if (exponent <= SMALL_EXPONENT) { verifyProofFile("input.proof", *gmpEngines(exponent)); }
+  if (exponent <= SMALL_EXPONENT) { work::verifyProofFile("input.proof", *gmpEngines(exponent)); }
 }
 
 // What we wrote ourselves and read back.

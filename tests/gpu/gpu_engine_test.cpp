@@ -7,6 +7,8 @@
 #include "engine/known_answer.h"
 #include "gpu/twin_engines.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 Gpu testGpu() { return openGpu({&testDevice(), {}, {}}); }
@@ -211,3 +213,5 @@ TEST(KnownAnswer, FailsWhenAnyOneOperationIsBroken) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::gpu

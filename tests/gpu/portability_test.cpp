@@ -9,6 +9,8 @@
 #include "gpu/gpu_engine.h"
 #include "gpu/twin_engines.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 Hardware smallGpu() {
@@ -68,10 +70,10 @@ TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {
     return;
   }
   const char* source = "kernel void bad(global int* x) { x[0] = get_local_id(0), x[1] = 0; }";
-  cl::Kernel kernel(Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}), "bad");
+  cl::Kernel kernel(device::Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}), "bad");
   const cl::Buffer buffer(testDevice().context(), CL_MEM_READ_WRITE, sizeof(int));
   kernel.setArg(0, buffer);
-  Queue queue(testDevice(), false);
+  device::Queue queue(testDevice(), false);
   queue.launch(kernel, 1, 2);
   queue.drain();
 }
@@ -87,7 +89,7 @@ class Clang : public Sandbox {
       if (knobs.contains(Knob::resident) || knobs.contains(Knob::chained)) { plan.middle = {}; }
       plan = fitted(plan, smallGpu());
       for (const Program program : programsOf(plan, false)) {
-        const ProgramText text = programText(plan, plan.maxExponent(), program, smallGpu());
+        const device::ProgramText text = programText(plan, plan.maxExponent(), program, smallGpu());
         put("program.cl", text.source);
         const std::string command =
             fmt::format("clang {} {} -O0 -Werror -S -o made program.cl 2>errors", target, text.options);
@@ -118,3 +120,5 @@ TEST_F(Clang, CompilesTheKernelsForNvidiaWithAssembly) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::gpu

@@ -11,6 +11,8 @@
 #include "base/bigint.h"
 #include "engine/gmp_engine.h"
 
+namespace gpuowl {
+
 class TwinEngines {
  public:
   explicit TwinEngines(Engine& tested) : p(tested.exponent()), oracle(makeGmpEngine(p)), sides{&tested, oracle.get()} {
@@ -113,3 +115,5 @@ class TwinEngines {
   std::mt19937_64 random{p};
   gmp_randclass numbers{gmp_randinit_mt};
 };
+
+}  // namespace gpuowl

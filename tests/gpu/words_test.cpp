@@ -4,6 +4,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 template <typename Word>
@@ -39,3 +41,5 @@ TEST(Words, AreBalancedAndHoldTheirValue) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::gpu

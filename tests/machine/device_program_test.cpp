@@ -6,6 +6,8 @@
 #include "formats/tune_file.h"
 #include "plan/search.h"
 
+namespace gpuowl::machine {
+
 namespace {
 
 // The res64 of 3^(2^squarings) modulo 2^exponent - 1.
@@ -71,7 +73,8 @@ TEST_F(OnDevice, ObeysLimitsThatMakeTheDeviceSmaller) {
 
 TEST_F(OnDevice, RefusesTooSmallASizeAndNamesTheSmallestThatFits) {
   EXPECT_EQ(run("m61:32K", "-prp 3021377"), 2);
-  EXPECT_TRUE(said("the smallest that fits is " + lengthText(sizeFor(*findArithmetic("m61"), 3021377))));
+  EXPECT_TRUE(
+      said("the smallest that fits is " + plan::lengthText(plan::sizeFor(*plan::findArithmetic("m61"), 3021377))));
 }
 
 TEST_F(OnDevice, RefusesAnExponentAbove32BitsAndNamesTheMemory) {
@@ -137,3 +140,5 @@ TEST_F(OnDevice, StopsTuningCleanly) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::machine

@@ -5,13 +5,33 @@
 #include "base/errors.h"
 #include "plan/search.h"
 
+namespace gpuowl::plan {
+
 namespace {
 
 constexpr u64 GB = u64{1} << 30;
-constexpr Hardware HOPPER{132, 1024, 226 << 10, 72 * GB, 20 * GB, 1, true, true};
-constexpr Hardware GAMING_CARD{60, 256, 64 << 10, 14 * GB, 12 * GB, 16, true};
-constexpr Hardware LEAST_CARD{24, 256, 32 << 10, 14 * GB, 4 * GB};
-constexpr Hardware CPU{2, 4096, 256 << 10, 16 * GB, 4 * GB, 1, true, false, true};
+constexpr Hardware HOPPER{.vendor = Vendor::nvidia,
+                          .tier = 90,
+                          .units = 132,
+                          .maxThreads = 1024,
+                          .localBytes = 226 << 10,
+                          .memoryBytes = 72 * GB,
+                          .maxBufferBytes = 20 * GB,
+                          .fp64 = true};
+constexpr Hardware GAMING_CARD{.units = 60,
+                               .localBytes = 64 << 10,
+                               .memoryBytes = 14 * GB,
+                               .maxBufferBytes = 12 * GB,
+                               .fp64Slowness = 16,
+                               .fp64 = true};
+constexpr Hardware LEAST_CARD{.units = 24, .memoryBytes = 14 * GB, .maxBufferBytes = 4 * GB};
+constexpr Hardware CPU{.units = 2,
+                       .maxThreads = 4096,
+                       .localBytes = 256 << 10,
+                       .memoryBytes = 16 * GB,
+                       .maxBufferBytes = 4 * GB,
+                       .fp64 = true,
+                       .cpu = true};
 
 const Arithmetic& type(std::string_view name) { return *findArithmetic(name); }
 
@@ -193,3 +213,5 @@ TEST(Request, IsRefusedWhenMalformed) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::plan

@@ -4,6 +4,8 @@
 #include "primality/proof_points.h"
 #include "run/task_test.h"
 
+namespace gpuowl::primality {
+
 namespace {
 
 class Proof : public TaskTest {
@@ -19,7 +21,7 @@ class Proof : public TaskTest {
   static std::string residuePath(int index) { return fmt::format("{}/proof/{}", P, proofPoints(P, 4).at(index)); }
   bool verify(const std::string& content) {
     put("other.proof", content);
-    return verifyProofFile("other.proof", *gmpEngines(proofExponent("other.proof"))).value();
+    return work::verifyProofFile("other.proof", *gmpEngines(work::proofExponent("other.proof"))).value();
   }
 };
 
@@ -36,7 +38,7 @@ TEST_F(Proof, HoldsAtEveryPowerThatAnExponentAllows) {
       settings.proofPower = power;
       const Result result = finish(prp(p));
       EXPECT_TRUE(proofIsValid(p, result)) << p << ' ' << power;
-      cleanUp(prp(p), Result(), settings);
+      work::cleanUp(prp(p), Result(), settings);
     }
   }
   EXPECT_FALSE(said("EE"));
@@ -130,11 +132,13 @@ TEST_F(Proof, ThatIsJunkIsRefusedByName) {
        {std::string(), std::string(1 << 20, 'x'), encodeProofHeader({4'515'590'323, 13})}) {
     put("junk.proof", content);
     try {
-      proofExponent("junk.proof");
+      work::proofExponent("junk.proof");
       ADD_FAILURE();
     } catch (const InputError& error) { EXPECT_TRUE(std::string(error.what()).starts_with("junk.proof: ")); }
   }
-  EXPECT_THROW(proofExponent("absent.proof"), InputError);
+  EXPECT_THROW(work::proofExponent("absent.proof"), InputError);
 }
 
 }  // namespace
+
+}  // namespace gpuowl::primality

@@ -4,6 +4,8 @@
 #include "run/progress.h"
 #include "run/task_test.h"
 
+namespace gpuowl::primality {
+
 namespace {
 
 using Prp = TaskTest;
@@ -82,7 +84,7 @@ TEST_F(Prp, GivesTheOlderResidueTypesOfACofactorAcrossAResume) {
     EXPECT_EQ(result.res64, low64(powerMod(3, (rest - 1) / type, rest)));
     EXPECT_FALSE(result.prime);
     EXPECT_EQ(result.errors.total(), 0);
-    cleanUp(task, result, settings);
+    work::cleanUp(task, result, settings);
     EXPECT_TRUE(finish(cofactor(1063, {1485761479}, type + 2)).prime);
     EXPECT_TRUE(finish(cofactor(11, {23}, type)).prime);
     removePath("cofactor-1063");
@@ -92,7 +94,7 @@ TEST_F(Prp, GivesTheOlderResidueTypesOfACofactorAcrossAResume) {
 
 TEST_F(Prp, RefusesFactorsThatLeaveNoCofactor) {
   const std::vector<std::vector<mpz_class>> lists = {{23, 47}, {23, 23}, {23, 89}, {2047}, {1}, {0}};
-  for (const auto& factors : lists) { EXPECT_THROW(checkTask(cofactor(11, factors, 5), settings), InputError); }
+  for (const auto& factors : lists) { EXPECT_THROW(work::checkTask(cofactor(11, factors, 5), settings), InputError); }
 }
 
 TEST_F(Ll, FindsExactlyTheKnownPrimesWhateverTheShiftOrCheck) {
@@ -120,7 +122,7 @@ TEST_F(Ll, PicksARandomShiftAndKeepsItAcrossAResume) {
     EXPECT_EQ(result.res64, 0xa23dad2328692889);
     EXPECT_EQ(result.shift, fieldOf(file.trailer, "shift"));
     shifts.insert(result.shift);
-    cleanUp(ll(9697), result, settings);
+    work::cleanUp(ll(9697), result, settings);
   }
   EXPECT_GT(shifts.size(), 1);
 }
@@ -138,7 +140,7 @@ TEST_F(Cert, HashesTheSquaredValueAcrossAResumeAndThenRemovesItsFiles) {
   const Result result = finish(cert(9697, 1000));
   EXPECT_EQ(result.certHash, "f2a3009663f8b76a003dc3af83357ae46a5210f1674e5a4f1b2b047d0ec986cb");
   EXPECT_TRUE(said("resumes from cert-9697"));
-  cleanUp(cert(9697, 1000), result, settings);
+  work::cleanUp(cert(9697, 1000), result, settings);
   EXPECT_TRUE(listFolder(".").empty());
 }
 
@@ -150,17 +152,17 @@ TEST_F(Cert, DoesNotResumeTheSavefileOfAnotherStartValue) {
 }
 
 TEST_F(Cert, RefusesAStartFileThatIsMissingShortOrZero) {
-  EXPECT_THROW(checkTask(cert(9697, 10), settings), InputError);
+  EXPECT_THROW(work::checkTask(cert(9697, 10), settings), InputError);
   put("M9697.cert", "3");
-  EXPECT_THROW(checkTask(cert(9697, 10), settings), InputError);
+  EXPECT_THROW(work::checkTask(cert(9697, 10), settings), InputError);
   put("M9697.cert", toBytes(0, residueBytes(9697)));
   EXPECT_THROW(run(cert(9697, 10)), InputError);
 }
 
 TEST_F(Lines, ResidueTouchesNoFile) {
   for (const u64 k : {0, 1, 50, 1000, 1279, 1300}) {
-    EXPECT_EQ(residueAfter(prp(1279), k, settings, *gmpEngines(1279)), low64(prpTerm(1279, k))) << k;
-    EXPECT_EQ(residueAfter(ll(1279), k, settings, *gmpEngines(1279)), low64(llTerm(1279, k))) << k;
+    EXPECT_EQ(work::residueAfter(prp(1279), k, settings, *gmpEngines(1279)), low64(prpTerm(1279, k))) << k;
+    EXPECT_EQ(work::residueAfter(ll(1279), k, settings, *gmpEngines(1279)), low64(llTerm(1279, k))) << k;
   }
   EXPECT_TRUE(listFolder(".").empty());
 }
@@ -180,8 +182,10 @@ TEST_F(Lines, HaveTheShapeThatAutoPrimeNetReads) {
 }
 
 TEST_F(Lines, GiveTheTimeLeftInDaysHoursAndMinutes) {
-  EXPECT_EQ(formatEta(4 * 3600 + 19 * 60), "04:19");
-  EXPECT_EQ(formatEta(86'399), "1d 00:00");
+  EXPECT_EQ(run::formatEta(4 * 3600 + 19 * 60), "04:19");
+  EXPECT_EQ(run::formatEta(86'399), "1d 00:00");
 }
 
 }  // namespace
+
+}  // namespace gpuowl::primality

@@ -11,6 +11,8 @@
 #include "base/errors.h"
 #include "engine/engine.h"
 
+namespace gpuowl {
+
 enum class Damage { flipBit, stuckBit, zeros, noise, roundOff, deviceError };
 
 // Every squaring, multiplication, load, copy and read is one operation. They are numbered from 1, across engines.
@@ -109,3 +111,5 @@ class FaultyEngines : public EngineSource {
   u64 exponent;
   gmp_randclass random{gmp_randinit_lc_2exp_size, 64};
 };
+
+}  // namespace gpuowl

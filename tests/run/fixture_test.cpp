@@ -3,6 +3,8 @@
 #include "formats/residue.h"
 #include "run/task_test.h"
 
+namespace gpuowl::run {
+
 using namespace std::string_literals;
 
 namespace {
@@ -120,3 +122,5 @@ TEST_F(Fixture, IsRefusedWhenCutAnywhereButAtTheEndOfPrpllsPart) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::run

@@ -2,9 +2,11 @@
 #include "formats/residue.h"
 #include "run/task_test.h"
 
+namespace gpuowl::run {
+
 namespace {
 
-class Recovery : public TaskTest {
+class Faults : public TaskTest {
  protected:
   // Runs the task with a fault at each of the given operations in turn, and returns how many faults struck.
   u64 campaign(const Task& task, const std::vector<std::set<u64>>& plans) {
@@ -32,7 +34,7 @@ class Recovery : public TaskTest {
   u64 operationsOf(const Task& task) {
     FaultyEngines engines(task.exponent);
     finish(task, engines);
-    cleanUp(task, Result(), settings);
+    work::cleanUp(task, Result(), settings);
     return engines.operations;
   }
 
@@ -58,7 +60,7 @@ class Recovery : public TaskTest {
   std::mt19937_64 random{20'260'105};
 };
 
-TEST_F(Recovery, PrpSurvivesAFaultInEveryOperation) {
+TEST_F(Faults, PrpSurvivesAFaultInEveryOperation) {
   settings.dir.clear();
   settings.proofPower = 0;
   for (const u64 p : {127, 149}) {
@@ -67,7 +69,7 @@ TEST_F(Recovery, PrpSurvivesAFaultInEveryOperation) {
   }
 }
 
-TEST_F(Recovery, SafeLlSurvivesAFaultInEveryOperation) {
+TEST_F(Faults, SafeLlSurvivesAFaultInEveryOperation) {
   settings.dir.clear();
   settings.llSafe = true;
   settings.shift = 77;
@@ -78,7 +80,7 @@ TEST_F(Recovery, SafeLlSurvivesAFaultInEveryOperation) {
 }
 
 // A second run with another shift would repeat this error.
-TEST_F(Recovery, SafeLlNoticesAnEngineThatNeverSubtracts) {
+TEST_F(Faults, SafeLlNoticesAnEngineThatNeverSubtracts) {
   settings.llSafe = true;
   FaultyEngines engines(1277);
   engines.losesAddends = true;
@@ -88,7 +90,7 @@ TEST_F(Recovery, SafeLlNoticesAnEngineThatNeverSubtracts) {
   EXPECT_EQ(result.errors.jacobi, 0);
 }
 
-TEST_F(Recovery, AThousandRandomFaultsGiveNoWrongResult) {
+TEST_F(Faults, AThousandRandomFaultsGiveNoWrongResult) {
   settings.dir.clear();
   settings.proofPower = 0;
   settings.llSafe = true;
@@ -98,7 +100,7 @@ TEST_F(Recovery, AThousandRandomFaultsGiveNoWrongResult) {
   EXPECT_GE(faults, 1000);
 }
 
-TEST_F(Recovery, ProofsCofactorsAndCertsSurviveRandomFaults) {
+TEST_F(Faults, ProofsCofactorsAndCertsSurviveRandomFaults) {
   settings.proofPower = 3;
   EXPECT_GT(campaign(prp(599), randomPlans(prp(599), 40)), 40);
   settings.proofPower = 0;
@@ -116,7 +118,7 @@ TEST_F(Recovery, ProofsCofactorsAndCertsSurviveRandomFaults) {
   EXPECT_GT(campaign(cert, plans), 30);
 }
 
-TEST_F(Recovery, InjectShowsOneCountedErrorInEachKindOfTest) {
+TEST_F(Faults, InjectShowsOneCountedErrorInEachKindOfTest) {
   for (const u64 iteration : {1, 400, 1200, 1275}) {
     settings.inject = iteration;
     for (const auto& [task, safe] : {std::pair(prp(1277), false), {ll(1277), false}, {ll(1277), true}}) {
@@ -124,22 +126,22 @@ TEST_F(Recovery, InjectShowsOneCountedErrorInEachKindOfTest) {
       const Result result = finish(task);
       EXPECT_EQ(result.res64, task.kind == TaskKind::prp ? prpRes64(1277) : low64(llTerm(1277, 1275)));
       EXPECT_EQ(task.kind == TaskKind::ll && !safe ? result.errors.jacobi : result.errors.gerbicz, 1);
-      cleanUp(task, result, settings);
+      work::cleanUp(task, result, settings);
     }
   }
   EXPECT_TRUE(said("1277 EE "));
 }
 
-TEST_F(Recovery, ErrorCountsOutliveARestart) {
+TEST_F(Faults, ErrorCountsOutliveARestart) {
   settings.inject = 100;
   for (const Task& task : {prp(1277), ll(1277)}) { runFor(task, 400); }
   settings.inject.reset();
-  EXPECT_EQ(taskState(prp(1277), settings).errors, 1);
+  EXPECT_EQ(primality::taskState(prp(1277), settings).errors, 1);
   EXPECT_EQ(finish(prp(1277)).errors.gerbicz, 1);
   EXPECT_EQ(finish(ll(1277)).errors.jacobi, 1);
 }
 
-TEST_F(Recovery, JacobiRollsBackToTheLastTermThatPassedEvenAfterARestart) {
+TEST_F(Faults, JacobiRollsBackToTheLastTermThatPassedEvenAfterARestart) {
   settings.shift = 5;
   runFor(ll(1277), 500);
   runUntilOperation(ll(1277), 101);
@@ -157,7 +159,7 @@ TEST_F(Recovery, JacobiRollsBackToTheLastTermThatPassedEvenAfterARestart) {
   EXPECT_LT(engines.squarings, (1277 - 600) + (1277 - 500) + 100);
 }
 
-TEST_F(Recovery, JacobiRunsBesideTheTest) {
+TEST_F(Faults, JacobiRunsBesideTheTest) {
   settings.jacobiStep = 200;
   settings.inject = 9000;
   FaultyEngines engines(9697);
@@ -172,7 +174,7 @@ TEST_F(Recovery, JacobiRunsBesideTheTest) {
   EXPECT_FALSE(said("set aside"));
 }
 
-TEST_F(Recovery, AWipedLlResidueIsNeverAPrime) {
+TEST_F(Faults, AWipedLlResidueIsNeverAPrime) {
   settings.dir.clear();
   settings.shift = 0;
   for (u64 operation = 135; operation < 160; ++operation) {
@@ -183,14 +185,14 @@ TEST_F(Recovery, AWipedLlResidueIsNeverAPrime) {
   }
 }
 
-TEST_F(Recovery, OneFaultIsRetriedOnTheSamePlan) {
+TEST_F(Faults, OneFaultIsRetriedOnTheSamePlan) {
   FaultyEngines engines(9697);
   engines.faultsAt = {3000};
   EXPECT_EQ(finish(prp(9697), engines).errors.gerbicz, 1);
   EXPECT_EQ(engines.rung, 0);
 }
 
-TEST_F(Recovery, APlanThatKeepsFailingGivesWayToASaferOneThatIsRemembered) {
+TEST_F(Faults, APlanThatKeepsFailingGivesWayToASaferOneThatIsRemembered) {
   for (const auto& [task, damage] :
        {std::pair(prp(1277), Damage::flipBit), {prp(1279), Damage::roundOff}, {ll(1277), Damage::roundOff}}) {
     FaultyEngines engines(task.exponent);
@@ -210,7 +212,7 @@ TEST_F(Recovery, APlanThatKeepsFailingGivesWayToASaferOneThatIsRemembered) {
   }
 }
 
-TEST_F(Recovery, ADeviceThatIsBrokenForGoodEndsTheRunAndLeavesTheSavefilesAlone) {
+TEST_F(Faults, ADeviceThatIsBrokenForGoodEndsTheRunAndLeavesTheSavefilesAlone) {
   settings.saveSeconds = 0;
   settings.savefilesKept = 1;
   for (const auto& [task, folder] : {std::pair(prp(149), "149"), {ll(149), "ll-149"}}) {
@@ -228,7 +230,7 @@ TEST_F(Recovery, ADeviceThatIsBrokenForGoodEndsTheRunAndLeavesTheSavefilesAlone)
 }
 
 // Unlike noise, it repeats itself and gets small numbers right.
-TEST_F(Recovery, AStuckBitPutsNoBlameOnTheSavefiles) {
+TEST_F(Faults, AStuckBitPutsNoBlameOnTheSavefiles) {
   runFor(prp(599), 200);
   const auto before = contents("599");
   FaultyEngines engines(599);
@@ -238,7 +240,7 @@ TEST_F(Recovery, AStuckBitPutsNoBlameOnTheSavefiles) {
   EXPECT_EQ(contents("599"), before);
 }
 
-TEST_F(Recovery, ADeviceThatBreaksAtAnyPointCostsNoSavefile) {
+TEST_F(Faults, ADeviceThatBreaksAtAnyPointCostsNoSavefile) {
   settings.proofPower = 2;
   for (u64 operation = 1, last = operationsOf(prp(599)); operation < last; operation += 61) {
     FaultyEngines engines(599);
@@ -248,9 +250,11 @@ TEST_F(Recovery, ADeviceThatBreaksAtAnyPointCostsNoSavefile) {
     const Result result = finish(prp(599));
     EXPECT_EQ(result.res64, prpRes64(599));
     EXPECT_TRUE(proofIsValid(599, result));
-    cleanUp(prp(599), result, settings);
+    work::cleanUp(prp(599), result, settings);
   }
   EXPECT_FALSE(said("set aside"));
 }
 
 }  // namespace
+
+}  // namespace gpuowl::run

@@ -4,6 +4,8 @@
 #include "formats/residue.h"
 #include "run/task_test.h"
 
+namespace gpuowl::run {
+
 namespace {
 
 class Saving : public TaskTest {
@@ -29,7 +31,7 @@ TEST_F(Saving, APrpSavefileStartsWithPrpllsHeaderAndBody) {
   const std::string content = get("9697/9697-000001000.prp");
   EXPECT_TRUE(content.starts_with("OWL PRP 13 N=1*2^9697-1 k=1000 block=200 res64=7fdb0dfedb322d19 err=0 time="));
   EXPECT_EQ(content.substr(content.find('\n') + 1, 12), toBytes(2827208754, 4) + toBytes(toBig(0x96e4c52522371f4a), 8));
-  const TaskState state = taskState(prp(9697), settings);
+  const primality::TaskState state = primality::taskState(prp(9697), settings);
   EXPECT_EQ(state.iteration, 1000);
   EXPECT_EQ(state.total, 9697);
   EXPECT_GT(state.seconds, 0);
@@ -40,7 +42,7 @@ TEST_F(Saving, StopsAnywhereLeadToTheSameResultAndProof) {
   for (const Task& task : {prp(1277), ll(1277)}) {
     const Result expected = finish(task);
     for (const u64 stride : {331, 487, 1009}) {
-      cleanUp(task, expected, settings);
+      work::cleanUp(task, expected, settings);
       std::optional<Result> result;
       // Each run gets further than the last, as a proof is built from its start.
       for (u64 last = stride; !result; last += stride / 3) { result = runUntilOperation(task, last); }
@@ -177,8 +179,8 @@ TEST_F(Saving, APrimeResumedJustBeforeItsEndIsAnnouncedAndKeepsItsSavefiles) {
     runFor(task, task.kind == TaskKind::prp ? 1200 : task.exponent - 4);
     const Result result = finish(task);
     EXPECT_TRUE(result.prime);
-    cleanUp(task, result, settings);
-    EXPECT_GE(taskState(task, settings).iteration, task.exponent - 100);
+    work::cleanUp(task, result, settings);
+    EXPECT_GE(primality::taskState(task, settings).iteration, task.exponent - 100);
   }
   EXPECT_TRUE(said("*** 2^607 - 1 IS PRIME"));
   EXPECT_TRUE(said("*** 2^1279 - 1 IS A PROBABLE PRIME"));
@@ -189,15 +191,15 @@ TEST_F(Saving, CleanUpLeavesOnlyTheProofUnlessAskedToKeepMore) {
   settings.tmpDir = "scratch";
   const Result result = finish(prp(599));
   settings.keepFiles = true;
-  cleanUp(prp(599), result, settings);
+  work::cleanUp(prp(599), result, settings);
   EXPECT_TRUE(has("599"));
   settings.keepFiles = false;
   settings.keepProofResidues = true;
-  cleanUp(prp(599), result, settings);
+  work::cleanUp(prp(599), result, settings);
   EXPECT_FALSE(has("599"));
   EXPECT_EQ(listFolder("scratch/599/proof").size(), 3);
   settings.keepProofResidues = false;
-  cleanUp(prp(599), result, settings);
+  work::cleanUp(prp(599), result, settings);
   EXPECT_TRUE(listFolder("scratch").empty());
   EXPECT_TRUE(has("proof/599-2.proof"));
 }
@@ -216,12 +218,12 @@ TEST_F(Saving, ResumesThePrpFilesOfPrpllAndGpuOwl) {
       {"1277/1277-old.owl", fmt::format("OWL PRP 9 {}\n{}", fields, words), 0}};
   for (const auto& [path, content, errors] : files) {
     put(path, content);
-    EXPECT_EQ(taskState(prp(1277), settings).iteration, 600);
+    EXPECT_EQ(primality::taskState(prp(1277), settings).iteration, 600);
     const Result result = finish(prp(1277));
     EXPECT_EQ(result.res64, prpRes64(1277));
     EXPECT_EQ(result.errors.gerbicz, errors);
     EXPECT_TRUE(said("resumes from " + path));
-    cleanUp(prp(1277), result, settings);
+    work::cleanUp(prp(1277), result, settings);
     EXPECT_FALSE(has("1277"));
   }
   EXPECT_FALSE(said("set aside"));
@@ -239,7 +241,7 @@ TEST_F(Saving, ResumesTheLlFilesOfPrpllAndGpuOwlWithoutAShift) {
     const Result result = finish(ll(1277));
     EXPECT_EQ(result.res64, low64(llTerm(1277, 1275)));
     EXPECT_EQ(result.shift, 0);
-    cleanUp(ll(1277), result, settings);
+    work::cleanUp(ll(1277), result, settings);
     EXPECT_FALSE(has(path));
   }
 }
@@ -256,3 +258,5 @@ TEST_F(Saving, AnImportIsCheckedAgainstItsNameAndByJacobi) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::run

@@ -10,6 +10,8 @@
 #include "run/faulty_engine.h"
 #include "work/kinds.h"
 
+namespace gpuowl {
+
 inline Task taskOf(TaskKind kind, u64 exponent) {
   Task task;
   task.kind = kind;
@@ -34,7 +36,9 @@ inline mpz_class llTerm(u64 p, u64 k) {
 
 class TaskTest : public Sandbox {
  protected:
-  std::optional<Result> run(const Task& task, EngineSource& engines) { return runTask(task, settings, engines).result; }
+  std::optional<Result> run(const Task& task, EngineSource& engines) {
+    return work::runTask(task, settings, engines).result;
+  }
   std::optional<Result> run(const Task& task) { return run(task, *gmpEngines(task.exponent)); }
   Result finish(const Task& task, EngineSource& engines) { return run(task, engines).value(); }
   Result finish(const Task& task) { return run(task).value(); }
@@ -59,7 +63,7 @@ class TaskTest : public Sandbox {
 
   bool proofIsValid(u64 exponent, const Result& result) {
     const std::string path = fmt::format("proof/{}-{}.proof", exponent, result.proof.value().power);
-    return toHex(md5(get(path))) == result.proof->md5 && verifyProofFile(path, *gmpEngines(exponent)).value();
+    return toHex(md5(get(path))) == result.proof->md5 && work::verifyProofFile(path, *gmpEngines(exponent)).value();
   }
 
   [[nodiscard]] Savefile savefile(const std::string& path) const { return decodeSavefile(get(path)); }
@@ -73,5 +77,7 @@ class TaskTest : public Sandbox {
     return files;
   }
 
-  RunSettings settings;
+  run::RunSettings settings;
 };
+
+}  // namespace gpuowl

@@ -1,14 +1,17 @@
 // -status, -json and -report.
+#include "app/options.h"
 #include "app/program.h"
 #include "formats/progress_line.h"
 #include "status/page.h"
 #include "status/views.h"
 
+namespace gpuowl::status {
+
 namespace {
 
 using Status = Program;
 
-FolderStatus statusNow() { return folderStatus(readOptions({})); }
+FolderStatus statusNow() { return folderStatus(app::readOptions({})); }
 
 TEST_F(Status, ReadsTheProgressLinesThatARunPrints) {
   EXPECT_EQ(gpuowl({"-prp", "9697", "-block", "100", "-iters", "1000"}), 0);
@@ -71,3 +74,5 @@ TEST_F(Status, ReportChartsTheLogAndKeepsUsersTextAsText) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::status

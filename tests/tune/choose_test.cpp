@@ -10,6 +10,8 @@
 #include "tune/store.h"
 #include "tune/timing.h"
 
+namespace gpuowl::tune {
+
 namespace {
 
 class TuneMemory : public Sandbox {
@@ -27,7 +29,7 @@ class TuneMemory : public Sandbox {
     return plan ? plan->spec() : "none";
   }
 
-  Device card;
+  device::Device card;
 };
 
 TEST_F(TuneMemory, ServesTheExponentsOfTheSameSize) {
@@ -75,7 +77,7 @@ TEST(TuneFile, FromAnotherProgramIsNoticed) {
     const auto file = std::filesystem::path(testing::TempDir()) / fmt::format("tune-{}.txt", getpid());
     replaceFile(file, "# PRPLL's\n  160.2 512:15:512:201:0 # 143413741\n");
     setLogListener([](std::string_view line) { std::cerr << line; });
-    const bool used = recallPlan(file, Device{}, nullptr, 136'279'841).has_value();
+    const bool used = recallPlan(file, device::Device{}, nullptr, 136'279'841).has_value();
     removePath(file);
     _exit(used ? 1 : 0);
   };
@@ -117,72 +119,73 @@ TEST(Trials, KeepAPlanBetweenStandardSizesOnlyForAClearGain) {
 
 class Choice : public Sandbox {
  protected:
-  Rig rig{openGpu({&freshDevice(), {}, {}}), {}, "tune.txt"};
+  DeviceSetup setup{gpu::openGpu({&freshDevice(), {}, {}}), {}, "tune.txt"};
 
   // From now on the device's compiler turns the plan's `program` into a kernel that does nothing.
-  void miscompile(const Plan& plan, Program program) {
-    const Hardware& hardware = rig.gpu.hardware;
-    const ProgramText right = programText(fitted(plan, hardware), PRIME_EXPONENT, program, hardware);
-    const ProgramText idle{
+  void miscompile(const Plan& plan, gpu::Program program) {
+    const Hardware& hardware = setup.gpu.hardware;
+    const device::ProgramText right = gpu::programText(fitted(plan, hardware), PRIME_EXPONENT, program, hardware);
+    const device::ProgramText idle{
         "idle", "kernel void rows(global int* a, global int* b, global int* c, global int* d, global int* e) {}", ""};
-    std::ignore = Compiler{&freshDevice(), root / "right", {}}.build(right);
-    std::ignore = Compiler{&freshDevice(), root / "idle", {}}.build(idle);
+    std::ignore = device::Compiler{&freshDevice(), root / "right", {}}.build(right);
+    std::ignore = device::Compiler{&freshDevice(), root / "idle", {}}.build(idle);
     put(listFolder(root / "right").at(0), get(listFolder(root / "idle").at(0)));
-    std::ignore = Compiler{&rig.gpu.device(), root / "right", {}}.build(right);
+    std::ignore = device::Compiler{&setup.gpu.device(), root / "right", {}}.build(right);
     removePath(root / "right");
   }
 };
 
 TEST_F(Choice, TakesTheRememberedPlanWhereTheDeviceCanRunIt) {
-  rememberPlan(rig.tuneFile, rig.gpu.device(), PRIME_EXPONENT, {parsePlan(FLOAT_PLAN), 10}, true, true);
-  rig.gpu.hardware.fp64 = true;
-  rig.request.knobs = {{Knob::run, 1}};
-  EXPECT_EQ(choosePlan(rig, PRIME_EXPONENT, 0), withKnobs(parsePlan(FLOAT_PLAN), rig.request.knobs));
-  rig.gpu.hardware.fp64 = false;
-  EXPECT_FALSE(choosePlan(rig, PRIME_EXPONENT, 0).arithmetic->has(Ring::f64));
+  rememberPlan(setup.tuneFile, setup.gpu.device(), PRIME_EXPONENT, {parsePlan(FLOAT_PLAN), 10}, true, true);
+  setup.gpu.hardware.fp64 = true;
+  setup.request.knobs = {{Knob::run, 1}};
+  EXPECT_EQ(choosePlan(setup, PRIME_EXPONENT, 0), withKnobs(parsePlan(FLOAT_PLAN), setup.request.knobs));
+  setup.gpu.hardware.fp64 = false;
+  EXPECT_FALSE(choosePlan(setup, PRIME_EXPONENT, 0).arithmetic->has(Ring::f64));
 }
 
 TEST_F(Choice, IsTimedOnceAndOnlyForALongRun) {
   constexpr u64 ENDLESS = u64{1} << 50;
-  rig.request = parseRequest("fp64");
-  choosePlan(rig, PRIME_EXPONENT, 100);
+  setup.request = parseRequest("fp64");
+  choosePlan(setup, PRIME_EXPONENT, 100);
   EXPECT_FALSE(has("tune.txt"));
 
-  const Plan timed = choosePlan(rig, PRIME_EXPONENT, ENDLESS);
+  const Plan timed = choosePlan(setup, PRIME_EXPONENT, ENDLESS);
   const TuneEntry entry = parseTuneLine(trimmed(get("tune.txt"))).value();
   EXPECT_EQ(entry.plan, timed.spec());
   EXPECT_FALSE(entry.thorough || entry.everyType);
   const std::string firstLog = log();
   EXPECT_TRUE(said("timing"));
-  EXPECT_EQ(choosePlan(rig, COMPOSITE_EXPONENT, ENDLESS), timed);
+  EXPECT_EQ(choosePlan(setup, COMPOSITE_EXPONENT, ENDLESS), timed);
   EXPECT_EQ(log(), firstLog);
 }
 
 TEST_F(Choice, RetreatsToALargerPlanThenToPlainKernelsAndThenGivesUp) {
-  rig.request = parseRequest(FLOAT_PLAN);
-  rig.request.knobs = {{Knob::ptx, 0}};
-  miscompile(withKnobs(*rig.request.plan, rig.request.knobs), Program::multiply);  // which a test's squarings never use
-  const auto source = gpuEngines(rig, PRIME_EXPONENT, 0);
+  setup.request = parseRequest(FLOAT_PLAN);
+  setup.request.knobs = {{Knob::ptx, 0}};
+  miscompile(withKnobs(*setup.request.plan, setup.request.knobs),
+             gpu::Program::multiply);  // which a test's squarings never use
+  const auto source = gpuEngines(setup, PRIME_EXPONENT, 0);
   const Plan larger = parsePlan(source->open()->info().plan);
   EXPECT_TRUE(said("failed the known-answer check; trying a safer one"));
-  EXPECT_GT(larger.words(), rig.request.plan->words());
+  EXPECT_GT(larger.words(), setup.request.plan->words());
   EXPECT_EQ(larger.knobs.at(Knob::ptx), 0) << "-use NO_ASM still holds";
   ASSERT_TRUE(source->retreat());
   EXPECT_EQ(source->open()->info().plan, plain(larger).spec());
   EXPECT_FALSE(source->retreat());
 
-  rig.gpu.compiler.device = &freshDevice();
-  for (const Plan& plan : {withKnobs(*rig.request.plan, rig.request.knobs), larger, plain(larger)}) {
-    miscompile(plan, Program::multiply);
+  setup.gpu.compiler.device = &freshDevice();
+  for (const Plan& plan : {withKnobs(*setup.request.plan, setup.request.knobs), larger, plain(larger)}) {
+    miscompile(plan, gpu::Program::multiply);
   }
-  EXPECT_THROW(gpuEngines(rig, PRIME_EXPONENT, 0)->open(), DeviceError);
+  EXPECT_THROW(gpuEngines(setup, PRIME_EXPONENT, 0)->open(), DeviceError);
 }
 
 TEST_F(Choice, NeverFallsOnAPlanWithAWrongResidue) {
   const Plan right = parsePlan(INTEGER_PLAN), wrong = parsePlan(FLOAT_PLAN);
-  miscompile(wrong, Program::square);
+  miscompile(wrong, gpu::Program::square);
   std::vector<std::string> failures;
-  const auto worked = Trials(rig.gpu, PRIME_EXPONENT).run({wrong, right, wrong}, 0.01, [&](const Trial& trial) {
+  const auto worked = Trials(setup.gpu, PRIME_EXPONENT).run({wrong, right, wrong}, 0.01, [&](const Trial& trial) {
     failures.push_back(trial.failure);
   });
   ASSERT_EQ(worked.size(), 1);
@@ -192,3 +195,5 @@ TEST_F(Choice, NeverFallsOnAPlanWithAWrongResidue) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::tune

@@ -9,6 +9,8 @@
 #include "base/bigint.h"
 #include "work/recorder.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -105,13 +107,13 @@ TEST_F(Bookkeeping, AReportThatIsNotReadyHoldsItsExponentAndNothingElse) {
   Claims claims(folder);
   std::promise<Receipt> gcd;
   std::future<Receipt> receipt = gcd.get_future();
-  Reporter reporter({});
-  reporter.reportLater([&] { return receipt.get(); }, claims.take(101, ""));
-  reporter.collect();
+  Recorder recorder({});
+  recorder.reportLater([&] { return receipt.get(); }, claims.take(101, ""));
+  recorder.collect();
   EXPECT_TRUE(claims.isHeld(101) && !has("results.txt"));
   gcd.set_value(
       {R"({"status":"NF","worktype":"PM1"})", "results.txt", {}, "Pminus1=1,2,101,-1,10,100", "worktodo.txt"});
-  EXPECT_TRUE(reporter.drain());
+  EXPECT_TRUE(recorder.drain());
   EXPECT_FALSE(claims.isHeld(101));
   EXPECT_EQ(reported("status"), Words{"NF"});
   EXPECT_EQ(get("worktodo.txt"), "");
@@ -285,3 +287,5 @@ TEST_F(Bookkeeping, HoldsNoMoreMemoryOrHandlesAfterManyTasks) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::work

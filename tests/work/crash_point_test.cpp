@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "formats/residue.h"
 
+namespace gpuowl::work {
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -83,3 +85,5 @@ TEST_F(CrashPoint, AFullDiskOrAnIoErrorAtAnyStepLeavesOneRightResult) {
 }
 
 }  // namespace
+
+}  // namespace gpuowl::work

@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "base/version.h"
 
+using namespace gpuowl;
+
 namespace {
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
@@ -18,9 +20,9 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 
 std::string manSections() {
   std::string roff;
-  for (const FlagGroup& group : flagGroups()) {
+  for (const app::FlagGroup& group : app::flagGroups()) {
     roff += fmt::format(".SS {}\n", group.title);
-    for (const Flag& flag : group.flags) {
+    for (const app::Flag& flag : group.flags) {
       const std::string alias = flag.alias.empty() ? "" : fmt::format("-{}, ", flag.alias);
       roff += fmt::format(".TP\n\\fB{}-{}\\fR \\fI{}\\fR\n{}\n", alias, flag.name, flag.value, flag.help);
     }
@@ -31,8 +33,8 @@ std::string manSections() {
 // The entries of a bash array from each flag to the form of its value. Flags that do nothing here are not offered.
 std::string bashEntries() {
   std::string entries;
-  for (const FlagGroup& group : flagGroups()) {
-    for (const Flag& flag : group.flags) {
+  for (const app::FlagGroup& group : app::flagGroups()) {
+    for (const app::Flag& flag : group.flags) {
       if (flag.apply != nullptr) { entries += fmt::format("\n    [-{}]='{}'", flag.name, flag.value); }
     }
   }

@@ -8,6 +8,8 @@
 
 #include "base/errors.h"
 
+namespace gpuowl::device {
+
 DeviceError deviceError(const cl::Error& error);
 
 // Runs `work`, turning the bindings' exceptions into ours.
@@ -17,3 +19,5 @@ decltype(auto) onDevice(Work&& work) {
     return work();
   } catch (const cl::Error& error) { throw deviceError(error); }
 }
+
+}  // namespace gpuowl::device

@@ -7,6 +7,8 @@
 #include "engine/powers.h"
 #include "run/progress.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr u64 OTHER_REGISTERS = 12;  // the chain's, the witness and those of a check
@@ -67,7 +69,7 @@ void Buckets::visit(Engine& engine, u64 iteration, const Reg& residue) {
   bitsDone = iteration + window;
 }
 
-Effort Buckets::takeEffort() {
+run::Effort Buckets::takeEffort() {
   const u64 count = std::exchange(multiplications, 0);
   return {count, static_cast<double>(count) * costInSquarings};
 }
@@ -80,7 +82,7 @@ bool Buckets::confirm(Engine& engine) {
   if (weighted == 0 || plain != engine.read(*witness) || folded != fold(engine)) { return false; }
   value = weighted;
   const u64 done = std::min(bitsDone, bits());
-  say("{} P1 {}/{}: {:6.2f}% {:016x}", engine.exponent(), done, bits(), percent(done, bits()), low64(value));
+  say("{} P1 {}/{}: {:6.2f}% {:016x}", engine.exponent(), done, bits(), run::percent(done, bits()), low64(value));
   return true;
 }
 
@@ -105,3 +107,5 @@ std::pair<mpz_class, mpz_class> Buckets::fold(Engine& engine) {
   }
   return {engine.read(*weighted), engine.read(*plain)};
 }
+
+}  // namespace gpuowl::factor

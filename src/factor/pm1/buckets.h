@@ -11,12 +11,14 @@
 
 #include "run/chain.h"
 
+namespace gpuowl::factor {
+
 // The best window for an exponent of `bits` bits in the memory there is.
 unsigned windowBits(u64 bits, const EngineInfo& info);
 // A window takes two, and is followed by one zero on average.
 constexpr double multiplicationsPerBit(unsigned window) { return 2.0 / (window + 1); }
 
-class Buckets : public Rider {
+class Buckets : public run::Rider {
  public:
   // `power` is even and stems from the bound `b1`. `cost` is that of a multiplication, in squarings.
   Buckets(mpz_class power, u64 b1, double cost);
@@ -28,7 +30,7 @@ class Buckets : public Rider {
   void board(Engine& engine, u64 iteration, const Trailer& trailer) override;
   [[nodiscard]] u64 nextVisit(u64 iteration) const override;
   void visit(Engine& engine, u64 iteration, const Reg& residue) override;
-  Effort takeEffort() override;
+  run::Effort takeEffort() override;
   bool confirm(Engine& engine) override;
   [[nodiscard]] bool wantsPause() const override { return leftBehind || bitsDone >= bits(); }
   std::function<void(Trailer&)> save(Engine& engine) override;
@@ -48,3 +50,5 @@ class Buckets : public Rider {
   std::vector<std::optional<Reg>> buckets;  // for the values 1, 3, 5 ...; an empty one stands for 1
   std::optional<Reg> witness;
 };
+
+}  // namespace gpuowl::factor

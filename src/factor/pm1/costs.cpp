@@ -6,6 +6,8 @@
 #include "factor/pm1/terms.h"
 #include "run/progress.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr int TIMED_CALLS = 64;
@@ -23,9 +25,9 @@ double secondsFor(Engine& engine, const Reg& x, const std::function<void()>& cal
 
 }  // namespace
 
-Pm1Costs measureCosts(Ladder& ladder) {
+Pm1Costs measureCosts(run::Recovery& recovery) {
   Pm1Costs costs;
-  ladder.persist([&](Engine& engine) {
+  recovery.persist([&](Engine& engine) {
     Reg x = constant(engine, 3);
     const Prepared small = engine.prepare(x);
     squareRepeatedly(engine, x, 40);  // fills every word
@@ -36,16 +38,16 @@ Pm1Costs measureCosts(Ladder& ladder) {
       return std::clamp(secondsFor(engine, x, call) / squaring, 0.8, 3.0);
     };
     costs = {relative([&] { engine.mulDifference(x, large, small); }), relative([&] { multiply(engine, x, x); })};
-    return ladder.inspect();
+    return recovery.inspect();
   });
   return costs;
 }
 
-Bounds boundsFor(const Task& task, double testsSaved, bool shared, Ladder& ladder) {
+Bounds boundsFor(const Task& task, double testsSaved, bool shared, run::Recovery& recovery) {
   Prospect prospect{task.exponent, trialDepth(task.exponent, task.factoredBits), testsSaved};
   if (task.b1 == 0 || task.b2 == 0) {
-    const Pm1Costs costs = measureCosts(ladder);
-    const EngineInfo info = ladder.engine().info();
+    const Pm1Costs costs = measureCosts(recovery);
+    const EngineInfo info = recovery.engine().info();
     const u64 usualBits = task.exponent / 100;
     if (shared) { prospect.costPerBit = multiplicationsPerBit(windowBits(usualBits, info)) * costs.product; }
     prospect.costPerMultiplication = costs.term;
@@ -53,3 +55,5 @@ Bounds boundsFor(const Task& task, double testsSaved, bool shared, Ladder& ladde
   }
   return chooseBounds(prospect, {task.b1, task.b2});
 }
+
+}  // namespace gpuowl::factor

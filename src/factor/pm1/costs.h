@@ -4,6 +4,8 @@
 #include "factor/bounds.h"
 #include "run/recovery.h"
 
+namespace gpuowl::factor {
+
 // In squarings.
 struct Pm1Costs {
   double term = 1;     // of stage 2
@@ -11,7 +13,9 @@ struct Pm1Costs {
 };
 
 // Takes as long as 300 squarings.
-Pm1Costs measureCosts(Ladder& ladder);
+Pm1Costs measureCosts(run::Recovery& recovery);
 
 // Completes the task's own bounds. With `shared`, stage 1 gets its squarings from the PRP test.
-Bounds boundsFor(const Task& task, double testsSaved, bool shared, Ladder& ladder);
+Bounds boundsFor(const Task& task, double testsSaved, bool shared, run::Recovery& recovery);
+
+}  // namespace gpuowl::factor

@@ -5,6 +5,8 @@
 #include "base/bigint.h"
 #include "factor/pm1/pairing.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 // The square of a prime is at most the bound when the prime is at most the bound's square root, and so on.
@@ -25,3 +27,5 @@ mpz_class stage1Exponent(u64 p, u64 finishedB1, u64 b1) {
   if (finishedB1 == 0) { return 2 * toBig(p) * primePowers(b1); }
   return 2 * primePowers(b1) / primePowers(finishedB1);
 }
+
+}  // namespace gpuowl::factor

@@ -8,6 +8,8 @@
 #include <optional>
 #include <primesieve.hpp>
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr std::array<u64, 12> STRIDES{6, 12, 30, 60, 120, 210, 330, 420, 630, 840, 1260, 2310};
@@ -141,3 +143,5 @@ Segment planSegment(const Layout& layout, u64 from, u64 to) {
   const u64 end = std::min(to, (from / layout.stride + STRIDES_PER_SEGMENT) * layout.stride + layout.stride / 2);
   return {end, Matcher(layout, from, end).terms()};
 }
+
+}  // namespace gpuowl::factor

@@ -9,6 +9,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::factor {
+
 // No stride has a larger prime factor. Stage 2 cannot reach those primes, so stage 1 always includes them.
 constexpr u64 LARGEST_STRIDE_PRIME = 11;
 
@@ -43,3 +45,5 @@ struct Segment {
 
 // Covers the primes above `from` and above LARGEST_STRIDE_PRIME, up to an end of its own choice that is at most `to`.
 Segment planSegment(const Layout& layout, u64 from, u64 to);
+
+}  // namespace gpuowl::factor

@@ -13,7 +13,10 @@
 #include "factor/pm1/exponent.h"
 #include "factor/pm1/stage2.h"
 #include "primality/prp.h"
+#include "primality/task_state.h"
 #include "run/progress.h"
+
+namespace gpuowl::factor {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
@@ -24,24 +27,24 @@ namespace {
 std::counting_semaphore<> freeGcdSlots(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
 
 // An empty file: the test's P-1 found no factor, and that result is recorded.
-fs::path doneMark(const Task& task, const RunSettings& settings) {
-  return saveFolder(settings, SaveKind::pm1, task.exponent) / "done";
+fs::path doneMark(const Task& task, const run::RunSettings& settings) {
+  return run::saveFolder(settings, SaveKind::pm1, task.exponent) / "done";
 }
 
-void removeSavefiles(const RunSettings& settings, SaveKind kind, u64 exponent) {
-  for (const SaveEntry& entry : listSavefiles(settings, kind, exponent)) { removePath(entry.path); }
+void removeSavefiles(const run::RunSettings& settings, SaveKind kind, u64 exponent) {
+  for (const run::SaveEntry& entry : run::listSavefiles(settings, kind, exponent)) { removePath(entry.path); }
 }
 
 // Ends a chain's run when a GCD is done. It waits for that at `lastChance`, so that no proof is made in vain.
-class Lookout : public Rider {
+class Lookout : public run::Rider {
  public:
   Lookout(const std::future<Result>& awaited, u64 lastChance) : gcd(awaited), last(lastChance) {}
 
   [[nodiscard]] u64 nextVisit(u64 iteration) const override {
-    return std::max(iteration + 1, std::min(nextMultiple(iteration, 100), last));
+    return std::max(iteration + 1, std::min(run::nextMultiple(iteration, 100), last));
   }
   void visit(Engine& /*engine*/, u64 iteration, const Reg& /*residue*/) override {
-    if (iteration >= last || isReady(gcd)) { throw Stopped(); }
+    if (iteration >= last || run::isReady(gcd)) { throw Stopped(); }
   }
 
  private:
@@ -51,10 +54,10 @@ class Lookout : public Rider {
 
 class Pm1Run {
  public:
-  Pm1Run(const Task& toRun, const RunSettings& runSettings, Ladder& taskLadder)
-      : task(toRun), p(task.exponent), settings(runSettings), ladder(taskLadder), saves(settings, SaveKind::pm1, p) {}
+  Pm1Run(const Task& toRun, const run::RunSettings& runSettings, run::Recovery& taskLadder)
+      : task(toRun), p(task.exponent), settings(runSettings), recovery(taskLadder), saves(settings, SaveKind::pm1, p) {}
 
-  Outcome run() {
+  run::Outcome run() {
     resume();
     if (state.goalB1 == 0 || state.givenB1 != task.b1 || state.givenB2 != task.b2) { setGoal(); }
     announce();
@@ -71,13 +74,15 @@ class Pm1Run {
   }
 
  private:
-  [[nodiscard]] bool isPlainPrp() const { return task.kind == TaskKind::prp && prpSaveKind(task) == SaveKind::prp; }
+  [[nodiscard]] bool isPlainPrp() const {
+    return task.kind == TaskKind::prp && primality::prpSaveKind(task) == SaveKind::prp;
+  }
 
   void resume() {
     while (const Savefile* file = saves.latest()) {
       try {
         state = toPm1State(*file);
-        ladder.restore(*file);
+        recovery.restore(*file);
         return;
       } catch (const InputError& error) { saves.reject(error.what()); }
     }
@@ -85,10 +90,11 @@ class Pm1Run {
 
   void setGoal() {
     // A test that is under way has less left to save, and no early squarings to share.
-    const TaskState test = task.kind == TaskKind::pm1 ? TaskState() : taskState(task, settings);
-    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - percent(test.iteration, p) / 100;
+    const primality::TaskState test =
+        task.kind == TaskKind::pm1 ? primality::TaskState() : primality::taskState(task, settings);
+    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(test.iteration, p) / 100;
     const bool canShare = isPlainPrp() && test.iteration == 0 && state.b1 == 0;
-    const Bounds bounds = boundsFor(task, testsSaved, canShare, ladder);
+    const Bounds bounds = boundsFor(task, testsSaved, canShare, recovery);
 
     if (const u64 b1 = std::max(bounds.b1, state.b1); b1 != state.goalB1) {
       removeSavefiles(settings, SaveKind::stage1, p);
@@ -99,7 +105,7 @@ class Pm1Run {
     state.goalB2 = std::max(bounds.b2, state.goalB1);
     state.givenB1 = task.b1;
     state.givenB2 = task.b2;
-    savePm1State(state, saves, ladder);
+    savePm1State(state, saves, recovery);
   }
 
   void announce() const {
@@ -110,16 +116,16 @@ class Pm1Run {
   }
 
   void runStage1() {
-    const mpz_class exponent =
-        await(detach([p = p, finished = state.b1, b1 = state.goalB1] { return stage1Exponent(p, finished, b1); }));
+    const mpz_class exponent = run::await(
+        run::detach([p = p, finished = state.b1, b1 = state.goalB1] { return stage1Exponent(p, finished, b1); }));
     const u64 bits = mpz_sizeinbase(exponent.get_mpz_t(), 2);
     std::optional<mpz_class> power;
     if (state.shared && isPlainPrp()) {
       say("{} stage 1 takes its {} squarings from the PRP test", p, bits);
-      power = ride(exponent, [&](Rider& buckets) { runPrp(task, settings, ladder, &buckets); });
+      power = ride(exponent, [&](run::Rider& buckets) { primality::runPrp(task, settings, recovery, &buckets); });
     }
     if (!power) {
-      if (std::exchange(state.shared, false)) { savePm1State(state, saves, ladder); }
+      if (std::exchange(state.shared, false)) { savePm1State(state, saves, recovery); }
       say("{} P1 B1={}, B2={}; {} bits", p, state.goalB1, state.goalB2, bits);
       power = powerAlone(exponent, bits);
     }
@@ -127,20 +133,20 @@ class Pm1Run {
     state.b1 = state.goalB1;
     state.stage1 = std::move(*power);
     restartStage2(state.b1);
-    savePm1State(state, saves, ladder);
+    savePm1State(state, saves, recovery);
     saves.background().finish();
   }
 
   mpz_class powerAlone(const mpz_class& exponent, u64 bits) {
-    const auto run = [&](const Chain& chain) {
-      Saves chainSaves(settings, SaveKind::stage1, p);
-      return runChain(chain, settings, chainSaves, ladder);
+    const auto run = [&](const run::Chain& chain) {
+      run::Saves chainSaves(settings, SaveKind::stage1, p);
+      return run::runChain(chain, settings, chainSaves, recovery);
     };
     if (state.b1 == 0) { return run({.label = "P1", .base = 1, .length = bits, .bits = exponent, .tag = "P1"}); }
 
     // Only a factor of 3 comes free with a squaring, so an extension squares the old result and collects the power.
     for (;;) {
-      const auto power = ride(exponent, [&](Rider& buckets) {
+      const auto power = ride(exponent, [&](run::Rider& buckets) {
         run({.label = "P1", .base = state.stage1, .length = bits, .tag = "P1", .riders = {&buckets}});
       });
       if (power) { return *power; }
@@ -148,8 +154,8 @@ class Pm1Run {
     }
   }
 
-  std::optional<mpz_class> ride(const mpz_class& exponent, const std::function<void(Rider&)>& runChainWith) {
-    Buckets buckets(exponent, state.goalB1, measureCosts(ladder).product);
+  std::optional<mpz_class> ride(const mpz_class& exponent, const std::function<void(run::Rider&)>& runChainWith) {
+    Buckets buckets(exponent, state.goalB1, measureCosts(recovery).product);
     try {
       runChainWith(buckets);
     } catch (const Stopped&) {
@@ -171,8 +177,8 @@ class Pm1Run {
 
     std::future<Result> early = task.testsSaved > 0 ? startGcd() : std::future<Result>();
     std::optional<Result> found;
-    runStage2(state, settings, saves, ladder, [&] {
-      if (early.valid() && isReady(early)) {
+    runStage2(state, settings, saves, recovery, [&] {
+      if (early.valid() && run::isReady(early)) {
         if (Result result = early.get(); !result.factors.empty()) { found = std::move(result); }
       }
       return found.has_value();
@@ -185,10 +191,10 @@ class Pm1Run {
     start.kind = TaskKind::pm1;
     start.b1 = state.b1;
     start.b2 = state.covered > state.stage2From ? state.covered : 0;
-    ladder.describe(start);
+    recovery.describe(start);
     while (!freeGcdSlots.try_acquire_for(50ms)) { throwIfStopped(); }
     say("{} GCD for B1={}, B2={}, on the CPU", p, state.b1, std::max(state.b1, start.b2));
-    return detach([result = start, exponent = p, known = task.knownFactors, product = state.product]() mutable {
+    return run::detach([result = start, exponent = p, known = task.knownFactors, product = state.product]() mutable {
       const Bounds bounds{result.b1, std::max(result.b1, result.b2)};
       if (const auto factor = findDivisor(exponent, known, product, bounds)) { result.factors = {*factor}; }
       freeGcdSlots.release();
@@ -198,20 +204,20 @@ class Pm1Run {
 
   // Most numbers have no such factor, so the test does not wait for the GCD.
   Result testUntilDone(std::future<Result> gcd) {
-    RunSettings unlimited = settings;
+    run::RunSettings unlimited = settings;
     unlimited.iterations.reset();
     Lookout lookout(gcd, p - 2);
     try {
-      runPrp(task, unlimited, ladder, &lookout);
+      primality::runPrp(task, unlimited, recovery, &lookout);
     } catch (const Stopped&) { throwIfStopped(); }
-    return await(std::move(gcd));
+    return run::await(std::move(gcd));
   }
 
   const Task& task;
   u64 p;
-  const RunSettings& settings;
-  Ladder& ladder;
-  Saves saves;
+  const run::RunSettings& settings;
+  run::Recovery& recovery;
+  run::Saves saves;
   Pm1State state;
 };
 
@@ -222,15 +228,15 @@ void checkBounds(const Task& task) {
   if (task.b2 > MAX_B2) { throw InputError(fmt::format("B2={} is above the limit of {}", task.b2, MAX_B2)); }
 }
 
-bool needsPm1(const Task& task, const RunSettings& settings) {
+bool needsPm1(const Task& task, const run::RunSettings& settings) {
   return task.kind == TaskKind::pm1 || (task.testsSaved > 0 && !fileSize(doneMark(task, settings)));
 }
 
-Outcome runPm1(const Task& task, const RunSettings& settings, Ladder& ladder) {
-  return Pm1Run(task, settings, ladder).run();
+run::Outcome runPm1(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+  return Pm1Run(task, settings, recovery).run();
 }
 
-void cleanUpPm1(const Task& task, const Result& result, const RunSettings& settings) {
+void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings) {
   if (task.kind != TaskKind::pm1 && task.testsSaved == 0) { return; }
   const bool testGoesOn = !endsTask(task, result);
   if (testGoesOn) {
@@ -242,5 +248,7 @@ void cleanUpPm1(const Task& task, const Result& result, const RunSettings& setti
   removeSavefiles(settings, SaveKind::stage1, task.exponent);
   if (task.testsSaved == 0) { return; }  // what was not done to spare a test is kept, to be extended
   removeSavefiles(settings, SaveKind::pm1, task.exponent);
-  if (!testGoesOn) { removePath(saveFolder(settings, SaveKind::pm1, task.exponent)); }
+  if (!testGoesOn) { removePath(run::saveFolder(settings, SaveKind::pm1, task.exponent)); }
 }
+
+}  // namespace gpuowl::factor

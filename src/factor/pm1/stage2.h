@@ -7,10 +7,14 @@
 #include "run/recovery.h"
 #include "run/saves.h"
 
+namespace gpuowl::factor {
+
 // Writes `state` in the background.
-void savePm1State(const Pm1State& state, Saves& saves, const Ladder& ladder);
+void savePm1State(const Pm1State& state, run::Saves& saves, const run::Recovery& recovery);
 
 // Takes `state` on to its goal, unless `needless` says so before. Throws Stopped, once saved, after a stop request or
 // as many multiplications as -iters says.
-void runStage2(Pm1State& state, const RunSettings& settings, Saves& saves, Ladder& ladder,
+void runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
                const std::function<bool()>& needless);
+
+}  // namespace gpuowl::factor

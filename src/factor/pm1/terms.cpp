@@ -6,6 +6,8 @@
 #include "base/bigint.h"
 #include "engine/powers.h"
 
+namespace gpuowl::factor {
+
 namespace {
 
 constexpr u64 WORKING_REGISTERS = 10;
@@ -107,3 +109,5 @@ std::optional<mpz_class> TermProduct::check() {
   if (expected == 0 || expected != engine.read(actual)) { return {}; }
   return engine.read(product);
 }
+
+}  // namespace gpuowl::factor

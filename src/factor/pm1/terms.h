@@ -8,6 +8,8 @@
 #include "engine/engine.h"
 #include "factor/pm1/pairing.h"
 
+namespace gpuowl::factor {
+
 // How many offsets fit beside the registers that stage 2 works in.
 u64 offsetsThatFit(const EngineInfo& info);
 
@@ -64,3 +66,5 @@ class TermProduct {
   std::size_t nextTerm = 0;
   std::future<Segment> nextSegment;  // planned while the device works
 };
+
+}  // namespace gpuowl::factor

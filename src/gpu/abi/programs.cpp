@@ -9,6 +9,8 @@
 #include "gpu/abi/ring_values.h"
 #include "gpu/abi/tables.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 struct Header {
@@ -106,7 +108,7 @@ std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
 }
 
 // A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
-ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
+device::ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
   using enum Program;
   constexpr std::array NAMES{"square",        "multiply",       "prepare", "columns", "watched", "joined",
                              "scaled-joined", "watched-joined", "words",   "middle1", "middle2"};
@@ -151,6 +153,8 @@ ProgramText programText(const Plan& plan, u64 exponent, Program program, const H
   }
 
   std::string options = "-cl-std=CL1.2";
-  if (hardware.ptx && !middle) { options += fmt::format(" -cl-nv-maxrregcount={}", knob(registersKnob(pass))); }
-  return {NAMES.at(static_cast<size_t>(program)), header.text + splicedSource(fileOf(plan, program)), options};
+  if (hardware.hasPtx() && !middle) { options += fmt::format(" -cl-nv-maxrregcount={}", knob(registersKnob(pass))); }
+  return {NAMES.at(static_cast<size_t>(program)), header.text + device::splicedSource(fileOf(plan, program)), options};
 }
+
+}  // namespace gpuowl::gpu

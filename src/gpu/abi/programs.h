@@ -5,6 +5,10 @@
 #include "device/compiler.h"
 #include "plan/fit.h"
 
+namespace gpuowl::gpu {
+
+using namespace plan;  // this layer runs plans, and speaks their language throughout
+
 // A scaled program applies each step's factor; a watched one also its addend, and measures round-off. A joined one
 // runs both passes: it is RESIDENT or CHAINED.
 enum class Program {
@@ -28,4 +32,6 @@ constexpr u32 SQUARINGS_PER_LAUNCH = 128;  // of a joined program, whose steps m
 std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);
 
 // `plan` is fitted.
-ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware);
+device::ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware);
+
+}  // namespace gpuowl::gpu

@@ -8,6 +8,8 @@
 #include <numbers>
 #include <numeric>
 
+namespace gpuowl::gpu {
+
 namespace {
 
 constexpr u32 MAX_UNIT_ORDER = 16;
@@ -216,3 +218,5 @@ std::unique_ptr<RingValues> ringValues(const Plan& plan, Ring ring) {
     default: return std::make_unique<FiniteValues<61>>(plan);
   }
 }
+
+}  // namespace gpuowl::gpu

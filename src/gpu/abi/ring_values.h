@@ -7,6 +7,10 @@
 
 #include "plan/plan.h"
 
+namespace gpuowl::gpu {
+
+using namespace plan;  // this layer runs plans, and speaks their language throughout
+
 template <typename T>
 void appendBytes(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -31,3 +35,5 @@ class RingValues {
 };
 
 std::unique_ptr<RingValues> ringValues(const Plan& plan, Ring ring);
+
+}  // namespace gpuowl::gpu

@@ -5,6 +5,8 @@
 
 #include "gpu/abi/ring_values.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 constexpr u64 ALIGNMENT = 128;
@@ -153,3 +155,5 @@ std::string layoutArgument(const Plan& plan, u64 exponent) {
   out.resize(aligned(out.size(), placeAlignment(plan)));
   return out;
 }
+
+}  // namespace gpuowl::gpu

@@ -5,6 +5,10 @@
 
 #include "plan/plan.h"
 
+namespace gpuowl::gpu {
+
+using namespace plan;  // this layer runs plans, and speaks their language throughout
+
 // Byte offsets of one ring's tables among the roots.
 struct RootOffsets {
   u64 column;
@@ -24,3 +28,5 @@ u64 middleRootsBefore(const Plan& plan, u32 stage);
 // The `Places` and the `Layout` of kernels/carry/place.cl.
 std::string placeTable(const Plan& plan, u64 exponent);
 std::string layoutArgument(const Plan& plan, u64 exponent);
+
+}  // namespace gpuowl::gpu

@@ -4,6 +4,8 @@
 
 #include "base/bigint.h"
 
+namespace gpuowl::gpu {
+
 namespace {
 
 // The lengths of the words in turn.
@@ -101,3 +103,5 @@ template mpz_class joinWords(std::span<const i32>, u64);
 template mpz_class joinWords(std::span<const i64>, u64);
 template std::optional<u64> lowBitsOfWords(std::span<const i32>, std::span<const i32>, u64, u64);
 template std::optional<u64> lowBitsOfWords(std::span<const i64>, std::span<const i64>, u64, u64);
+
+}  // namespace gpuowl::gpu

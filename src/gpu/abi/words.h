@@ -8,6 +8,8 @@
 
 #include "base/types.h"
 
+namespace gpuowl::gpu {
+
 // `value` is in [0, 2^exponent). Word is i32 or i64.
 template <typename Word>
 void splitIntoWords(const mpz_class& value, u64 exponent, std::span<Word> words);
@@ -22,3 +24,5 @@ constexpr size_t END_WORDS = 32;
 // The low 64 bits of joinWords(). Nothing when the last words are too small to tell the value's sign.
 template <typename Word>
 std::optional<u64> lowBitsOfWords(std::span<const Word> first, std::span<const Word> last, u64 exponent, u64 count);
+
+}  // namespace gpuowl::gpu
