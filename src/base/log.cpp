@@ -1,5 +1,7 @@
 #include "base/log.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
@@ -8,7 +10,6 @@
 #include <string>
 
 #include "base/os.h"
-#include "base/text.h"
 
 namespace gpuowl::inline base {
 
@@ -18,7 +19,8 @@ constexpr int BAR_CELLS = 20;
 
 struct Console {
   std::mutex mutex;
-  std::map<std::filesystem::path, std::string> bars;  // one for each worker, by its log file
+  std::map<std::filesystem::path, std::string> bars;    // one for each worker, by its log file
+  std::map<std::filesystem::path, std::string> labels;  // likewise
   std::size_t barsDrawn = 0;
   std::function<void(std::string_view)> listener;
 
@@ -48,23 +50,31 @@ std::filesystem::path& threadLog() {
   return path;
 }
 
-void log(std::FILE* stream, std::string_view line) {
+void log(std::FILE* stream, std::string_view line, std::string_view onTerminal) {
   const std::scoped_lock lock(console().mutex);
-  const std::string stamped =
-      fmt::format("{} {}\n", formatTime(os::localTime(std::time(nullptr)), "%Y%m%d %H:%M:%S"), line);
+  const std::tm now = os::localTime(std::time(nullptr));
+  const std::string stamped = fmt::format("{:%Y%m%d %H:%M:%S} {}\n", now, line);
   // Opened for each line, so the file can be rotated under us, and logging resumes once a full disk has room.
   if (!threadLog().empty()) { std::ofstream(threadLog(), std::ios::binary | std::ios::app) << stamped; }
   if (console().listener) {
     console().listener(line);
-  } else {
+  } else if (os::terminalColumns() == 0) {
     console().print(stream, stamped);
+  } else if (!onTerminal.empty()) {
+    console().print(stream, fmt::format("{:%H:%M:%S} {}{}\n", now, console().labels[threadLog()], onTerminal));
   }
 }
 
 }  // namespace
 
-void logLine(std::string_view line) { log(stdout, line); }
-void logError(std::string_view line) { log(stderr, line); }
+void logLine(std::string_view line) { log(stdout, line, line); }
+void logLine(std::string_view line, std::string_view onTerminal) { log(stdout, line, onTerminal); }
+void logError(std::string_view line) { log(stderr, line, line); }
+
+void labelLog(std::string label) {
+  const std::scoped_lock lock(console().mutex);
+  console().labels[threadLog()] = std::move(label);
+}
 
 void showBar(double fraction, std::string_view text) {
   const int columns = os::terminalColumns();
@@ -74,7 +84,8 @@ void showBar(double fraction, std::string_view text) {
     console().bars.erase(threadLog());
   } else {
     const std::string filled(fraction > 0 ? static_cast<int>(std::min(fraction, 1.0) * BAR_CELLS) : 0, '#');
-    console().bars[threadLog()] = fmt::format("[{:-<{}}] {}", filled, BAR_CELLS, text).substr(0, columns - 1);
+    console().bars[threadLog()] =
+        fmt::format("{}[{:-<{}}] {}", console().labels[threadLog()], filled, BAR_CELLS, text).substr(0, columns - 1);
   }
   console().print(stdout, "");
 }

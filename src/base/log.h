@@ -12,7 +12,9 @@ namespace gpuowl::inline base {
 
 // Prints one line after the time of day. Any thread may call it, and a full disk does not make it throw.
 void logLine(std::string_view line);
-// Likewise for the line that says why a run failed, which goes to standard error.
+// For a line that has another form for people: `onTerminal`, or nothing if that is empty. Logs and pipes get `line`.
+void logLine(std::string_view line, std::string_view onTerminal);
+// For the line that says why a run failed, which goes to standard error.
 void logError(std::string_view line);
 
 template <typename... Args>
@@ -34,6 +36,9 @@ class LogScope {
  private:
   std::filesystem::path outer;
 };
+
+// On a terminal, `label` stands before the lines and the bar of this thread's log, to tell the workers apart.
+void labelLog(std::string label);
 
 // This thread's log file; empty when it has none.
 std::filesystem::path currentLog();

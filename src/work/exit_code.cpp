@@ -9,9 +9,10 @@
 
 namespace gpuowl::work {
 
-ExitCode guarded(const std::function<ExitCode()>& body) {
-  const auto failure = [](std::string_view cause, ExitCode code) {
+ExitCode guarded(const std::function<ExitCode()>& body, const std::function<void(std::string_view)>& onFailure) {
+  const auto failure = [&](std::string_view cause, ExitCode code) {
     logError(fmt::format("error: {}", cause));
+    if (onFailure) { onFailure(cause); }
     return code;
   };
   // clang-format off
