@@ -49,7 +49,19 @@ struct EngineInfo {
   u64 words = 0;       // the transform's length; 0 without a transform
   u64 regBytes = 0;    // memory behind one Reg or Prepared
   u64 spareBytes = 0;  // memory that all registers together may take, within -maxAlloc
+
+  double spareBits = 0;        // how many more bits each word could hold; sums of products use them up
+  u32 longestConvolution = 0;  // that a Slab can do; 0 when the engine has no slabs
 };
+
+// What a piece of work asks of an engine beyond single products.
+struct Needs {
+  double spareBits = 0;
+
+  bool operator==(const Needs&) const = default;
+};
+
+class Slab;  // engine/slab.h
 
 // A register's value at the time of asking, in [0, 2^p - 1). Calling it waits for the device and does the conversion,
 // so call it once, from any thread, even after the engine has gone.
@@ -77,7 +89,14 @@ class Engine {
   virtual void add(Reg& x, const Reg& y) = 0;
   virtual void sub(Reg& x, const Reg& y) = 0;
 
+  // Takes the memory of `count` registers, and must go before the engine. Null when info().longestConvolution is 0.
+  virtual std::unique_ptr<Slab> makeSlab(u32 count);
+
   virtual Health takeHealth() = 0;  // the worst since the last call; waits for the device
+
+  // Long work calls this between its steps. Throws Stopped, or what `onHeed` throws to unwind the work for a pause.
+  void heed() const;
+  std::function<void()> onHeed;
 
  private:
   virtual void repeat(Reg& x, u64 times, Step step) = 0;
@@ -92,6 +111,10 @@ class EngineSource {
   virtual std::unique_ptr<Engine> open() = 0;
   // Moves on to a safer plan, and after that to plain kernels. False when nothing is left to try.
   virtual bool retreat() = 0;
+  // Keeps the size, and gives up the launches in which work-groups wait for each other. False when there are none.
+  virtual bool avoidStalls() { return false; }
+  // From now on open() takes a larger plan where the current one does not meet `needs`, if there is one that fits.
+  virtual void require(Needs /*needs*/) {}
 };
 
 }  // namespace gpuowl::inline engine

@@ -1,12 +1,26 @@
 #include "engine/known_answer.h"
 
 #include "base/bigint.h"
+#include "engine/powers.h"
 
 namespace gpuowl::inline engine {
 
+namespace {
+
+// 3^32 + 2^(p-3). The low words of a number near zero do not tell whether it is negative, so without the high bit
+// res64 would have to read the whole register.
+bool squaresSmallNumber(Engine& engine) {
+  const u64 p = engine.exponent();
+  Reg x = constant(engine, 3);
+  engine.square(x, 4);
+  engine.square(x, 1, {.addend = 1, .shift = (p - 3) / 2});
+  const mpz_class highBit = p < 128 ? mpz_class(1) << (p - 3) : mpz_class(0);
+  return engine.res64(x) == low64(reduce(toBig(1'853'020'188'851'841) + highBit, p));
+}
+
 // Squaring a residue with GMP would take seconds. But numbers of under half the exponent's bits multiply without
 // reduction, so their products can be checked modulo a small prime; and rotating them first makes the transform wrap.
-bool passesKnownAnswer(Engine& engine) {
+bool runsEveryOperation(Engine& engine) {
   const u64 p = engine.exponent(), shift = p / 3;
   const mpz_class prime = mersenne(61) - 30;
   gmp_randclass random(gmp_randinit_lc_2exp_size, 64);
@@ -29,7 +43,17 @@ bool passesKnownAnswer(Engine& engine) {
   // a^2 + 3a^2 + 2a^2 - 2 + ab - b(a - b)
   const mpz_class value = engine.read(sum), smallA = a % prime, smallB = b % prime;
   const mpz_class expected = (6 * smallA * smallA + smallB * smallB + prime - 2) % prime;
-  return reduce(value << (p - 2 * shift), p) % prime == expected && engine.takeHealth().trusted();
+  return reduce(value << (p - 2 * shift), p) % prime == expected;
+}
+
+}  // namespace
+
+bool givesKnownAnswer(Engine& engine, Depth depth) {
+  return depth == Depth::quick ? squaresSmallNumber(engine) : runsEveryOperation(engine);
+}
+
+bool passesKnownAnswer(Engine& engine) {
+  return givesKnownAnswer(engine, Depth::full) && engine.takeHealth().trusted();
 }
 
 }  // namespace gpuowl::inline engine

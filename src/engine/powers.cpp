@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "base/log.h"
-#include "base/stop.h"
 
 namespace gpuowl::inline engine {
 
@@ -25,7 +24,7 @@ void multiply(Engine& engine, Reg& x, const Reg& y) { engine.mul(x, engine.prepa
 
 void squareRepeatedly(Engine& engine, Reg& x, u64 times) {
   for (u64 i = 0; i < times; ++i) {
-    throwIfStopped();
+    engine.heed();
     engine.square(x, 1);
   }
 }
@@ -45,7 +44,7 @@ void raise(Engine& engine, Reg& x, u64 exponent) {
 Reg smallBasePower(Engine& engine, int base, const mpz_class& exponent) {
   Reg x = constant(engine, 1);
   for (u64 bit = mpz_sizeinbase(exponent.get_mpz_t(), 2); bit-- > 0;) {
-    if (bit >= 64) { throwIfStopped(); }
+    if (bit >= 64) { engine.heed(); }
     engine.square(x, 1, {.factor = mpz_tstbit(exponent.get_mpz_t(), bit) != 0 ? base : 1});
   }
   return x;

@@ -13,7 +13,7 @@
 
 namespace gpuowl {
 
-enum class Damage { flipBit, stuckBit, zeros, noise, roundOff, deviceError };
+enum class Damage { flipBit, stuckBit, zeros, noise, roundOff, stall, deviceError };
 
 // Every squaring, multiplication, load, copy and read is one operation. They are numbered from 1, across engines.
 class FaultyEngines : public EngineSource {
@@ -26,6 +26,7 @@ class FaultyEngines : public EngineSource {
   int firstSoundRung = INT32_MAX;  // below this rung
   int lastRung = 2;                // a safer plan, and plain kernels
   bool losesAddends = false;       // negative ones, on the first rung
+  bool hasStallingLaunches = true;
   u64 registersThatFit = 1000;
   std::function<void(u64)> onOperation;
 
@@ -33,15 +34,17 @@ class FaultyEngines : public EngineSource {
   u64 operations = 0;
   u64 squarings = 0;
   u64 faults = 0;
+  int engines = 0;  // alive now
   int registers = 0;
   int peakRegisters = 0;
 
   std::unique_ptr<Engine> open() override { return std::make_unique<Faulty>(*this); }
   bool retreat() override { return rung < lastRung && ++rung > 0; }
+  bool avoidStalls() override { return std::exchange(hasStallingLaunches, false); }
 
  private:
   struct Held : Storage {
-    Held(FaultyEngines& engines, mpz_class initial) : source(engines), value(std::move(initial)) {
+    Held(FaultyEngines& owner, mpz_class initial) : source(owner), value(std::move(initial)) {
       source.peakRegisters = std::max(source.peakRegisters, ++source.registers);
     }
     ~Held() override { --source.registers; }
@@ -51,8 +54,11 @@ class FaultyEngines : public EngineSource {
 
   class Faulty : public Engine {
    public:
-    explicit Faulty(FaultyEngines& engines) : source(engines), p(engines.exponent) {}
-    ~Faulty() override { EXPECT_EQ(source.registers, 0) << "a register outlived its engine"; }
+    explicit Faulty(FaultyEngines& owner) : source(owner), p(owner.exponent) { ++source.engines; }
+    ~Faulty() override {
+      EXPECT_EQ(source.registers, 0) << "a register outlived its engine";
+      --source.engines;
+    }
 
     [[nodiscard]] u64 exponent() const override { return p; }
     [[nodiscard]] EngineInfo info() const override {
@@ -98,6 +104,7 @@ class FaultyEngines : public EngineSource {
         case Damage::zeros: return 0;
         case Damage::noise: return reduce(source.random.get_z_bits(p), p);
         case Damage::roundOff: health.roundOff = 0.5; break;
+        case Damage::stall: health.stalled = true; break;
         case Damage::flipBit: break;
       }
       return reduce(value ^ (mpz_class(1) << operation * 7919 % p), p);
