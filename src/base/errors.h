@@ -10,9 +10,24 @@ struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The exponent is beyond this device or this machine's memory, and so is any larger one.
+struct TooLarge : InputError {
+  using InputError::InputError;
+};
+
 // The device, its driver or a kernel failed.
 struct DeviceError : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+// The device's context is gone, as after a reset of the driver. No plan is to blame, and a new context may work.
+struct DeviceLost : DeviceError {
+  using DeviceError::DeviceError;
+};
+
+// The device had no room for a buffer.
+struct OutOfDeviceMemory : DeviceError {
+  using DeviceError::DeviceError;
 };
 
 // The file system refused an operation.

@@ -65,6 +65,14 @@ std::string pathText(const fs::path& path) {
 
 fs::path textPath(std::string_view text) { return std::u8string(text.begin(), text.end()); }
 
+fs::path within(const fs::path& folder, const fs::path& name) { return folder == "." ? name : folder / name; }
+
+fs::path seenFrom(const fs::path& folder, const fs::path& path) {
+  if (folder == "." || path.empty()) { return path; }
+  const fs::path inside = fs::absolute(path).lexically_relative(fs::absolute(folder));
+  return inside.empty() || *inside.begin() == ".." ? fs::absolute(path) : inside;
+}
+
 std::optional<std::string> readFile(const fs::path& path, u64 maxBytes) {
   const auto size = fileSize(path);
   if (!size) { return {}; }

@@ -16,6 +16,10 @@ namespace gpuowl::inline base {
 // Paths to and from UTF-8. Use these, not path::string(), which loses characters on Windows.
 std::string pathText(const std::filesystem::path& path);
 std::filesystem::path textPath(std::string_view text);
+// folder/name, without a leading "./".
+std::filesystem::path within(const std::filesystem::path& folder, const std::filesystem::path& name);
+// Undoes that. A path that lies elsewhere becomes absolute, so within(folder, ...) always leads back to it.
+std::filesystem::path seenFrom(const std::filesystem::path& folder, const std::filesystem::path& path);
 
 // The whole file, or nothing when it does not exist. One above `maxBytes` is refused unread with InputError.
 std::optional<std::string> readFile(const std::filesystem::path& path, u64 maxBytes);

@@ -2,9 +2,11 @@
 // Failures throw std::system_error. Text is UTF-8.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,25 +20,39 @@ namespace os {
 class File {
  public:
   enum class Mode {
+    read,     // exists; tryLock() then does not keep out other readers
     replace,  // created, or emptied
     append,   // created, or written at its end
-    probe,    // exists, and is opened only for tryLock(), which then does not keep out other probes
+    edit,     // exists, and is read and written anywhere
   };
 
+  // Others may still read, write, rename and remove the file, on Windows too.
   File(const std::filesystem::path& path, Mode mode);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
 
+  [[nodiscard]] u64 size() const;
+  // Fewer bytes where the file ends.
+  [[nodiscard]] std::string read(u64 offset, u64 maxBytes) const;
   void write(std::string_view bytes) const;
+  void writeAt(u64 offset, std::string_view bytes) const;
   void truncate(u64 size) const;
   void sync() const;
   // Takes a lock that ends when the file is closed or the process dies. False when another File holds it.
   [[nodiscard]] bool tryLock() const;
+  // Gives this file the permissions and, as far as we may, the owner of `model`.
+  void takeAccessOf(const std::filesystem::path& model) const;
+
+  // Calls `action` with the file in Mode::edit while no one else can open it. False, with no call, when it is open
+  // elsewhere. Where the system cannot tell (a network disk, another user's file), it counts as not open.
+  static bool whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action);
 
  private:
+  File(std::intptr_t opened, Mode mode) : handle(opened), reading(mode == Mode::read) {}
+
   std::intptr_t handle;
-  bool probing;
+  bool reading;
 };
 
 // Another process, whose output goes nowhere. It is killed if it still runs when this goes.
@@ -59,6 +75,15 @@ void rename(const std::filesystem::path& from, const std::filesystem::path& to);
 // Makes the folder's list of names durable.
 void syncFolder(const std::filesystem::path& folder);
 
+// The address of `symbol` in a shared library that the system's search finds, and that stays open. Null when either
+// is missing.
+void* librarySymbol(const std::string& library, const char* symbol);
+// Sleeps about that long, even below Windows' tick of 15.6 ms.
+void nap(std::chrono::nanoseconds time);
+
+// Connects any closed standard stream to the null device. Otherwise the next file to be opened would take its number,
+// and get the log's text. Call it before anything else.
+void openStandardStreams();
 // Calls `handler` on Ctrl-C, on a request to terminate and when the terminal closes. It may only set an atomic flag.
 void onStopSignal(void (*handler)());
 // The width of standard output, or 0 unless it is a terminal that understands ANSI escapes.

@@ -1,17 +1,24 @@
-// os.h on Linux and other POSIX systems.
+// os.h on Linux.
 #ifndef _WIN32
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
+#include <thread>
+#include <tuple>
 
 #include "base/os.h"
 
@@ -50,17 +57,56 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
   return pointers;
 }
 
+// These refuse a lease for reasons of their own too.
+bool isOnNetworkDisk(int opened) {
+  struct statfs disk {};
+  checked(fstatfs(opened, &disk));
+  const auto type = static_cast<u32>(disk.f_type);
+  return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+}
+
+int openFlags(File::Mode mode) {
+  switch (mode) {
+    case File::Mode::read: return O_RDONLY;
+    case File::Mode::replace: return O_WRONLY | O_CREAT | O_TRUNC;
+    case File::Mode::append: return O_RDWR | O_CREAT | O_APPEND;
+    case File::Mode::edit: return O_RDWR;
+  }
+  fail(EINVAL);
+}
+
 }  // namespace
 
-File::File(const std::filesystem::path& path, Mode mode) : probing(mode == Mode::probe) {
-  const int access = probing ? O_RDONLY : O_WRONLY | O_CREAT | (mode == Mode::append ? O_APPEND : O_TRUNC);
-  handle = checked(open(path.c_str(), access | O_CLOEXEC, 0666));
-}
+File::File(const std::filesystem::path& path, Mode mode)
+    : File(checked(open(path.c_str(), openFlags(mode) | O_CLOEXEC, 0666)), mode) {}
 
 File::~File() { close(descriptor(handle)); }
 
+u64 File::size() const {
+  struct stat status {};
+  checked(fstat(descriptor(handle), &status));
+  return status.st_size;
+}
+
+std::string File::read(u64 offset, u64 maxBytes) const {
+  const u64 end = size();
+  std::string bytes(std::min(maxBytes, end - std::min(end, offset)), '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        checked(pread(descriptor(handle), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (count == 0) { bytes.resize(done); }
+    done += count;
+  }
+  return bytes;
+}
+
 void File::write(std::string_view bytes) const {
   while (!bytes.empty()) { bytes.remove_prefix(checked(::write(descriptor(handle), bytes.data(), bytes.size()))); }
+}
+
+void File::writeAt(u64 offset, std::string_view bytes) const {
+  checked(lseek(descriptor(handle), static_cast<off_t>(offset), SEEK_SET));
+  write(bytes);
 }
 
 void File::truncate(u64 size) const { checked(ftruncate(descriptor(handle), static_cast<off_t>(size))); }
@@ -70,9 +116,29 @@ void File::sync() const {
 }
 
 bool File::tryLock() const {
-  if (flock(descriptor(handle), (probing ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) { return true; }
+  if (flock(descriptor(handle), (reading ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) { return true; }
   if (errno != EWOULDBLOCK) { fail(errno); }
   return false;
+}
+
+void File::takeAccessOf(const std::filesystem::path& model) const {
+  struct stat status {};
+  checked(stat(model.c_str(), &status));
+  // Only root may give a file away, and FAT has neither owners nor modes.
+  if (fchown(descriptor(handle), status.st_uid, status.st_gid) != 0) {
+    std::ignore = fchown(descriptor(handle), static_cast<uid_t>(-1), status.st_gid);
+  }
+  fchmod(descriptor(handle), status.st_mode & ALLPERMS);
+}
+
+// Linux grants a write lease only on a file that is open nowhere else, and holds up any open() until it ends.
+bool File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
+  const File file(path, Mode::edit);
+  const int opened = descriptor(file.handle);
+  fcntl(opened, F_SETSIG, SIGURG);  // such an open() signals us, and the default of SIGIO would be fatal
+  if (fcntl(opened, F_SETLEASE, F_WRLCK) != 0 && errno == EAGAIN && !isOnNetworkDisk(opened)) { return false; }
+  action(file);
+  return true;
 }
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
@@ -111,6 +177,20 @@ void syncFolder(const std::filesystem::path& folder) {
   const int error = fsync(opened) == 0 ? 0 : errno;
   close(opened);
   if (error != 0 && error != EINVAL) { fail(error); }  // EINVAL: some network file systems sync only files
+}
+
+void* librarySymbol(const std::string& library, const char* symbol) {
+  void* opened = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return opened != nullptr ? dlsym(opened, symbol) : nullptr;
+}
+
+void nap(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
+
+// open() gives the lowest free number.
+void openStandardStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) { open("/dev/null", O_RDWR); }
+  }
 }
 
 void onStopSignal(void (*handler)()) {

@@ -37,33 +37,69 @@ void checkPatiently(const auto& call) {
 
 HANDLE native(std::intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
 
-// For a write, the end of the file. For a lock, a byte that no reader needs: locks here keep readers out too.
-OVERLAPPED farOffset(DWORD high) {
+OVERLAPPED at(u64 offset) {
   OVERLAPPED position{};
-  position.Offset = MAXDWORD;
-  position.OffsetHigh = high;
+  position.Offset = static_cast<DWORD>(offset);
+  position.OffsetHigh = static_cast<DWORD>(offset >> 32);
   return position;
+}
+
+constexpr u64 END_OF_FILE = UINT64_MAX;
+constexpr u64 LOCKED_BYTE = INT64_MAX - 1;  // one that no reader needs: locks here keep readers out too
+constexpr u64 MOST_BYTES_AT_ONCE = 1 << 24;
+
+HANDLE tryOpen(const std::filesystem::path& path, File::Mode mode, DWORD sharing) {
+  const DWORD access = mode == File::Mode::read ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE;
+  const DWORD creation = mode == File::Mode::replace  ? CREATE_ALWAYS
+                         : mode == File::Mode::append ? OPEN_ALWAYS
+                                                      : OPEN_EXISTING;
+  return CreateFileW(path.c_str(), access, sharing, nullptr, creation, FILE_ATTRIBUTE_NORMAL, nullptr);
+}
+
+std::intptr_t openShared(const std::filesystem::path& path, File::Mode mode) {
+  HANDLE opened = INVALID_HANDLE_VALUE;
+  checkPatiently([&] {
+    opened = tryOpen(path, mode, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE);
+    return opened != INVALID_HANDLE_VALUE;
+  });
+  return reinterpret_cast<std::intptr_t>(opened);
 }
 
 }  // namespace
 
-File::File(const std::filesystem::path& path, Mode mode) : probing(mode == Mode::probe) {
-  const DWORD creation = probing ? OPEN_EXISTING : mode == Mode::append ? OPEN_ALWAYS : CREATE_ALWAYS;
-  checkPatiently([&] {
-    handle = reinterpret_cast<std::intptr_t>(CreateFileW(path.c_str(), probing ? GENERIC_READ : GENERIC_WRITE,
-                                                         FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
-                                                         nullptr, creation, FILE_ATTRIBUTE_NORMAL, nullptr));
-    return native(handle) != INVALID_HANDLE_VALUE;
-  });
-}
+File::File(const std::filesystem::path& path, Mode mode) : File(openShared(path, mode), mode) {}
 
 File::~File() { CloseHandle(native(handle)); }
 
-void File::write(std::string_view bytes) const {
-  for (DWORD written = 0; !bytes.empty(); bytes.remove_prefix(written)) {
-    OVERLAPPED end = farOffset(MAXDWORD);
-    const auto piece = static_cast<DWORD>(std::min<u64>(bytes.size(), 1 << 24));
-    check(WriteFile(native(handle), bytes.data(), piece, &written, &end));
+u64 File::size() const {
+  LARGE_INTEGER bytes{};
+  check(GetFileSizeEx(native(handle), &bytes));
+  return bytes.QuadPart;
+}
+
+std::string File::read(u64 offset, u64 maxBytes) const {
+  const u64 end = size();
+  std::string bytes(std::min(maxBytes, end - std::min(end, offset)), '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    OVERLAPPED position = at(offset + done);
+    const auto piece = static_cast<DWORD>(std::min<u64>(bytes.size() - done, MOST_BYTES_AT_ONCE));
+    DWORD count = 0;
+    check(ReadFile(native(handle), &bytes[done], piece, &count, &position) || GetLastError() == ERROR_HANDLE_EOF);
+    if (count == 0) { bytes.resize(done); }
+    done += count;
+  }
+  return bytes;
+}
+
+void File::write(std::string_view bytes) const { writeAt(END_OF_FILE, bytes); }
+
+void File::writeAt(u64 offset, std::string_view bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    OVERLAPPED position = at(offset == END_OF_FILE ? END_OF_FILE : offset + done);
+    const auto piece = static_cast<DWORD>(std::min<u64>(bytes.size() - done, MOST_BYTES_AT_ONCE));
+    DWORD count = 0;
+    check(WriteFile(native(handle), &bytes[done], piece, &count, &position));
+    done += count;
   }
 }
 
@@ -75,13 +111,24 @@ void File::truncate(u64 size) const {
 void File::sync() const { check(FlushFileBuffers(native(handle))); }
 
 bool File::tryLock() const {
-  OVERLAPPED unread = farOffset(MAXLONG - 1);
-  if (LockFileEx(native(handle), (probing ? 0 : LOCKFILE_EXCLUSIVE_LOCK) | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0,
+  OVERLAPPED unread = at(LOCKED_BYTE);
+  if (LockFileEx(native(handle), (reading ? 0 : LOCKFILE_EXCLUSIVE_LOCK) | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0,
                  &unread)) {
     return true;
   }
   check(GetLastError() == ERROR_LOCK_VIOLATION);
   return false;
+}
+
+// A new file inherits its folder's access list, as the model did unless someone gave that one its own.
+void File::takeAccessOf(const std::filesystem::path& /*model*/) const {}
+
+bool File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
+  HANDLE opened = tryOpen(path, Mode::edit, FILE_SHARE_READ | FILE_SHARE_DELETE);
+  if (opened == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION) { return false; }
+  check(opened != INVALID_HANDLE_VALUE);
+  action(File(reinterpret_cast<std::intptr_t>(opened), Mode::edit));
+  return true;
 }
 
 // No argument may hold a quote or end in a backslash.
@@ -114,6 +161,23 @@ void rename(const std::filesystem::path& from, const std::filesystem::path& to) 
 
 // NTFS journals changes to names in order, and rename() writes through.
 void syncFolder(const std::filesystem::path& /*folder*/) {}
+
+void* librarySymbol(const std::string& library, const char* symbol) {
+  HMODULE opened = LoadLibraryExW(textPath(library).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  return opened != nullptr ? reinterpret_cast<void*>(GetProcAddress(opened, symbol)) : nullptr;
+}
+
+void nap(std::chrono::nanoseconds time) {
+  constexpr DWORD HIGH_RESOLUTION = 2;  // CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, since Windows 10 1803
+  HANDLE timer = CreateWaitableTimerExW(nullptr, nullptr, HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+  if (timer == nullptr) { return std::this_thread::sleep_for(time); }
+  const LARGE_INTEGER due{.QuadPart = -time.count() / 100};  // negative: from now, in units of 100 ns
+  if (SetWaitableTimer(timer, &due, 0, nullptr, nullptr, FALSE)) { WaitForSingleObject(timer, INFINITE); }
+  CloseHandle(timer);
+}
+
+// Our files have handles, which never take the place of a standard stream.
+void openStandardStreams() {}
 
 void onStopSignal(void (*handler)()) {
   static void (*onStop)() = nullptr;

@@ -25,7 +25,7 @@ Receipt parseReceipt(std::string_view text) {
       !parseWorkLine(lines[4]) || !toWhole(lines[6])) {
     throw InputError("not a pending result of version 1");
   }
-  parseVerdict(lines[1]);
+  parseResultLine(lines[1]);
   return {std::string(lines[1]), textPath(lines[2]), toWhole(lines[3]),
           std::string(lines[4]), textPath(lines[5]), *toWhole(lines[6])};
 }

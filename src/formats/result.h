@@ -16,6 +16,8 @@ struct ErrorCounts {
   u64 gerbicz = 0;  // also -llsafe's check and any other check of the arithmetic
   u64 jacobi = 0;
   u64 roundOff = 0;
+  u64 repeatable = 0;  // of roundOff, those that came again at the same place: the plan was too tight, the card sound
+  u64 stalls = 0;      // carries that waited too long; they say nothing of the arithmetic, so total() leaves them out
 
   [[nodiscard]] u64 total() const { return gerbicz + jacobi + roundOff; }
 };
@@ -26,23 +28,28 @@ struct ProofSummary {
 };
 
 struct Result {
-  TaskKind kind = TaskKind::prp;  // the task's own, or pm1 when a PRP or LL task needed P-1 first
+  TaskKind kind = TaskKind::prp;  // the task's own, or that of the factoring that a PRP or LL task needed first
   bool prime = false;             // PRP and LL
   u64 res64 = 0;                  // PRP and LL
   std::string res2048;            // PRP: 512 hex digits
   int residueType = 1;            // PRP
   std::optional<ProofSummary> proof;
   u64 shift = 0;         // LL
+  bool llSafe = false;   // LL: every iteration was covered by the check of -llsafe
   std::string certHash;  // Cert: 64 hex digits
   u64 b1 = 0;            // P-1
   u64 b2 = 0;            // 0 when stage 2 did not run
-  std::vector<mpz_class> factors;
+  u64 b2Start = 0;       // above b1 when stage 2 began there
+  u32 bitLow = 0;        // TF
+  u32 bitHigh = 0;
+  std::string kernel;              // TF
+  std::vector<mpz_class> factors;  // P-1 and TF, ascending
   ErrorCounts errors;
   std::string fftType;
   u64 fftLength = 0;  // in words; 0 without a transform
 };
 
-// A test goes on after its P-1 has found no factor.
+// A test goes on after its TF or P-1 has found no factor.
 inline bool endsTask(const Task& task, const Result& result) {
   return result.kind == task.kind || !result.factors.empty();
 }

@@ -1,13 +1,14 @@
 #include "formats/result_line.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
-#include "base/os.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -17,50 +18,63 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<std::string_view, 4> WORK_TYPES{"PRP-3", "LL", "PM1", "Cert"};  // by TaskKind
+constexpr std::array<std::string_view, 5> WORK_TYPES{"PRP-3", "LL", "PM1", "Cert", "TF"};  // by TaskKind
 
-// PrimeNet's number for the operating system.
-#if defined(_WIN32)
+// PrimeNet's number for the operating system, and mfaktc's names for that and the processor.
+#ifdef _WIN32
 constexpr int PORT = 4;
-#elif defined(__APPLE__)
-constexpr int PORT = 10;
+constexpr std::string_view SYSTEM = "Windows";
 #else
 constexpr int PORT = 8;
+constexpr std::string_view SYSTEM = "Linux";
+#endif
+#ifdef __aarch64__
+constexpr std::string_view ARCHITECTURE = "ARM64";
+#else
+constexpr std::string_view ARCHITECTURE = "x86_64";
 #endif
 
-Json decimals(const std::vector<mpz_class>& numbers) {
-  Json list = Json::array();
-  for (const mpz_class& number : numbers) { list.push_back(number.get_str()); }
-  return list;
+std::vector<std::string> decimals(const std::vector<mpz_class>& numbers) {
+  std::vector<std::string> texts;
+  for (const mpz_class& number : numbers) { texts.push_back(number.get_str()); }
+  return texts;
+}
+
+std::vector<std::string> ascending(std::vector<mpz_class> numbers) {
+  std::ranges::sort(numbers);
+  return decimals(numbers);
 }
 
 // Prime95's packing of saturating counts.
 std::string errorCode(const ErrorCounts& errors) {
   const auto field = [](u64 count, int bits, int at) { return std::min(count, (u64{1} << bits) - 1) << at; };
-  return fmt::format("{:08X}",
-                     field(errors.jacobi, 4, 4) | field(errors.roundOff, 6, 8) | field(errors.gerbicz, 4, 20));
+  return fmt::format("{:08X}", field(errors.jacobi, 4, 4) | field(errors.roundOff, 6, 8) |
+                                   field(errors.gerbicz, 4, 20) | field(errors.repeatable, 6, 24));
 }
 
-void addFindings(Json& line, const Task& task, const Result& result) {
+Json findings(const Task& task, const Result& result) {
   const std::string res64 = fmt::format("{:016x}", result.res64);
+  Json fields = Json::object();
   switch (result.kind) {
-    case TaskKind::prp:
-      line.update({{"res64", res64}, {"res2048", result.res2048}, {"residue-type", result.residueType}});
-      break;
-    case TaskKind::ll: line.update({{"res64", res64}, {"shift-count", result.shift}}); break;
-    case TaskKind::pm1:
-      if (!result.factors.empty()) { line["factors"] = decimals(result.factors); }
-      line["B1"] = result.b1;
-      if (result.b2 > result.b1) { line["B2"] = result.b2; }
-      break;
+    case TaskKind::prp: return {{"res64", res64}, {"res2048", result.res2048}, {"residue-type", result.residueType}};
     case TaskKind::cert:
-      line.update({{"sha3-hash", result.certHash}, {"squarings", task.squarings}, {"shift-count", result.shift}});
+      return {{"sha3-hash", result.certHash}, {"squarings", task.squarings}, {"shift-count", result.shift}};
+    case TaskKind::ll:
+      fields = {{"res64", res64}, {"shift-count", result.shift}};
+      if (result.llSafe) { fields["llsafe"] = true; }
+      break;
+    case TaskKind::pm1:
+      if (!result.factors.empty()) { fields["factors"] = decimals(result.factors); }
+      fields["B1"] = result.b1;
+      if (result.b2 > result.b1) { fields["B2"] = result.b2; }
+      if (result.b2 > result.b1 && result.b2Start > result.b1) { fields["B2-start"] = result.b2Start; }
+      break;
+    case TaskKind::tf:
+      fields = {{"bitlo", result.bitLow}, {"bithi", result.bitHigh}, {"rangecomplete", true}};
+      if (!result.factors.empty()) { fields["factors"] = ascending(result.factors); }
       break;
   }
-  if (!task.knownFactors.empty()) { line["known-factors"] = decimals(task.knownFactors); }
-  if (result.proof) {
-    line["proof"] = {{"version", 2}, {"power", result.proof->power}, {"hashsize", 64}, {"md5", result.proof->md5}};
-  }
+  return fields;
 }
 
 void addErrors(Json& line, const Result& result) {
@@ -68,15 +82,19 @@ void addErrors(Json& line, const Result& result) {
   if (result.kind == TaskKind::prp || errors.gerbicz > 0) { line["errors"]["gerbicz"] = errors.gerbicz; }
   if (errors.jacobi > 0) { line["errors"]["Jacobi"] = errors.jacobi; }
   if (errors.roundOff > 0) { line["errors"]["Roundoff"] = errors.roundOff; }
+  if (errors.stalls > 0) { line["errors"]["stalls"] = errors.stalls; }
   line["error-code"] = errorCode(errors);
 }
 
-// Bytes that are not UTF-8, as in a name from an old editor, become U+FFFD.
-std::string oneLine(const Json& line) { return line.dump(-1, ' ', true, Json::error_handler_t::replace); }
+void addCredit(Json& line, const Credit& credit) {
+  for (const auto& [key, value] :
+       {std::pair{"user", credit.user}, {"computer", credit.computer}, {"uid", credit.uid}}) {
+    if (!value.empty()) { line[key] = value; }
+  }
+}
 
-}  // namespace
-
-std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time) {
+// The work that rests on a transform.
+Json squaringLine(const Task& task, const Result& result, const Credit& credit, const std::string& timestamp) {
   Json line;
   if (result.kind == TaskKind::pm1) {
     line["status"] = result.factors.empty() ? "NF" : "F";
@@ -85,37 +103,96 @@ std::string formatResultLine(const Task& task, const Result& result, const Credi
   }
   line["exponent"] = task.exponent;
   line["worktype"] = WORK_TYPES.at(static_cast<std::size_t>(result.kind));
-  addFindings(line, task, result);
+  line.update(findings(task, result));
+  if (!task.knownFactors.empty()) { line["known-factors"] = decimals(task.knownFactors); }
+  if (result.proof) {
+    line["proof"] = {{"version", 2}, {"power", result.proof->power}, {"hashsize", 64}, {"md5", result.proof->md5}};
+  }
   addErrors(line, result);
   line["fft-type"] = result.fftType;
   if (result.fftLength > 0) { line["fft-length"] = result.fftLength; }
   line["program"] = {{"name", PROGRAM_NAME}, {"version", programVersion()}, {"port", PORT}};
-  for (const auto& [key, value] :
-       {std::pair{"user", credit.user}, {"computer", credit.computer}, {"uid", credit.uid}}) {
-    if (!value.empty()) { line[key] = value; }
-  }
-  line["timestamp"] = formatTime(os::utcTime(time), "%Y-%m-%d %H:%M:%S");
-  return withAid(oneLine(line), task.aid);
+  addCredit(line, credit);
+  line["timestamp"] = timestamp;
+  return line;
 }
 
-std::string withAid(std::string_view line, const std::string& aid) {
-  Json fields = Json::parse(line);
-  fields.erase("aid");
-  if (!aid.empty()) { fields["aid"] = aid; }
-  return oneLine(fields);
+// mfaktc's form. Its checksum is the CRC-32 of 16 fields: exponent; worktype; factors; known factors; bitlo; bithi;
+// rangecomplete; FFT length; errors; the program's name; version; kernel; details; system; architecture; timestamp.
+Json trialLine(const Task& task, const Result& result, const Credit& credit, const std::string& timestamp) {
+  Json line{{"exponent", task.exponent}, {"worktype", "TF"}, {"status", result.factors.empty() ? "NF" : "F"}};
+  line.update(findings(task, result));
+  if (!task.knownFactors.empty()) { line["known-factors"] = ascending(task.knownFactors); }
+  line["program"] = {{"name", PROGRAM_NAME}, {"version", programVersion()}, {"kernel", result.kernel}};
+  line["timestamp"] = timestamp;
+  addCredit(line, credit);
+  line["os"] = {{"os", SYSTEM}, {"architecture", ARCHITECTURE}};
+  const std::string summed =
+      fmt::format("{};TF;{};{};{};{};1;;;{};{};{};;{};{};{}", task.exponent, fmt::join(ascending(result.factors), ","),
+                  fmt::join(ascending(task.knownFactors), ","), result.bitLow, result.bitHigh, PROGRAM_NAME,
+                  programVersion(), result.kernel, SYSTEM, ARCHITECTURE, timestamp);
+  line["checksum"] = {{"version", 1}, {"checksum", fmt::format("{:08X}", crc32Of(summed))}};
+  return line;
 }
 
-Result parseVerdict(std::string_view line) try {
-  const Json fields = Json::parse(line);
-  const auto* type = std::ranges::find(WORK_TYPES, fields.at("worktype").get<std::string>());
+// Bytes that are not UTF-8, as in a name from an old editor, become U+FFFD.
+std::string oneLine(Json line, const std::string& aid) {
+  line.erase("aid");
+  if (!aid.empty()) { line["aid"] = aid; }
+  return line.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+// GpuOwl 7 puts its numbers in quotes. 0 for one that is absent.
+u64 wholeIn(const Json& fields, const char* key) {
+  const Json value = fields.value(key, Json(0));
+  return value.is_string() ? toWhole(value.get<std::string>()).value() : value.get<u64>();
+}
+
+std::vector<mpz_class> numbersIn(const Json& fields, const char* key) {
+  std::vector<mpz_class> numbers;
+  for (const Json& text : fields.value(key, Json::array())) { numbers.emplace_back(text.get<std::string>(), 10); }
+  return numbers;
+}
+
+TaskKind kindIn(const Json& fields) {
+  const auto name = fields.at("worktype").get<std::string>();
+  const auto* type = std::ranges::find(WORK_TYPES, name == "P-1" ? "PM1" : name);  // Prime95's spelling
   if (type == WORK_TYPES.end()) { throw std::invalid_argument("worktype"); }
+  return static_cast<TaskKind>(type - WORK_TYPES.begin());
+}
+
+}  // namespace
+
+std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time) {
+  const std::string timestamp = fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(time));
+  return oneLine((result.kind == TaskKind::tf ? trialLine : squaringLine)(task, result, credit, timestamp), task.aid);
+}
+
+std::string withAid(std::string_view line, const std::string& aid) { return oneLine(Json::parse(line), aid); }
+
+ReportedResult parseResultLine(std::string_view line) try {
+  const Json fields = Json::parse(line);
   Result result;
-  result.kind = static_cast<TaskKind>(type - WORK_TYPES.begin());
+  result.kind = kindIn(fields);
   result.prime = fields.value("status", "") == "P";
-  for (const Json& factor : fields.value("factors", Json::array())) {
-    result.factors.emplace_back(factor.get<std::string>(), 10);
-  }
-  return result;
+  result.res64 = std::stoull(fields.value("res64", "0"), nullptr, 16);
+  result.llSafe = fields.value("llsafe", false);
+  result.certHash = fields.value("sha3-hash", "");
+  result.b1 = std::max(wholeIn(fields, "B1"), wholeIn(fields, "b1"));
+  result.b2 = std::max(wholeIn(fields, "B2"), wholeIn(fields, "b2"));
+  result.b2Start = wholeIn(fields, "B2-start");
+  result.bitLow = static_cast<u32>(wholeIn(fields, "bitlo"));
+  result.bitHigh = static_cast<u32>(wholeIn(fields, "bithi"));
+  result.factors = numbersIn(fields, "factors");
+  const Json errors = fields.value("errors", Json::object());
+  result.errors.gerbicz = wholeIn(errors, "gerbicz");
+  result.errors.jacobi = wholeIn(errors, "Jacobi");
+  result.errors.roundOff = wholeIn(errors, "Roundoff");
+  const Task task{.kind = result.kind,
+                  .exponent = wholeIn(fields, "exponent"),
+                  .aid = fields.value("aid", ""),
+                  .knownFactors = numbersIn(fields, "known-factors")};
+  return {task, result, fields.value("timestamp", "")};
 } catch (const std::exception&) { throw InputError("not a result line"); }
 
 }  // namespace gpuowl::inline formats

@@ -22,7 +22,13 @@ std::string formatResultLine(const Task& task, const Result& result, const Credi
 // The same line for another assignment id, or for none.
 std::string withAid(std::string_view line, const std::string& aid);
 
-// Reads back only what a line says about the number: `kind`, `prime` and `factors`. Throws InputError.
-Result parseVerdict(std::string_view line);
+struct ReportedResult {
+  Task task;              // its exponent, AID and known factors
+  Result result;          // all but res2048, the proof and the transform
+  std::string timestamp;  // UTC
+};
+
+// Reads back a line of ours or of another GIMPS program. Throws InputError.
+ReportedResult parseResultLine(std::string_view line);
 
 }  // namespace gpuowl::inline formats

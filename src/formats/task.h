@@ -10,20 +10,22 @@
 
 namespace gpuowl::inline formats {
 
-enum class TaskKind { prp, ll, pm1, cert };
+enum class TaskKind { prp, ll, pm1, cert, tf };
 
 struct Task {
   TaskKind kind = TaskKind::prp;
   u64 exponent = 0;
-  std::string aid;                      // empty when there is none
-  std::vector<mpz_class> knownFactors;  // in the line's order
-  int residueType = 1;                  // PRP
-  double factoredBits = 99;             // trial-factoring depth
-  double testsSaved = 0;                // by a factor; above 0 a PRP or LL task still needs P-1
-  u64 b1 = 0;                           // P-1 bounds; 0 leaves the choice to us
+  std::string aid = {};                      // empty when there is none
+  std::vector<mpz_class> knownFactors = {};  // in the line's order
+  int residueType = 1;                       // PRP
+  double factoredBits = 99;                  // trial-factoring depth
+  double testsSaved = 0;                     // by a factor; above 0 a PRP or LL task still needs P-1
+  u64 b1 = 0;                                // P-1 bounds; 0 leaves the choice to us
   u64 b2 = 0;
   u64 b2Start = 0;
   u64 squarings = 0;  // Cert
+  u32 bitLow = 0;     // TF: the factors sought lie between 2^bitLow and 2^bitHigh
+  u32 bitHigh = 0;
 };
 
 }  // namespace gpuowl::inline formats

@@ -45,6 +45,13 @@ class Fields {
   u64 takeWhole(std::string_view name) { return whole(name, take(name)); }
   u64 takeWhole(std::string_view name, u64 absent) { return rest.empty() ? absent : takeWhole(name); }
 
+  // Also as the number's name, M110503.
+  u64 takeExponent() {
+    const std::string_view text = take("exponent");
+    const bool isName = text.find_first_of("Mm") == 0 && isDigits(text.substr(1));
+    return whole("exponent", text.substr(isName ? 1 : 0));
+  }
+
   double takeReal(std::string_view name, double absent, double most) {
     if (rest.empty()) { return absent; }
     const std::string_view text = take(name);
@@ -101,12 +108,12 @@ void takeAid(Fields& fields, Task& task) {
 bool takeNumber(Fields& fields, Task& task) {
   const bool longForm = fields.size() >= 4 || fields.peek(1) == "2";
   if (!longForm) {
-    task.exponent = fields.takeWhole("exponent");
+    task.exponent = fields.takeExponent();
     return false;
   }
   const std::string_view k = fields.take("k");
   const std::string_view b = fields.take("b");
-  task.exponent = fields.takeWhole("exponent");
+  task.exponent = fields.takeExponent();
   const std::string_view c = fields.take("c of k,b,n,c");
   if (toReal(k) != 1 || toWhole(b) != 2 || c != "-1") {
     throw InputError(fmt::format("{} is not a Mersenne number, which is written 1,2,p,-1",
@@ -156,19 +163,31 @@ void readCert(Fields& fields, Task& task) {
   task.squarings = fields.takeWhole("number of squarings");
 }
 
+void readFactor(Fields& fields, Task& task) {
+  constexpr u64 MOST_BITS = 999;
+  task.exponent = fields.takeExponent();
+  const u64 low = fields.takeWhole("lower bit level");
+  const u64 high = fields.takeWhole("upper bit level");
+  if (low >= high) { throw InputError(fmt::format("bit level {} is not below {}", low, high)); }
+  if (high > MOST_BITS) { throw InputError(fmt::format("bit level {} is far too high", high)); }
+  task.bitLow = static_cast<u32>(low);
+  task.bitHigh = static_cast<u32>(high);
+}
+
 struct Keyword {
   std::string_view name;
   TaskKind kind;
   void (*read)(Fields&, Task&);
 };
 
-constexpr std::array<Keyword, 7> KEYWORDS{{{"prp", TaskKind::prp, readPrp},
+constexpr std::array<Keyword, 8> KEYWORDS{{{"prp", TaskKind::prp, readPrp},
                                            {"prpdc", TaskKind::prp, readPrp},
                                            {"test", TaskKind::ll, readLl<2>},
                                            {"doublecheck", TaskKind::ll, readLl<1>},
                                            {"pfactor", TaskKind::pm1, readPfactor},
                                            {"pminus1", TaskKind::pm1, readPminus1},
-                                           {"cert", TaskKind::cert, readCert}}};
+                                           {"cert", TaskKind::cert, readCert},
+                                           {"factor", TaskKind::tf, readFactor}}};
 
 // Takes "Keyword=" off the front. A bare number is a PRP test.
 const Keyword& takeKeyword(std::string_view& line) {
@@ -179,7 +198,7 @@ const Keyword& takeKeyword(std::string_view& line) {
   if (keyword == KEYWORDS.end() || equals == std::string_view::npos) {
     throw InputError(
         fmt::format("{} is not work for this program, which runs PRP=, PRPDC=, Test=, DoubleCheck=, "
-                    "Pfactor=, Pminus1= and Cert=",
+                    "Pfactor=, Pminus1=, Factor= and Cert=",
                     excerpt(name)));
   }
   line.remove_prefix(equals + 1);
@@ -223,12 +242,12 @@ void checkExponent(u64 p) {
 
 bool sameWork(const Task& a, const Task& b) {
   return a.kind == b.kind && a.exponent == b.exponent && a.residueType == b.residueType && a.squarings == b.squarings &&
-         std::ranges::is_permutation(a.knownFactors, b.knownFactors) &&
-         (a.kind != TaskKind::pm1 || (a.b1 == b.b1 && a.b2 == b.b2));
+         std::ranges::is_permutation(a.knownFactors, b.knownFactors) && a.bitLow == b.bitLow &&
+         a.bitHigh == b.bitHigh && (a.kind != TaskKind::pm1 || (a.b1 == b.b1 && a.b2 == b.b2));
 }
 
 std::string_view kindName(TaskKind kind) {
-  constexpr std::array<std::string_view, 4> NAMES{"PRP", "LL", "P-1", "Cert"};
+  constexpr std::array<std::string_view, 5> NAMES{"PRP", "LL", "P-1", "Cert", "TF"};
   return NAMES.at(static_cast<std::size_t>(kind));
 }
 

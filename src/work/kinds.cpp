@@ -1,32 +1,27 @@
 #include "work/kinds.h"
 
-#include "base/bigint.h"
+#include <algorithm>
+#include <array>
+
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "factor/pm1/pm1.h"
-#include "formats/residue.h"
+#include "formats/work_line.h"
 #include "primality/cert.h"
 #include "primality/ll.h"
-#include "primality/proof.h"
+#include "primality/proof_points.h"
 #include "primality/prp.h"
 
 namespace gpuowl::work {
 
 namespace fs = std::filesystem;
+using run::RunSettings;
 
 namespace {
 
-Result compute(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
-  switch (task.kind) {
-    case TaskKind::ll: return primality::runLl(task.exponent, settings, recovery);
-    case TaskKind::cert: return primality::runCert(task, settings, recovery);
-    default: return primality::runPrp(task, settings, recovery);
-  }
-}
-
 void announce(const Task& task, const Result& result) {
-  if (task.kind != TaskKind::prp && task.kind != TaskKind::ll) { return; }
   const std::string number =
       fmt::format("{}2^{} - 1", task.knownFactors.empty() ? "" : "the cofactor of ", task.exponent);
   if (!result.prime) { return say("{} is composite, res64 {:016x}", number, result.res64); }
@@ -40,40 +35,39 @@ void removeIfEmpty(const fs::path& folder) {
   if (listFolder(folder).empty()) { removePath(folder); }
 }
 
-ProofHeader readProofHeader(const fs::path& file) {
-  try {
-    const auto size = fileSize(file);
-    if (!size) { throw InputError("no such file"); }
-    return decodeProofHeader(readPart(file, 0, MAX_PROOF_HEADER_BYTES), *size);
-  } catch (const InputError& error) { throw InputError(fmt::format("{}: {}", pathText(file), error.what())); }
+run::Outcome runTest(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  run::Recovery recovery(equipment.engines(task.exponent));
+  if (factor::needsPm1(task, settings)) { return factor::runPm1(task, settings, recovery); }
+  Result result = task.kind == TaskKind::ll ? primality::runLl(task.exponent, settings, recovery)
+                                            : primality::runPrp(task, settings, recovery);
+  recovery.describe(result);
+  announce(task, result);
+  return {std::move(result), {}};
 }
 
-}  // namespace
+run::Outcome runPm1(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  run::Recovery recovery(equipment.engines(task.exponent));
+  return factor::runPm1(task, settings, recovery);
+}
 
-void checkTask(const Task& task, const run::RunSettings& settings) {
+run::Outcome runCert(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  run::Recovery recovery(equipment.engines(task.squarings));
+  Result result = primality::runCert(task, settings, recovery);
+  recovery.describe(result);
+  return {std::move(result), {}};
+}
+
+void checkFactorsAndBounds(const Task& task, const RunSettings& /*settings*/) {
   primality::checkKnownFactors(task);
   factor::checkBounds(task);
-  if (task.kind == TaskKind::cert) { primality::checkCertStartFile(settings, task.exponent); }
 }
 
-run::Outcome runTask(const Task& task, const run::RunSettings& settings, EngineSource& engines) {
-  checkTask(task, settings);
-  run::Recovery recovery(engines);
-  try {
-    if (factor::needsPm1(task, settings)) { return factor::runPm1(task, settings, recovery); }
-    Result result = compute(task, settings, recovery);
-    recovery.describe(result);
-    announce(task, result);
-    return {std::move(result), {}};
-  } catch (const Stopped&) { return {}; }
+void checkCert(const Task& task, const RunSettings& settings) {
+  primality::checkCertStartFile(settings, task.exponent);
 }
 
-void cleanUp(const Task& task, const Result& result, const run::RunSettings& settings) {
-  factor::cleanUpPm1(task, result, settings);
-  if (task.kind == TaskKind::pm1 || !endsTask(task, result)) { return; }
-  if (task.kind == TaskKind::cert) { removePath(primality::certStartFile(settings, task.exponent)); }
-  if (result.prime || settings.keepFiles) { return; }
-
+void removeChainFiles(const Task& task, const RunSettings& settings) {
+  if (settings.keepFiles) { return; }
   const SaveKind kind = primality::saveKindOf(task);
   const fs::path folder = run::saveFolder(settings, kind, task.exponent);
   const fs::path residues = primality::proofResidueFolder(settings, task.exponent);
@@ -88,44 +82,106 @@ void cleanUp(const Task& task, const Result& result, const run::RunSettings& set
   removeIfEmpty(folder);
 }
 
-std::optional<u64> residueAfter(const Task& task, u64 iterations, const run::RunSettings& settings,
-                                EngineSource& engines) {
-  run::RunSettings inMemory = settings;
-  inMemory.dir.clear();
-  inMemory.iterations.reset();
-  run::Recovery recovery(engines);
+void cleanUpTest(const Task& task, const Result& result, const RunSettings& settings) {
+  factor::cleanUpPm1(task, result, settings);
+  if (endsTask(task, result) && !result.prime) { removeChainFiles(task, settings); }
+}
+
+void cleanUpCert(const Task& task, const Result& /*result*/, const RunSettings& settings) {
+  removePath(primality::certStartFile(settings, task.exponent));
+  removeChainFiles(task, settings);
+}
+
+fs::path saveFolderOf(const Task& task, const RunSettings& settings) {
+  return run::saveFolder(settings, primality::saveKindOf(task), task.exponent);
+}
+
+std::vector<fs::path> testFiles(const Task& task, const RunSettings& settings) {
+  std::vector<fs::path> paths{saveFolderOf(task, settings)};
+  if (task.testsSaved > 0) { paths.push_back(run::saveFolder(settings, SaveKind::pm1, task.exponent)); }
+  return paths;
+}
+
+std::vector<fs::path> pm1Files(const Task& task, const RunSettings& settings) { return {saveFolderOf(task, settings)}; }
+
+std::vector<fs::path> certFiles(const Task& task, const RunSettings& settings) {
+  return {saveFolderOf(task, settings), primality::certStartFile(settings, task.exponent)};
+}
+
+// The functions of kinds.h, for one kind.
+struct WorkKind {
+  TaskKind kind;
+  void (*check)(const Task&, const RunSettings&);
+  run::Outcome (*run)(const Task&, const RunSettings&, const Equipment&);
+  void (*cleanUp)(const Task&, const Result&, const RunSettings&);
+  primality::TaskState (*state)(const Task&, const RunSettings&);
+  std::vector<fs::path> (*files)(const Task&, const RunSettings&);  // the one with the savefiles first
+};
+
+constexpr std::array KINDS{
+    WorkKind{TaskKind::prp, checkFactorsAndBounds, runTest, cleanUpTest, primality::taskState, testFiles},
+    WorkKind{TaskKind::ll, checkFactorsAndBounds, runTest, cleanUpTest, primality::taskState, testFiles},
+    WorkKind{TaskKind::pm1, checkFactorsAndBounds, runPm1, factor::cleanUpPm1, primality::taskState, pm1Files},
+    WorkKind{TaskKind::cert, checkCert, runCert, cleanUpCert, primality::taskState, certFiles},
+};
+
+const WorkKind& kindOf(const Task& task) {
+  const auto* row = std::ranges::find(KINDS, task.kind, &WorkKind::kind);
+  if (row == KINDS.end()) { throw InputError(fmt::format("{} is not work for this program", kindName(task.kind))); }
+  return *row;
+}
+
+// The runs of digits in a name, and zeros after them.
+std::array<u64, 3> numbersIn(std::string name) {
+  if (name.starts_with("pm1-")) { name.erase(0, 4); }
+  std::ranges::replace_if(
+      name, [](char c) { return c < '0' || c > '9'; }, ' ');
+  std::array<u64, 3> numbers{};
+  std::size_t count = 0;
+  for (const std::string_view word : split(name, ' ')) {
+    if (!word.empty() && count < numbers.size()) { numbers[count++] = toWhole(word).value_or(0); }
+  }
+  return numbers;
+}
+
+}  // namespace
+
+void checkTask(const Task& task, const RunSettings& settings) { kindOf(task).check(task, settings); }
+
+run::Outcome runTask(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  checkTask(task, settings);
   try {
-    if (task.kind == TaskKind::ll) { return primality::llResidue(task.exponent, iterations, inMemory, recovery); }
-    run::Saves saves(inMemory, SaveKind::prp, task.exponent);
-    return low64(run::runChain({.label = "PRP", .length = iterations}, inMemory, saves, recovery));
+    return kindOf(task).run(task, settings, equipment);
   } catch (const Stopped&) { return {}; }
 }
 
-u64 proofExponent(const fs::path& file) { return readProofHeader(file).exponent; }
+run::Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& engines) {
+  return runTask(task, settings, {.engines = [&](u64 /*squarings*/) -> EngineSource& { return engines; }});
+}
 
-std::optional<bool> verifyProofFile(const fs::path& file, EngineSource& engines) {
-  const std::string content = readPart(file, 0, UINT64_MAX);
-  const ProofHeader header = decodeProofHeader(content, content.size());
-  bool holds = false;
-  try {
-    run::Recovery recovery(engines);
-    recovery.persist([&](Engine& engine) {
-      // A passing fault of the device must not condemn a proof.
-      for (int tries = 0; tries < 2 && !holds; ++tries) { holds = primality::proofHolds(engine, content, header); }
-      const run::Fault fault = recovery.inspect();
-      holds = holds && fault == run::Fault::none;
-      return fault;
-    });
-  } catch (const Stopped&) { return {}; }
+void cleanUp(const Task& task, const Result& result, const RunSettings& settings) {
+  kindOf(task).cleanUp(task, result, settings);
+}
 
-  if (!holds) {
-    say("{}: the proof is NOT valid", pathText(file));
-    return false;
+primality::TaskState taskState(const Task& task, const RunSettings& settings) {
+  return kindOf(task).state(task, settings);
+}
+
+std::vector<fs::path> taskFiles(const Task& task, const RunSettings& settings) {
+  return kindOf(task).files(task, settings);
+}
+
+std::vector<Task> savedTasks(const RunSettings& settings) {
+  std::vector<Task> tasks;
+  for (const fs::path& path : listFolder(settings.dir)) {
+    const auto [exponent, low, high] = numbersIn(pathText(path.filename()));
+    for (const WorkKind& row : KINDS) {
+      const Task task{
+          .kind = row.kind, .exponent = exponent, .bitLow = static_cast<u32>(low), .bitHigh = static_cast<u32>(high)};
+      if (row.files(task, settings).front().filename() == path.filename()) { tasks.push_back(task); }
+    }
   }
-  const mpz_class residue = primality::fermatResidue(fromBytes(proofResidue(content, header, 0)), header.exponent);
-  say("{}: the proof is valid: 2^{} - 1 is {}, res64 {:016x}", pathText(file), header.exponent,
-      residue == 1 ? "a probable prime" : "composite", low64(residue));
-  return true;
+  return tasks;
 }
 
 }  // namespace gpuowl::work

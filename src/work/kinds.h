@@ -1,31 +1,48 @@
-// Running one task, from its savefile or from the start. Everything here reports through the log, returns soon after
-// a stop is requested, and may throw InputError (this task cannot run), DeviceError or FileError.
+// The table of the kinds of work, through which the rest of this folder sees a task. A new kind is a folder with the
+// mathematics, a TaskKind with its work line and result line, and a row in kinds.cpp.
+//
+// Everything here reports through the log, returns soon after a stop is requested, and may throw InputError (this task
+// cannot run), DeviceError or FileError.
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <memory>
+#include <vector>
 
 #include "engine/engine.h"
 #include "primality/task_state.h"
 #include "run/outcome.h"
 #include "run/settings.h"
+#include "work/checks.h"
 
 namespace gpuowl::work {
 
-// Throws InputError for what needs no engine to refuse: a factor that does not divide, a missing Cert start file.
+// What a task may ask of its worker's device. Nothing is opened, planned or timed until it does.
+struct Equipment {
+  // For the task's exponent. A task of many `squarings` is worth a few seconds of timing plans.
+  std::function<EngineSource&(u64 squarings)> engines;
+};
+
+// Throws InputError for what needs no device to refuse: a factor that does not divide, a missing Cert start file.
 void checkTask(const Task& task, const run::RunSettings& settings);
 
-// A proof is in its folder before its result is returned. Until cleanUp(), another call soon gives the same result.
+// Runs the task's next step, from its savefile or from the start: the factoring that a test still needs, or the task
+// itself. A proof is in its folder before its result is returned. Until cleanUp(), another call soon gives the same
+// result.
+run::Outcome runTask(const Task& task, const run::RunSettings& settings, const Equipment& equipment);
 run::Outcome runTask(const Task& task, const run::RunSettings& settings, EngineSource& engines);
 
-// Removes a task's files, once its result is recorded and its line is gone. The savefiles of a prime stay.
+// Removes a step's files, once its result is recorded. The savefiles of a prime stay.
 void cleanUp(const Task& task, const Result& result, const run::RunSettings& settings);
 
-// -residue: the res64 after `iterations` of a PRP or LL task from its start, touching no file. Nothing when stopped.
-std::optional<u64> residueAfter(const Task& task, u64 iterations, const run::RunSettings& settings,
-                                EngineSource& engines);
+// Reads only names and header lines and changes nothing, so another process may be running the task.
+primality::TaskState taskState(const Task& task, const run::RunSettings& settings);
 
-// -verify, given engines for proofExponent(file). Says its verdict; nothing when stopped.
-u64 proofExponent(const std::filesystem::path& file);
-std::optional<bool> verifyProofFile(const std::filesystem::path& file, EngineSource& engines);
+// The files and folders, directly inside `settings.dir`, that hold what the task has done so far. Not all need exist.
+std::vector<std::filesystem::path> taskFiles(const Task& task, const run::RunSettings& settings);
+
+// The tasks that the names of the savefiles in `settings.dir` tell of, finished or not. A name gives the kind and the
+// exponent, but no AID, bounds or factors.
+std::vector<Task> savedTasks(const run::RunSettings& settings);
 
 }  // namespace gpuowl::work

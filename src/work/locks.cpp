@@ -38,18 +38,18 @@ bool isMarked(const fs::path& path) { return readPart(path, 0, OUR_MARK.size()) 
 
 }  // namespace
 
-FolderLock::FolderLock() : file(openLock(FOLDER_LOCK)) {
+FolderLock::FolderLock(const fs::path& folder) : file(openLock(within(folder, FOLDER_LOCK))) {
   // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
-  for (Backoff backoff(50ms); !tryLock(file, FOLDER_LOCK);) {
+  for (Backoff backoff(50ms); !tryLock(file, within(folder, FOLDER_LOCK));) {
     if (backoff.waited() > 1s || !backoff.pause()) {
       throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
-                                    pathText(fs::current_path())));
+                                    pathText(fs::canonical(folder))));
     }
   }
   showLinesInHand("");
   // The lock may be left from a time when the folder could still be written.
-  replaceFile(".gpuowl.probe", "");
-  removePath(".gpuowl.probe");
+  replaceFile(within(folder, ".gpuowl.probe"), "");
+  removePath(within(folder, ".gpuowl.probe"));
 }
 
 void FolderLock::showLinesInHand(std::string_view lines) const {
@@ -59,10 +59,11 @@ void FolderLock::showLinesInHand(std::string_view lines) const {
   } catch (const std::system_error&) {}  // only -status is the poorer for it
 }
 
-std::optional<std::string> FolderLock::linesInHand() {
-  const auto isFree = [] { return os::File(FOLDER_LOCK, os::File::Mode::probe).tryLock(); };
-  if (!fileSize(FOLDER_LOCK) || locking(FOLDER_LOCK, isFree)) { return {}; }
-  return readPart(FOLDER_LOCK, 0, 1 << 20);
+std::optional<std::string> FolderLock::linesInHand(const fs::path& folder) {
+  const fs::path path = within(folder, FOLDER_LOCK);
+  const auto isFree = [&] { return os::File(path, os::File::Mode::read).tryLock(); };
+  if (!fileSize(path) || locking(path, isFree)) { return {}; }
+  return readPart(path, 0, 1 << 20);
 }
 
 FileLock::FileLock(const fs::path& file)

@@ -14,16 +14,16 @@ struct FolderInUse : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// One running copy to a work folder, which is the current one.
+// One running copy to a work folder.
 class FolderLock {
  public:
   // Throws FolderInUse, or FileError unless the folder can be written.
-  FolderLock();
+  explicit FolderLock(const std::filesystem::path& folder = ".");
 
   // The lock file tells -status which work lines are being run.
   void showLinesInHand(std::string_view lines) const;
   // Nothing when no copy is running.
-  static std::optional<std::string> linesInHand();
+  static std::optional<std::string> linesInHand(const std::filesystem::path& folder = ".");
 
  private:
   os::File file;

@@ -46,7 +46,7 @@ void writeResult(Receipt& receipt, u64 exponent, const std::vector<WorkFile::Mat
   replaceFile(receiptPath(exponent), formatReceipt(current));
   receipt = current;
   appendLine(receipt.resultsFile, receipt.resultLine);
-  logLine(receipt.resultLine);
+  logLine(receipt.resultLine, "");
 }
 
 void record(Receipt& receipt, const Task& task, bool removeLine) {
@@ -62,7 +62,7 @@ void record(Receipt& receipt, const Task& task, bool removeLine) {
 
 void settle(Receipt& receipt, const run::RunSettings& settings) {
   const Task task = parseWorkLine(receipt.workLine).value();
-  const Result verdict = parseVerdict(receipt.resultLine);
+  const Result verdict = parseResultLine(receipt.resultLine).result;
   record(receipt, task, endsTask(task, verdict));
   cleanUp(task, verdict, settings);
   removePath(receiptPath(task.exponent));

@@ -2,19 +2,33 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
+#include "formats/task.h"
 #include "run/settings.h"
 
 namespace gpuowl::work {
 
+// -prp, -ll, -pm1 or -tf.
+struct FlagTask {
+  Task task;
+  std::string line;  // the same as a work line, which is how a receipt and -status know it
+};
+
 struct WorkSettings {
+  // The work folder. No other path here is relative to it.
+  [[nodiscard]] const std::filesystem::path& folder() const { return run.dir; }
+
   std::filesystem::path pool;
   std::filesystem::path results;
+  std::filesystem::path reclaim;  // a worker's folder to take over first
   std::string user;
   std::string computer;
 
   std::string taskLine;  // -prp, -ll or -pm1, as a work line
+  std::optional<FlagTask> flagTask;
+  bool trialFirst = false;  // a test's line is first trial factored from its depth to GIMPS's target
   bool wait = false;
   bool smallest = false;
   u64 b1 = 0;

@@ -39,16 +39,19 @@ Task withDefaultBounds(Task task, const WorkSettings& settings) {
 
 class Worker {
  public:
-  Worker(const WorkSettings& workSettings, machine::EngineOptions engineOptions, std::string uid,
-         std::size_t workerNumber, std::size_t workerCount, Claims& processClaims)
+  Worker(const WorkSettings& workSettings, const WorkerSetup& setup, std::size_t workerNumber, std::size_t workerCount,
+         Claims& processClaims)
       : settings(workSettings),
-        engine(std::move(engineOptions)),
-        credit{settings.user, settings.computer, std::move(uid)},
+        engine(setup.engine),
+        observer(setup.observer != nullptr ? *setup.observer : nobody),
+        credit{settings.user, settings.computer, setup.uid},
         number(workerNumber),
         workers(workerCount),
         claims(processClaims),
         queue(settings, poolFiles(settings, workers), claims),
         recorder(settings.run) {
+    settings.run = setup.run;
+    if (settings.flagTask) { settings.taskLine = settings.flagTask->line; }
     if (number == 0) { resumed = recorder.resume(claims); }
   }
 
@@ -77,6 +80,8 @@ class Worker {
     for (Backoff idle; !stopRequested();) {
       const LogScope log(files().log);
       recorder.collect();
+      observer.betweenTasks();
+      if (observer.wantsFinish()) { break; }
       if (const auto item = nextItem()) {
         if (!runItem(*item)) { break; }
         idle = Backoff();
@@ -101,11 +106,14 @@ class Worker {
   // False when the task was stopped before its end.
   bool runItem(const WorkItem& item) {
     const Task task = withDefaultBounds(item.task, settings);
-    const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.exponent;
     run::Outcome outcome;
     try {
-      outcome =
-          runTask(task, settings.run, *machine::enginesFor(engine, task.exponent, squarings, settings.run.iterations));
+      std::unique_ptr<EngineSource> source;
+      const auto engines = [&](u64 squarings) -> EngineSource& {
+        source = machine::enginesFor(engine, task.exponent, squarings, settings.run.iterations);
+        return *source;
+      };
+      outcome = runTask(task, settings.run, {.engines = engines});
     } catch (const InputError& error) {
       if (item.file.empty()) { throw; }
       queue.refuse(item, error.what());
@@ -133,8 +141,10 @@ class Worker {
     return ExitCode::done;
   }
 
-  const WorkSettings& settings;
+  WorkSettings settings;
   machine::EngineOptions engine;
+  Observer nobody;
+  Observer& observer;
   Credit credit;
   std::size_t number;
   std::size_t workers;
@@ -159,12 +169,19 @@ void mentionUnreadWorkFiles(const WorkSettings& settings, std::size_t workers) {
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
                     const std::vector<machine::EngineOptions>& engines,
                     const std::vector<machine::DeviceListing>& devices) {
-  if (settings.taskLine.empty()) { mentionUnreadWorkFiles(settings, engines.size()); }
+  std::vector<WorkerSetup> setups;
+  for (const machine::EngineOptions& engine : engines) {
+    setups.push_back({engine, settings.run, devices.empty() ? "" : devices[engine.device.value_or(0)].uid});
+  }
+  return runWorkers(folder, settings, setups);
+}
+
+ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups) {
+  if (settings.taskLine.empty() && !settings.flagTask) { mentionUnreadWorkFiles(settings, setups.size()); }
   Claims claims(folder);
   std::list<Worker> workers;
-  for (const machine::EngineOptions& engine : engines) {
-    const std::string uid = devices.empty() ? "" : devices[engine.device.value_or(0)].uid;
-    workers.emplace_back(settings, engine, uid, workers.size(), engines.size(), claims);
+  for (const WorkerSetup& setup : setups) {
+    workers.emplace_back(settings, setup, workers.size(), setups.size(), claims);
   }
   std::vector<std::future<ExitCode>> codes;
   for (Worker& worker : workers) { codes.push_back(std::async(std::launch::async, &Worker::run, &worker)); }

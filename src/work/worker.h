@@ -4,11 +4,21 @@
 #include "machine/engines.h"
 #include "work/exit_code.h"
 #include "work/locks.h"
+#include "work/observer.h"
 #include "work/settings.h"
 
 namespace gpuowl::work {
 
-// Runs one worker for each of `engines`, in the current folder. The gravest of their exit codes is returned.
+struct WorkerSetup {
+  machine::EngineOptions engine;
+  run::RunSettings run;  // WorkSettings::run, with whatever is this worker's own
+  std::string uid = {};  // of its GPU, for the results
+  Observer* observer = nullptr;
+};
+
+// Runs one worker for each of `setups`. The gravest of their exit codes is returned.
+ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups);
+
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
                     const std::vector<machine::EngineOptions>& engines,
                     const std::vector<machine::DeviceListing>& devices);

@@ -8,27 +8,31 @@
 
 namespace gpuowl::work {
 
-WorkerFiles::WorkerFiles(std::optional<std::size_t> number) {
+namespace fs = std::filesystem;
+
+WorkerFiles::WorkerFiles(const fs::path& folder, std::optional<std::size_t> workerNumber) : number(workerNumber) {
   const std::string suffix = number ? "-" + std::to_string(*number) : "";
-  work = "worktodo" + suffix + ".txt";
-  results = "results" + suffix + ".txt";
-  log = "gpuowl" + suffix + ".log";
+  work = within(folder, "worktodo" + suffix + ".txt");
+  results = within(folder, "results" + suffix + ".txt");
+  log = within(folder, "gpuowl" + suffix + ".log");
 }
 
-WorkerFiles WorkerFiles::of(std::size_t worker, std::size_t workers) {
-  return workers > 1 || fileSize(WorkerFiles(0).work) ? WorkerFiles(worker) : WorkerFiles();
+WorkerFiles WorkerFiles::of(std::size_t worker, std::size_t workers, const fs::path& folder) {
+  const bool numbered = workers > 1 || fileSize(WorkerFiles(folder, 0).work);
+  return numbered ? WorkerFiles(folder, worker) : WorkerFiles(folder);
 }
 
-std::vector<WorkerFiles> WorkerFiles::present() {
+std::vector<WorkerFiles> WorkerFiles::present(const fs::path& folder) {
   std::set<std::optional<std::size_t>> numbers;
-  for (const auto& path : listFolder(".")) {
+  for (fs::path path : listFolder(folder)) {
+    if (path.extension() == ".add") { path.replace_extension(".txt"); }
     const std::string stem = pathText(path.stem());
-    const std::optional<std::size_t> number = toWhole(stem.substr(stem.find('-') + 1));
-    if (const WorkerFiles files(number); path.filename() == files.work || path.filename() == files.log) {
-      numbers.insert(number);
-    }
+    const WorkerFiles files(".", toWhole(stem.substr(stem.find('-') + 1)));
+    if (path.filename() == files.work || path.filename() == files.log) { numbers.insert(files.number); }
   }
-  return {numbers.begin(), numbers.end()};
+  std::vector<WorkerFiles> sets;
+  for (const auto& found : numbers) { sets.emplace_back(folder, found); }
+  return sets;
 }
 
 }  // namespace gpuowl::work

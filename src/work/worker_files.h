@@ -9,12 +9,13 @@ namespace gpuowl::work {
 
 struct WorkerFiles {
   // Plain names without a number.
-  explicit WorkerFiles(std::optional<std::size_t> number = {});
+  explicit WorkerFiles(const std::filesystem::path& folder = ".", std::optional<std::size_t> workerNumber = {});
   // Numbered when there are several workers or worktodo-0.txt exists.
-  static WorkerFiles of(std::size_t worker, std::size_t workers);
-  // Every set that has a work file or a log in the current folder.
-  static std::vector<WorkerFiles> present();
+  static WorkerFiles of(std::size_t worker, std::size_t workers, const std::filesystem::path& folder = ".");
+  // Every set that has a work file, an .add file or a log in the folder: the plain one, and then by number.
+  static std::vector<WorkerFiles> present(const std::filesystem::path& folder = ".");
 
+  std::optional<std::size_t> number;
   std::filesystem::path work;
   std::filesystem::path results;
   std::filesystem::path log;

@@ -1,7 +1,9 @@
 // The text formats: work lines, config lines, result lines and receipts.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
+#include "base/hash.h"
 #include "base/version.h"
 #include "formats/config.h"
 #include "formats/receipt.h"
@@ -69,7 +71,10 @@ TEST(WorkLine, NamesWhyALineCannotRun) {
       {"PRP=1,2,127,+1", "not a Mersenne number"},
       {"PRP=3,2,127,-1", "not a Mersenne number"},
       {"PRP=3,2,127", "missing"},
-      {"Factor=127,60,70", "'Factor' is not work"},
+      {"Factor=127,60", "upper bit level is missing"},
+      {"Factor=127,60,60", "60 is not below 60"},
+      {"Factor=127,60,4294967357", "far too high"},
+      {"Factor=127,60,61,62", "one too many"},
       {"ECM2=1,2,127,-1,50000", "'ECM2' is not work"},
       {"PRP=140000001", "the nearest primes are 139999991 and 140000041"},
       {"PRP=0", "exponent 0 is not from 3"},
@@ -176,8 +181,27 @@ TEST(ResultLine, GivesFactorsAsStringsAndReadsThemBack) {
   const std::string line = formatResultLine(parsed("PRP=11"), result, {}, 0);
   EXPECT_TRUE(line.starts_with(R"({"status":"F","exponent":11,"worktype":"PM1","factors":["23"],"B1":100,"error)"))
       << line;
-  EXPECT_EQ(parseVerdict(line).kind, TaskKind::pm1);
-  EXPECT_EQ(parseVerdict(line).factors, result.factors);
+  EXPECT_EQ(parseResultLine(line).result.kind, TaskKind::pm1);
+  EXPECT_EQ(parseResultLine(line).result.factors, result.factors);
+}
+
+TEST(ResultLine, GivesTrialFactoringInMfaktcsFormWithItsChecksum) {
+  const Task task = parsed("Factor=" + AID + ",M50804297,67,68");
+  Result result;
+  result.kind = TaskKind::tf;
+  result.bitLow = task.bitLow;
+  result.bitHigh = task.bitHigh;
+  result.kernel = "k";
+  result.factors = {mpz_class("180620316395899877719"), 23};
+  const std::string summed = "50804297;TF;23,180620316395899877719;;67;68;1;;;gpuowl;" + std::string(programVersion()) +
+                             ";k;;Linux;x86_64;1970-01-02 00:00:00";
+  EXPECT_EQ(
+      formatResultLine(task, result, {"me", "", ""}, 86400),
+      R"({"exponent":50804297,"worktype":"TF","status":"F","bitlo":67,"bithi":68,"rangecomplete":true,)"
+      R"("factors":["23","180620316395899877719"],)" +
+          PROGRAM +
+          R"(,"kernel":"k"},"timestamp":"1970-01-02 00:00:00","user":"me","os":{"os":"Linux","architecture":"x86_64"},)" +
+          fmt::format(R"("checksum":{{"version":1,"checksum":"{:08X}"}},"aid":"{}"}})", crc32Of(summed), AID));
 }
 
 TEST(Receipt, ReadsAndWritesVersion1) {

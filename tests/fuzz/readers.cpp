@@ -49,7 +49,8 @@ void readWork(std::string_view content) {
       work::checkTask(*task, {});
       Result result;
       result.kind = task->kind;
-      expect(parseVerdict(formatResultLine(*task, result, {std::string(content), {}, {}}, 0)).kind == task->kind);
+      expect(parseResultLine(formatResultLine(*task, result, {std::string(content), {}, {}}, 0)).result.kind ==
+             task->kind);
     });
   }
   file.append("PRP=127");
@@ -134,7 +135,7 @@ void readProof(std::string_view content) {
 // What we wrote ourselves and read back.
 void readLog(std::string_view content) {
   parseProgressLine(content);
-  mayRefuse([&] { parseVerdict(content); });
+  mayRefuse([&] { parseResultLine(content); });
   const Receipt receipt = parseReceipt(content);
   expect(parseReceipt(formatReceipt(receipt)).resultLine == receipt.resultLine);
 }
