@@ -3,22 +3,27 @@
 #include "base/kernel.cl"
 #include "base/vendor.cl"
 
-// Needs COUNT words of local memory and most kinds of assembly in vendor.cl. From (0, 1) it leaves the sum of the
-// numbers below COUNT.
-KERNEL void probe(global ulong2* io) {
-  local int cells[COUNT];
-  uint me = fresh(get_local_id(0));
+typedef struct {
+  int of[COUNT];
+} Cells;
+
+// Needs COUNT words of local memory, the launch's geometry and most kinds of assembly in vendor.cl. Each work-group
+// turns its (0, 1) into the sum of the numbers below COUNT and the count of groups.
+KERNEL void probe(global ulong2* all) {
+  SCRATCH(Cells, cells);
+  global ulong2* io = all + get_group_id(0);
+  uint me = fresh(get_global_id(0) - get_group_id(0) * THREADS);
   prefetchLine(io);
   idle(1);
   nap();
   ulong2 value = load16(io);
-  for (uint i = me; i < COUNT; i += THREADS) cells[i] = signedLow(shiftRight(shiftLeft(i, 20), 20), 31);
+  for (uint i = me; i < COUNT; i += THREADS) cells->of[i] = signedLow(shiftRight(shiftLeft(i, 20), 20), 31);
   WARP_BARRIER();
   if (me) return;
-  for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells[i], value.y, value.x);
+  for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells->of[i], value.y, value.x);
   value.x = addWide((int2)((int)value.x, 0), (int2)(0, highHalf(value.x)));
   store16(io, value);
-  publish_long((global long*)io + 1, fetch_int((global int*)io + 3));
+  publish_long((global long*)io + 1, fetch_int((global int*)io + 3) + get_num_groups(0));
 }
 
 // The same arithmetic in both precisions, to be timed.

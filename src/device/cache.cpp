@@ -31,40 +31,32 @@ void removeOldest(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::string cacheName(const Device& device, const ProgramText& text) {
-  return toHex(md5(fmt::format("{}\n{}\n{}\n{}", device.name, device.driver, text.options, text.source))) + ".kernel";
+std::string cacheName(const Compiler& compiler, const ProgramText& text) {
+  const Device& device = *compiler.device;
+  return toHex(md5(fmt::format("{}\n{}\n{} {} {}\n{}\n{}", device.name, device.driver, device.launcher,
+                               compiler.imitatedTier(), text.maxRegisters, text.options, text.source))) +
+         ".kernel";
 }
 
-std::optional<cl::Program> loadCached(const Compiler& compiler, const ProgramText& text) {
+std::shared_ptr<Program> loadCached(const Compiler& compiler, const ProgramText& text) {
   if (compiler.cacheDir.empty()) { return {}; }
-  const Device& device = *compiler.device;
   try {
-    const auto content = readFile(compiler.cacheDir / cacheName(device, text), MAX_BINARY_BYTES);
-    if (!content || content->size() <= SUM_BYTES ||
-        !content->starts_with(md5(std::string_view(*content).substr(SUM_BYTES)))) {
-      return {};
-    }
-    cl::Program program(device.context(), {device.handle()},
-                        cl::Program::Binaries{{content->begin() + SUM_BYTES, content->end()}});
-    program.build(text.options.c_str());
-    return program;
+    const auto content = readFile(compiler.cacheDir / cacheName(compiler, text), MAX_BINARY_BYTES);
+    if (!content || content->size() <= SUM_BYTES) { return {}; }
+    const std::string binary = content->substr(SUM_BYTES);
+    return content->starts_with(md5(binary)) ? compiler.device->context()->load(binary, text) : nullptr;
   } catch (const std::exception&) { return {}; }
 }
 
-void storeCached(const Compiler& compiler, const ProgramText& text, const cl::Program& program) {
+void storeCached(const Compiler& compiler, const ProgramText& text, const Program& program) {
   if (compiler.cacheDir.empty()) { return; }
   try {
-    const std::string binary = binaryOf(program);
-    replaceFile(compiler.cacheDir / cacheName(*compiler.device, text), md5(binary) + binary);
+    const std::string binary = program.binary();
+    replaceFile(compiler.cacheDir / cacheName(compiler, text), md5(binary) + binary);
     removeOldest(compiler.cacheDir);
   } catch (const std::exception&) {
     // The program is compiled again next time.
   }
-}
-
-std::string binaryOf(const cl::Program& program) {
-  const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  return {binary.begin(), binary.end()};
 }
 
 }  // namespace gpuowl::device

@@ -1,13 +1,17 @@
 #include "device/compile_pool.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
 #include <thread>
 
+#include "base/errors.h"
 #include "base/files.h"
 #include "base/os.h"
 #include "base/stop.h"
+#include "base/text.h"
 #include "device/cache.h"
 
 namespace gpuowl::device {
@@ -16,8 +20,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
+// A helper's arguments are this, a device's number, its launcher, the imitated tier and the cache folder.
+constexpr std::string_view HELPER_FLAG = "--compile-jobs";
 constexpr u64 MAX_HELPERS = 16;
-constexpr u64 DEVICE_BYTES_PER_HELPER = u64{2} << 30;  // its context takes up to a quarter of that
+constexpr u64 DEVICE_BYTES_PER_HELPER = u64{2} << 30;  // its contexts take up to half of that
 constexpr u64 MAX_JOB_BYTES = 1 << 20;
 
 fs::path& helperProgram() {
@@ -25,9 +31,9 @@ fs::path& helperProgram() {
   return program;
 }
 
-// It holds a line of options and then the source.
+// It holds a line with the register limit, a line of options and then the source.
 fs::path jobFile(const Compiler& compiler, const ProgramText& text) {
-  return compiler.cacheDir / (cacheName(*compiler.device, text) + ".job");
+  return compiler.cacheDir / (cacheName(compiler, text) + ".job");
 }
 
 // True for only one of several processes.
@@ -37,9 +43,11 @@ bool take(const fs::path& job) {
 }
 
 void runAll(const Compiler& compiler, u64 count) {
-  const auto number = std::ranges::find(devices(), compiler.device->handles, &Device::handles) - devices().begin();
-  const std::vector<std::string> arguments{std::string(HELPER_FLAG), std::to_string(number),
-                                           pathText(compiler.cacheDir)};
+  const Device& device = *compiler.device;
+  const auto isIt = [&](const Device& other) { return other.name == device.name && other.pci == device.pci; };
+  const std::vector<std::string> arguments{
+      std::string(HELPER_FLAG), std::to_string(std::ranges::find_if(devices(), isIt) - devices().begin()),
+      device.launcher, std::to_string(compiler.imitatedTier()), pathText(compiler.cacheDir)};
   std::deque<os::Child> helpers;
   while (helpers.size() < count) { helpers.emplace_back(helperProgram(), arguments); }
   for (Backoff backoff(std::chrono::milliseconds(30)); !helpers.empty();) {
@@ -47,6 +55,23 @@ void runAll(const Compiler& compiler, u64 count) {
       helpers.pop_front();
     } else if (!backoff.pause()) {
       return;
+    }
+  }
+}
+
+// The jobs that are for this device.
+void workOff(const Compiler& compiler) {
+  std::error_code unlisted;
+  for (const fs::path& file : fs::directory_iterator(compiler.cacheDir, unlisted)) {
+    if (file.extension() != ".job") { continue; }
+    try {
+      const std::string job = readFile(file, MAX_JOB_BYTES).value_or("");
+      const size_t options = job.find('\n') + 1, source = job.find('\n', options) + 1;
+      const ProgramText text{"job", job.substr(source), job.substr(options, source - 1 - options), 0,
+                             static_cast<u32>(toWhole(job.substr(0, options - 1)).value_or(0))};
+      if (file == jobFile(compiler, text) && take(file)) { std::ignore = compiler.build(text); }
+    } catch (const std::runtime_error&) {
+      // Whoever needs this program meets the same error, and reports it.
     }
   }
 }
@@ -63,15 +88,17 @@ u64 helperCount(const Compiler& compiler) {
 
 void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts) {
   const u64 most = helperCount(compiler);
-  if (most < 2) { return; }
+  if (most < 2 || !compiler.dumpDir.empty()) { return; }
   std::map<fs::path, const ProgramText*> jobs;
   try {
     for (const ProgramText& text : texts) {
-      if (!fileSize(compiler.cacheDir / cacheName(*compiler.device, text))) { jobs[jobFile(compiler, text)] = &text; }
+      if (!fileSize(compiler.cacheDir / cacheName(compiler, text))) { jobs[jobFile(compiler, text)] = &text; }
     }
     const u64 count = std::min<u64>(jobs.size(), most);
     if (count < 2) { return; }
-    for (const auto& [file, text] : jobs) { replaceFile(file, text->options + '\n' + text->source); }
+    for (const auto& [file, text] : jobs) {
+      replaceFile(file, fmt::format("{}\n{}\n{}", text->maxRegisters, text->options, text->source));
+    }
     runAll(compiler, count);
   } catch (const std::runtime_error&) {
     // No room for the jobs, or no further process allowed.
@@ -80,19 +107,20 @@ void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts) 
   throwIfStopped();
 }
 
-void runHelper(const Compiler& compiler) {
-  std::error_code unlisted;
-  for (const fs::path& file : fs::directory_iterator(compiler.cacheDir, unlisted)) {
-    if (file.extension() != ".job") { continue; }
-    try {
-      const std::string job = readFile(file, MAX_JOB_BYTES).value_or("");
-      const size_t lineEnd = job.find('\n');
-      const ProgramText text{"job", job.substr(lineEnd + 1), job.substr(0, lineEnd)};
-      if (file == jobFile(compiler, text) && take(file)) { std::ignore = compiler.build(text); }
-    } catch (const std::runtime_error&) {
-      // Whoever needs this program meets the same error, and reports it.
+bool serveAsHelper(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 5 || arguments[0] != HELPER_FLAG) { return false; }
+  const auto number = toWhole(arguments[1]), tier = toWhole(arguments[3]);
+  if (!number || !tier || *number >= devices().size()) { return true; }
+  try {
+    const Device* device = &devices()[*number];
+    if (device->launcher != arguments[2]) { device = withVendorLauncher(*device); }
+    if (device != nullptr) {
+      workOff({device, textPath(arguments[4]), {}, Imitation{.tier = static_cast<u32>(*tier)}});
     }
+  } catch (const DeviceError&) {
+    // The jobs are left to the process that gave them.
   }
+  return true;
 }
 
 }  // namespace gpuowl::device

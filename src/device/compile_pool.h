@@ -8,10 +8,7 @@
 
 namespace gpuowl::device {
 
-// A helper's arguments are this, a device's number and the cache folder.
-constexpr std::string_view HELPER_FLAG = "--compile-jobs";
-
-// The executable that calls runHelper() when it is given that flag. There are no helpers until it is set.
+// The executable that passes its arguments to serveAsHelper(). There are no helpers until it is set.
 void setHelperProgram(std::filesystem::path program);
 
 // How many would share a long list of programs; under 2 is none.
@@ -21,7 +18,7 @@ u64 helperCount(const Compiler& compiler);
 // Throws Stopped.
 void compileAhead(const Compiler& compiler, std::span<const ProgramText> texts);
 
-// Works off the jobs that are for this device.
-void runHelper(const Compiler& compiler);
+// True, once the work is done, when those are a helper's arguments.
+bool serveAsHelper(const std::vector<std::string>& arguments);
 
 }  // namespace gpuowl::device

@@ -1,10 +1,9 @@
 #include "device/queue.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <thread>
 #include <utility>
+
+#include "base/os.h"
 
 namespace gpuowl::device {
 
@@ -17,44 +16,53 @@ using Duration = std::chrono::nanoseconds;
 constexpr size_t PENDING_BATCHES = 2;
 constexpr auto BATCH_TIME = 30ms;
 constexpr u32 MAX_BATCH_LAUNCHES = 256;  // NVIDIA's queue holds about a thousand, and spins when it is full
-constexpr u32 MAX_BATCH_WEIGHT = 1 << 14;
-
-bool isComplete(const cl::Event& event) {
-  const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
-  if (status < 0) { throw DeviceError(fmt::format("the device failed with OpenCL error {}", status)); }
-  return status == CL_COMPLETE;
-}
+constexpr u32 MAX_BATCH_ROUNDS = 1 << 14;
 
 // Naps lengthen with the wait, so that a short one ends on time and a long one costs little.
-void napUntil(const cl::Event& event, int napsPerWait, Duration shortest) {
+void napUntil(const Event& event, int napsPerWait, Duration shortest) {
   const auto start = std::chrono::steady_clock::now();
-  while (!isComplete(event)) {
+  while (!event->reached()) {
     const Duration waited = std::chrono::steady_clock::now() - start;
-    std::this_thread::sleep_for(
-        std::min<Duration>(std::max(waited / napsPerWait, shortest), Duration(80ms) / napsPerWait));
+    os::nap(std::min<Duration>(std::max(waited / napsPerWait, shortest), Duration(80ms) / napsPerWait));
   }
 }
 
 }  // namespace
 
-void sleepUntil(const cl::Event& event) { napUntil(event, 64, 10us); }
+void sleepUntil(const Event& event) { napUntil(event, 64, 10us); }
 
-Queue::Queue(const Device& device, bool timeKernels)
-    : queue(device.context(), device.handle(), timeKernels ? CL_QUEUE_PROFILING_ENABLE : 0), timed(timeKernels) {}
-
-void Queue::launch(const cl::Kernel& kernel, u64 groups, u32 threads, u32 weight) {
-  cl::Event event;
-  queue.enqueueNDRangeKernel(kernel, cl::NullRange, groups * threads, threads, nullptr, timed ? &event : nullptr);
-  if (timed) { launches.emplace_back(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(), event); }
-  weightInBatch += weight;
-  if (++launchesInBatch >= MAX_BATCH_LAUNCHES || weightInBatch >= batchWeight) { endBatch(); }
+Buffer Queue::upload(std::string_view bytes) {
+  Buffer buffer = allocate(bytes.size());
+  writeNow(buffer, bytes.data());
+  return buffer;
 }
 
-cl::Event Queue::mark() {
-  cl::Event marker;
-  queue.enqueueMarkerWithWaitList(nullptr, &marker);
-  queue.flush();
-  return marker;
+void Queue::launch(Kernel& kernel, u64 groups, std::initializer_list<Argument> arguments, u32 rounds) {
+  if (Event timed = stream->launch(kernel, groups, arguments)) {
+    launches.push_back({kernel.name, rounds, std::move(timed)});
+  }
+  roundsInBatch += rounds;
+  if (++launchesInBatch >= MAX_BATCH_LAUNCHES || roundsInBatch >= batchRounds) { endBatch(); }
+}
+
+Event Queue::write(Slice to, const void* from) {
+  stream->write(to, from);
+  return mark();
+}
+
+Event Queue::read(void* to, Slice from) {
+  stream->read(to, from);
+  return mark();
+}
+
+void Queue::writeNow(Slice to, const void* from) {
+  drain();
+  sleepUntil(write(to, from));
+}
+
+void Queue::readNow(void* to, Slice from) {
+  drain();
+  sleepUntil(read(to, from));
 }
 
 void Queue::endBatch() {
@@ -69,25 +77,23 @@ void Queue::endBatch() {
   // With a full queue, batches end as fast as the device works them off.
   const auto now = std::chrono::steady_clock::now();
   took = now - std::exchange(batchStart, now);
-  if (full && took > BATCH_TIME) { batchWeight = std::max(1U, std::min(batchWeight, weightInBatch) * 2 / 3); }
-  if (full && took < BATCH_TIME / 2) { batchWeight = std::min(MAX_BATCH_WEIGHT, weightInBatch * 3 / 2 + 1); }
-  weightInBatch = launchesInBatch = 0;
+  if (full && took > BATCH_TIME) { batchRounds = std::max(1U, std::min(batchRounds, roundsInBatch) * 2 / 3); }
+  if (full && took < BATCH_TIME / 2) { batchRounds = std::min(MAX_BATCH_ROUNDS, roundsInBatch * 3 / 2 + 1); }
+  roundsInBatch = launchesInBatch = 0;
 }
 
 void Queue::drain() {
   sleepUntil(mark());
   markers.clear();
-  weightInBatch = launchesInBatch = 0;
+  roundsInBatch = launchesInBatch = 0;
   collectTimes(0);
 }
 
 void Queue::collectTimes(size_t keep) {
   for (; launches.size() > keep; launches.pop_front()) {
-    const auto& [name, event] = launches.front();
-    const auto nanos =
-        event.getProfilingInfo<CL_PROFILING_COMMAND_END>() - event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
-    ++times[name].launches;
-    times[name].micros += static_cast<double>(nanos) / 1000;
+    const TimedLaunch& oldest = launches.front();
+    times[oldest.kernel].rounds += oldest.rounds;
+    times[oldest.kernel].micros += oldest.event->micros();
   }
 }
 

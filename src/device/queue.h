@@ -1,5 +1,5 @@
-// A command queue that keeps the device busy while the host sleeps. NVIDIA's driver spins in every call that waits, so
-// we make none: markers go in among the launches, and we look at them between naps.
+// A stream that keeps the device busy while the host sleeps. NVIDIA's driver spins in every call that waits, so we make
+// none: markers go in among the launches, and we look at them between naps.
 #pragma once
 
 #include <chrono>
@@ -8,46 +8,66 @@
 #include <string>
 
 #include "device/device.h"
-#include "device/opencl/cl.h"
 
 namespace gpuowl::device {
 
-// Sleeps until the event is complete. Throws DeviceError when its command failed.
-void sleepUntil(const cl::Event& event);
+// Throws DeviceError when a command before the event failed.
+void sleepUntil(const Event& event);
 
+// One thread uses it. Every call may throw DeviceError.
 class Queue {
  public:
   // `timed` keeps each kernel's time, at some cost in speed.
-  Queue(const Device& device, bool timed);
+  explicit Queue(const Device& device, bool timed = false)
+      : context(device.context()), stream(context->stream(timed)) {}
 
-  // `weight` is how many launches' worth of work this is.
-  void launch(const cl::Kernel& kernel, u64 groups, u32 threads, u32 weight = 1);
-  // How many launches' worth take a few hundredths of a second.
-  [[nodiscard]] u32 batch() const { return batchWeight; }
+  // Both throw OutOfDeviceMemory, though some drivers find out only at the buffer's first use.
+  [[nodiscard]] Buffer allocate(u64 bytes) { return context->allocate(bytes); }
+  [[nodiscard]] Buffer upload(std::string_view bytes);  // sleeps until all work is done
+
+  // A launch that repeats its work is told how many `rounds` it does, each about a plain launch's worth.
+  void launch(Kernel& kernel, u64 groups, std::initializer_list<Argument> arguments, u32 rounds = 1);
+  // How many rounds take a few hundredths of a second.
+  [[nodiscard]] u32 batch() const { return batchRounds; }
+
+  void fill(Slice to, u32 pattern) { stream->fill(to, pattern); }
+  void copy(Slice to, Slice from) { stream->copy(to, from); }
+  // The host's side is in use until the event. Unless it is a Staging's memory, the call may spin until then.
+  [[nodiscard]] Event write(Slice to, const void* from);
+  [[nodiscard]] Event read(void* to, Slice from);
+  // These sleep until all work is done, and take any memory.
+  void writeNow(Slice to, const void* from);
+  void readNow(void* to, Slice from);
+
+  [[nodiscard]] Event mark() { return stream->mark(); }
   void drain();
-  cl::CommandQueue* operator->() { return &queue; }
 
   struct KernelTime {
-    u64 launches = 0;
+    u64 rounds = 0;
     double micros = 0;
   };
   // By name, since the last call.
   std::map<std::string, KernelTime> takeTimes();
 
  private:
-  cl::Event mark();
+  struct TimedLaunch {
+    std::string kernel;
+    u32 rounds;
+    Event event;
+  };
+
   void endBatch();
   void collectTimes(size_t keep);
 
-  cl::CommandQueue queue;
-  bool timed;
-  std::deque<cl::Event> markers;
-  u32 batchWeight = 2;
-  u32 weightInBatch = 0;
+  std::shared_ptr<Context> context;
+  std::unique_ptr<Stream> stream;
+  std::deque<Event> markers;
+  u32 batchRounds = 2;
+  u32 roundsInBatch = 0;
   u32 launchesInBatch = 0;
   std::chrono::steady_clock::time_point batchStart = std::chrono::steady_clock::now();
   std::chrono::nanoseconds took{0};  // the last batch
-  std::deque<std::pair<std::string, cl::Event>> launches;
+  std::deque<TimedLaunch> launches;
   std::map<std::string, KernelTime> times;
 };
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <mutex>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "device/queue.h"
 #include "device/sources.h"
 
@@ -13,84 +15,133 @@ namespace gpuowl::gpu {
 
 namespace {
 
-constexpr u32 THREADS = 32;
+constexpr u32 PROBE_THREADS = 32, PROBE_GROUPS = 3;
 
-cl::Program buildProbe(const device::Compiler& compiler, bool ptx, u32 localBytes) {
-  const std::string header = fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n",
-                                         ptx ? 1 : 0, compiler.device->fp64 ? 1 : 0, localBytes / sizeof(u32), THREADS);
-  return compiler.build({fmt::format("probe-{}{}", localBytes, ptx ? "-ptx" : ""),
-                         header + device::splicedSource("pass/probe.cl"), "-cl-std=CL1.2"});
+device::ProgramText probeText(const Hardware& hardware) {
+  const std::string header =
+      fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n", hardware.hasPtx() ? 1 : 0,
+                  hardware.fp64 ? 1 : 0, hardware.localBytes / sizeof(u32), PROBE_THREADS);
+  return {fmt::format("probe-{}-{}", hardware.localBytes, hardware.tier),
+          header + device::splicedSource("pass/probe.cl"), "-cl-std=CL1.2", hardware.localBytes};
 }
 
-// Whether the probe built, ran and got its sum right.
-bool passesProbe(const device::Compiler& compiler, bool ptx, u32 localBytes) {
-  const device::Device& device = *compiler.device;
-  try {
-    cl::Kernel kernel(buildProbe(compiler, ptx, localBytes), "probe");
-    std::array<u64, 2> value{0, 1};
-    const cl::Buffer buffer(device.context(), CL_MEM_COPY_HOST_PTR, sizeof value, value.data());
-    kernel.setArg(0, buffer);
-    device::Queue queue(device, false);
-    queue.launch(kernel, 1, THREADS);
-    queue->enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof value, value.data());
-    const u64 count = localBytes / sizeof(u32);
-    return value[0] == count * (count - 1) / 2;
-  } catch (const std::exception&) { return false; }
+// Throws DeviceError unless a kernel with that tier's instructions and that much local memory gets its sums right.
+void probe(const device::Compiler& compiler, const Hardware& hardware) {
+  const auto kernel = compiler.kernel(probeText(hardware), "probe", PROBE_THREADS);
+  device::Queue queue(*compiler.device);
+  std::array<std::array<u64, 2>, PROBE_GROUPS> values{};
+  values.fill({0, 1});
+  const device::Buffer buffer = queue.allocate(sizeof values);
+  queue.writeNow(buffer, values.data());
+  queue.launch(*kernel, PROBE_GROUPS, {buffer});
+  queue.readNow(values.data(), buffer);
+  const u64 count = hardware.localBytes / sizeof(u32);
+  for (const auto& [sum, groups] : values) {
+    if (sum != count * (count - 1) / 2 || groups != PROBE_GROUPS) { throw DeviceError("a probe got a wrong answer"); }
+  }
+}
+
+// What the probe is tried with, the most hopeful first.
+std::vector<Hardware> hopes(const device::Description& device) {
+  std::vector<Hardware> all{reportedHardware(device)};
+  if (all[0].tier != 0) { all.emplace_back(reportedHardware(device)).tier = 0; }
+  if (all[0].vendor == Vendor::nvidia && all[0].tier >= 90 && !device.dynamicLocal) {
+    // The driver reports 48 KB, but from Hopper on a static array may be nearly as large as the unit's memory.
+    Hardware large = all[0];
+    large.localBytes = large.localBytesPerUnit - 2 * large.localReserveBytes;
+    all.insert(all.begin(), large);
+  }
+  return all;
+}
+
+Hardware firstToPass(const device::Compiler& compiler, const std::vector<Hardware>& candidates) {
+  for (const Hardware& hardware : std::span(candidates).first(candidates.size() - 1)) {
+    try {
+      probe(compiler, hardware);
+      return hardware;
+    } catch (const DeviceLost&) { throw; } catch (const OutOfDeviceMemory&) {
+      throw;
+    } catch (const DeviceError&) {
+      // The next asks for less.
+    }
+  }
+  probe(compiler, candidates.back());
+  return candidates.back();
 }
 
 // Cards made for FP64 run it at half the speed of FP32 or better; others at a sixteenth to a sixty-fourth.
-double fp64Slowness(const device::Device& device, const cl::Program& probe) {
-  const cl::Buffer out(device.context(), CL_MEM_READ_WRITE, sizeof(float));
-  device::Queue queue(device, true);
-  std::map<std::string, device::Queue::KernelTime> times;
-  for (int round = 0; round < 2; ++round) {  // the first one wakes the card
-    for (const char* name : {"spin32", "spin64"}) {
-      cl::Kernel kernel(probe, name);
-      kernel.setArg(0, out);
-      kernel.setArg(1, 0.5F);
-      queue.launch(kernel, u64{device.units} * 128, THREADS);
-    }
-    times = queue.takeTimes();
+double fp64Slowness(const device::Compiler& compiler, const Hardware& hardware) {
+  device::ProgramText text = probeText(hardware);
+  text.localBytes = 0;  // these kernels have none
+  const std::array kernels{compiler.kernel(text, "spin32", PROBE_THREADS),
+                           compiler.kernel(text, "spin64", PROBE_THREADS)};
+  device::Queue queue(*compiler.device, true);
+  const device::Buffer out = queue.allocate(sizeof(float));
+  double slowness = 32;
+  for (int round = 0; round < 3; ++round) {  // the first wakes the card, and another program may delay any
+    for (const auto& kernel : kernels) { queue.launch(*kernel, u64{hardware.units} * 128, {out, 0.5F}); }
+    auto times = queue.takeTimes();
+    if (round != 0) { slowness = std::min(slowness, times["spin64"].micros / (times["spin32"].micros + 1) / 2.5); }
   }
-  return std::clamp(times["spin64"].micros / (times["spin32"].micros + 1) / 2.5, 1.0, 32.0);
+  return std::max(1.0, slowness);
 }
 
-Hardware examine(const device::Compiler& compiler) {
-  const device::Device& device = *compiler.device;
-  Hardware hardware{.units = device.units,
-                    .maxThreads = device.maxThreads,
-                    .localBytes = static_cast<u32>(std::min<u64>(device.localBytes, 256 << 10)),
-                    .memoryBytes = device.memoryBytes / 10 * 9,
-                    .maxBufferBytes = device.maxBufferBytes,
-                    .fp64 = device.fp64,
-                    .cpu = !device.gpu};
-  if (!device.gpu) { return hardware; }
-  constexpr u32 SMALL = 1024;
-  if (device.nvidia) {
-    // The driver reports 48 KB, but a static array may be nearly as large as the chip's own memory.
-    for (const u32 bytes : {226 << 10, 162 << 10, (99 << 10) - 64, 98 << 10, 94 << 10, 62 << 10}) {
-      if (passesProbe(compiler, false, bytes)) {
-        hardware.localBytes = bytes;
-        break;
-      }
-    }
-    hardware.vendor = Vendor::nvidia;
-    hardware.tier = passesProbe(compiler, true, SMALL) ? 80 : 0;
-  }
-  if (device.fp64) { hardware.fp64Slowness = fp64Slowness(device, buildProbe(compiler, hardware.hasPtx(), SMALL)); }
-  return hardware;
+// A card may drive a display, whose needs come and go, and the driver takes some too.
+u64 usableBytes(const device::Description& device) {
+  const u64 forDisplay = device.gpu ? std::min(device.memoryBytes / 4, u64{3} << 30) : 0;
+  return device.memoryBytes - std::max(device.memoryBytes / 10, forDisplay);
 }
 
 }  // namespace
 
+Hardware reportedHardware(const device::Description& device) {
+  const Family* family = nearestFamily(device.architecture);
+  Hardware hardware = family != nullptr ? family->hardware : Hardware{.localBytesPerUnit = device.localBytes};
+  const auto take = [](auto& field, auto reported) { field = reported != 0 ? reported : field; };
+  hardware.vendor = !device.gpu                            ? Vendor::other
+                    : device.vendorId == device::NVIDIA_ID ? Vendor::nvidia
+                    : device.vendorId == device::AMD_ID    ? Vendor::amd
+                    : device.vendorId == device::INTEL_ID  ? Vendor::intel
+                                                           : Vendor::other;
+  hardware.tier = tierOf(device.architecture);
+  hardware.units = device.units;
+  hardware.maxThreads = device.maxThreads;
+  hardware.localBytes = device.localBytes;
+  take(hardware.waveWidth, device.waveWidth);
+  take(hardware.threadsPerUnit, device.threadsPerUnit);
+  take(hardware.groupsPerUnit, device.groupsPerUnit);
+  take(hardware.registersPerUnit, device.registersPerUnit);
+  take(hardware.localBytesPerUnit, device.localBytesPerUnit);
+  take(hardware.localReserveBytes, device.localReserveBytes);
+  take(hardware.cacheBytes, device.cacheBytes);
+  hardware.memoryBytes = usableBytes(device);
+  hardware.maxBufferBytes = device.maxBufferBytes;
+  hardware.fp64 = device.fp64;
+  hardware.cpu = !device.gpu;
+  return hardware;
+}
+
 Gpu openGpu(const device::Compiler& compiler) {
-  static std::mutex mutex;
-  static std::map<const device::Device*, Hardware> known;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(compiler.device)) {
-    known[compiler.device] = device::onDevice([&] { return examine(compiler); });
-  }
-  return {compiler, known[compiler.device]};
+  if (!compiler.device->gpu) { return {compiler, reportedHardware(*compiler.device)}; }
+  Hardware hardware = firstToPass(compiler, hopes(*compiler.device));
+  if (hardware.fp64) { hardware.fp64Slowness = fp64Slowness(compiler, hardware); }
+  return {compiler, hardware};
+}
+
+std::string Gpu::summary() const {
+  const std::string tier = hardware.tier == 0  ? "portable kernels"
+                           : hardware.hasPtx() ? fmt::format("tier sm_{}", hardware.tier)
+                                               : fmt::format("tier gfx{}", hardware.tier);
+  return fmt::format("{}{}, driver {}, launched by {}, {}, {} units, {} KB of local memory", trimmed(device().name),
+                     like != nullptr ? fmt::format(" imitating {}", like->like) : "", trimmed(device().driver),
+                     device().launcher, tier, hardware.units, hardware.localBytes >> 10);
+}
+
+void Gpu::imitate(const Family& family) {
+  like = &family;
+  hardware = imitating(hardware, family);
+  compiler.imitation = {hardware.hasPtx() ? hardware.tier : 0, hardware.threadsPerUnit, hardware.groupsPerUnit,
+                        hardware.localBytesPerUnit, hardware.localReserveBytes};
 }
 
 }  // namespace gpuowl::gpu

@@ -3,6 +3,7 @@
 
 #include "device/compiler.h"
 #include "plan/fit.h"
+#include "plan/like.h"
 
 namespace gpuowl::gpu {
 
@@ -12,11 +13,21 @@ struct Gpu {
   device::Compiler compiler;
   Hardware hardware;
   bool timeKernels = false;
+  const Family* like = nullptr;
 
   [[nodiscard]] const device::Device& device() const { return *compiler.device; }
+
+  // One line: the card, its driver, the launcher, the tier and the local memory.
+  [[nodiscard]] std::string summary() const;
+
+  // Plans as that family's cards would, and runs as they would as far as the launcher can hold it to that.
+  void imitate(const Family& family);
 };
 
-// Throws DeviceError.
+// What the driver reports, completed from the table of families.
+Hardware reportedHardware(const device::Description& device);
+
+// That, corrected by probes on a GPU. Throws DeviceError when even plain kernels do not run.
 Gpu openGpu(const device::Compiler& compiler);
 
 }  // namespace gpuowl::gpu

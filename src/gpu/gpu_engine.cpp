@@ -5,37 +5,36 @@
 #include "base/bigint.h"
 #include "base/stop.h"
 #include "device/compile_pool.h"
+#include "device/staging.h"
 #include "gpu/abi/words.h"
 #include "gpu/passes.h"
-#include "gpu/staging.h"
 
 namespace gpuowl::gpu {
 
 namespace {
 
 // Freed registers wait here for their next use, since allocating stalls the device.
-using Spares = std::vector<cl::Buffer>;
+using Spares = std::vector<Buffer>;
 
 struct Data : Storage {
-  Data(cl::Buffer held, Spares& home) : buffer(std::move(held)), spares(home) {}
+  Data(Buffer held, Spares& home) : buffer(std::move(held)), spares(home) {}
   ~Data() override { spares.push_back(std::move(buffer)); }
-  cl::Buffer buffer;
+  Buffer buffer;
   Spares& spares;
 };
 
-const cl::Buffer& bufferOf(const auto& handle) { return static_cast<const Data&>(*handle.storage).buffer; }
+const Buffer& bufferOf(const auto& handle) { return static_cast<const Data&>(*handle.storage).buffer; }
 
 template <typename Word>
 class WordEngine : public GpuEngine {
  public:
   WordEngine(const Gpu& gpu, const Plan& asked, const Plan& plan, u64 exponent, bool squaringsOnly)
-      : device(gpu.device()),
-        p(exponent),
+      : p(exponent),
         words(plan.words()),
         description{std::string(plan.arithmetic->name), asked.spec(), words, plan.registerBytes(),
                     gpu.hardware.memoryBytes - engineBytes(plan)},
         passes(gpu, plan, exponent, !squaringsOnly),
-        stagings(device, words * sizeof(Word)) {}
+        stagings(gpu.device(), words * sizeof(Word)) {}
 
   ~WordEngine() override {
     try {
@@ -49,83 +48,61 @@ class WordEngine : public GpuEngine {
   [[nodiscard]] EngineInfo info() const override { return description; }
 
   Reg load(const mpz_class& value) override {
-    return inOrder([&] {
-      Reg x{allocate()};
-      if (value == 0) {
-        passes.queue->enqueueFillBuffer(bufferOf(x), u32{0}, 0, description.regBytes);
-        return x;
-      }
-      const auto staging = stagings.borrow();
-      splitIntoWords(reduce(value, p), p, std::span(static_cast<Word*>(staging->memory), words));
-      passes.queue->enqueueWriteBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
-                                       &staging->transfer);
-      passes.fromWords(bufferOf(x));
-      passes.queue->flush();
+    Reg x{allocate()};
+    if (value == 0) {
+      inOrder().queue.fill(bufferOf(x), 0);
       return x;
-    });
+    }
+    const auto staging = stagings.borrow();
+    splitIntoWords(reduce(value, p), p, staging->template items<Word>(words));
+    staging->transfer = inOrder().queue.write(passes.words(), staging->memory.get());
+    passes.fromWords(bufferOf(x));
+    return x;
   }
 
   Snapshot snapshot(const Reg& x) override {
-    return inOrder([&] {
-      auto staging = stagings.borrow();
-      toWords(x);
-      passes.queue->enqueueReadBuffer(passes.words(), CL_FALSE, 0, words * sizeof(Word), staging->memory, nullptr,
-                                      &staging->transfer);
-      passes.queue->flush();
-      return [staging, exponent = p, count = words] {
-        device::onDevice([&] { device::sleepUntil(staging->transfer); });
-        return joinWords(std::span(static_cast<const Word*>(staging->memory), count), exponent);
-      };
-    });
+    auto staging = stagings.borrow();
+    toWords(x);
+    staging->transfer = passes.queue.read(staging->memory.get(), passes.words());
+    return [staging, exponent = p, count = words] {
+      device::sleepUntil(staging->transfer);
+      return joinWords(staging->template items<const Word>(count), exponent);
+    };
   }
 
   u64 res64(const Reg& x) override {
     std::array<Word, END_WORDS> first{}, last{};
-    inOrder([&] {
-      toWords(x);
-      passes.queue.drain();
-      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, 0, sizeof first, first.data());
-      passes.queue->enqueueReadBuffer(passes.words(), CL_TRUE, (words - END_WORDS) * sizeof(Word), sizeof last,
-                                      last.data());
-    });
+    toWords(x);
+    passes.queue.readNow(first.data(), {passes.words(), 0, sizeof first});
+    passes.queue.readNow(last.data(), {passes.words(), passes.words().bytes - sizeof last, sizeof last});
     const auto low = lowBitsOfWords<Word>(first, last, p, words);
     return low ? *low : low64(read(x));
   }
 
   void copy(Reg& to, const Reg& from) override {
-    if (&to == &from) { return; }
-    inOrder([&] { passes.queue->enqueueCopyBuffer(bufferOf(from), bufferOf(to), 0, 0, description.regBytes); });
+    if (&to != &from) { inOrder().queue.copy(bufferOf(to), bufferOf(from)); }
   }
 
   Prepared prepare(const Reg& y) override {
-    return inOrder([&] {
-      Prepared factor{allocate()};
-      passes.prepare(bufferOf(factor), bufferOf(y));
-      return factor;
-    });
+    Prepared factor{allocate()};
+    inOrder().prepare(bufferOf(factor), bufferOf(y));
+    return factor;
   }
 
-  void mul(Reg& x, const Prepared& y) override {
-    inOrder([&] { passes.multiply(bufferOf(x), bufferOf(y), {}); });
-  }
+  void mul(Reg& x, const Prepared& y) override { inOrder().multiply(bufferOf(x), bufferOf(y), {}); }
   void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    inOrder([&] { passes.multiply(bufferOf(x), bufferOf(a), bufferOf(b)); });
+    inOrder().multiply(bufferOf(x), bufferOf(a), bufferOf(b));
   }
-  void add(Reg& x, const Reg& y) override {
-    inOrder([&] { passes.add(bufferOf(x), bufferOf(y), 1); });
-  }
-  void sub(Reg& x, const Reg& y) override {
-    inOrder([&] { passes.add(bufferOf(x), bufferOf(y), -1); });
-  }
+  void add(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), 1); }
+  void sub(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), -1); }
 
-  Health takeHealth() override {
-    return inOrder([&] { return passes.takeHealth(); });
-  }
+  Health takeHealth() override { return inOrder().takeHealth(); }
 
   std::map<std::string, double> takeKernelMicros() override {
     std::map<std::string, double> micros;
-    for (const auto& [name, time] : inOrder([&] { return passes.queue.takeTimes(); })) {
-      micros[name] = time.micros / static_cast<double>(time.launches);
+    for (const auto& [name, time] : inOrder().queue.takeTimes()) {
+      const double roundsPerSquaring = name == "squarings" ? 2 : 1;  // a joined launch's rounds are its passes
+      micros[name] = time.micros * roundsPerSquaring / static_cast<double>(time.rounds);
     }
     return micros;
   }
@@ -133,44 +110,39 @@ class WordEngine : public GpuEngine {
  private:
   // Squarings gather into batches, which few launches may do, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
-    if (owing() != bufferOf(x)()) {
-      inOrder([&] { owing = bufferOf(x); });
+    if (owing != bufferOf(x)) {
+      inOrder();
+      owing = bufferOf(x);
     }
     for (u64 i = 0; i < times; ++i) {
       owed.push_back(step = step.next(p));
-      if (2 * owed.size() > passes.queue.batch()) { launchOwed(); }
+      if (2 * owed.size() > passes.queue.batch()) { inOrder(); }
     }
   }
 
-  void launchOwed() {
-    device::onDevice([&] { passes.square(owing, std::exchange(owed, {})); });
-  }
-
-  // All other work comes after the squarings asked for before it.
-  template <typename Work>
-  std::invoke_result_t<Work> inOrder(const Work& work) {
-    launchOwed();
-    return device::onDevice(work);
+  // Launches the squarings that are owed, since all other work comes after them.
+  Passes& inOrder() {
+    passes.square(owing, std::exchange(owed, {}));
+    return passes;
   }
 
   std::unique_ptr<Data> allocate() {
-    if (spares.empty()) { spares.emplace_back(device.context(), CL_MEM_READ_WRITE, description.regBytes); }
+    if (spares.empty()) { spares.push_back(passes.queue.allocate(description.regBytes)); }
     auto data = std::make_unique<Data>(std::move(spares.back()), spares);
     spares.pop_back();
     return data;
   }
 
-  void toWords(const Reg& x) { passes.toWords(bufferOf(x), allocate()->buffer); }
+  void toWords(const Reg& x) { inOrder().toWords(bufferOf(x), allocate()->buffer); }
 
-  const device::Device& device;
   u64 p;
   u64 words;
   EngineInfo description;
   Passes passes;
-  cl::Buffer owing;
+  Buffer owing;
   std::vector<Step> owed;  // squarings of it
   Spares spares;
-  StagingPool stagings;
+  device::StagingPool stagings;
 };
 
 }  // namespace
@@ -183,13 +155,11 @@ std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 e
     throwIfStopped();
     std::ignore = gpu.compiler.build(text);
   }
-  return device::onDevice([&]() -> std::unique_ptr<GpuEngine> {
-    const Plan full = fitted(plan, gpu.hardware);
-    if (plan.arithmetic->wordBytes == 4) {
-      return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
-    }
-    return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
-  });
+  const Plan full = fitted(plan, gpu.hardware);
+  if (plan.arithmetic->wordBytes == 4) {
+    return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
+  }
+  return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
 }
 
 std::vector<device::ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {

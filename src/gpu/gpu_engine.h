@@ -1,4 +1,4 @@
-// The engine that runs a plan on an OpenCL device.
+// The engine that runs a plan on a device.
 #pragma once
 
 #include "engine/engine.h"
@@ -8,7 +8,8 @@ namespace gpuowl::gpu {
 
 class GpuEngine : public Engine {
  public:
-  // With Gpu::timeKernels: each kernel's mean microseconds since the last call.
+  // With Gpu::timeKernels: each kernel's mean microseconds since the last call, for a launch or, where a launch does
+  // several squarings, for one of them.
   virtual std::map<std::string, double> takeKernelMicros() = 0;
 };
 

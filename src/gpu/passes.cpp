@@ -13,22 +13,6 @@ namespace {
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 constexpr u32 NO_CARRY = 0x80000000;
 
-cl::Buffer upload(const device::Device& device, std::string bytes) {
-  return {device.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()};
-}
-
-void setArgument(cl::Kernel& kernel, u32 index, const auto& value) { kernel.setArg(index, value); }
-void setArgument(cl::Kernel& kernel, u32 index, const std::string& bytes) {
-  kernel.setArg(index, bytes.size(), bytes.data());
-}
-
-template <typename... Args>
-cl::Kernel& withArguments(cl::Kernel& kernel, const Args&... args) {
-  u32 index = 0;
-  (setArgument(kernel, index++, args), ...);
-  return kernel;
-}
-
 u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.column.length() + 2) * sizeof(i64); }
 
 }  // namespace
@@ -42,76 +26,73 @@ Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool sampleRoundOf
       layout(layoutArgument(plan, exponent)),
       fused(knob(Knob::fused) != 0),
       samplesRoundOff(sampleRoundOff) {
-  const cl::Context& context = gpu.device().context();
-  roots = upload(gpu.device(), rootTable(plan));
-  places = upload(gpu.device(), placeTable(plan, exponent));
-  carries = cl::Buffer(context, CL_MEM_READ_WRITE, carryBytes(plan));
-  status = cl::Buffer(context, CL_MEM_READ_WRITE, sizeof(Status));
-  wordBuffer = cl::Buffer(context, CL_MEM_READ_WRITE, plan.words() * plan.arithmetic->wordBytes);
+  roots = queue.upload(rootTable(plan));
+  places = queue.upload(placeTable(plan, exponent));
+  carries = queue.allocate(carryBytes(plan));
+  status = queue.allocate(sizeof(Status));
+  wordBuffer = queue.allocate(plan.words() * plan.arithmetic->wordBytes);
   clearCarries();
 }
 
 void Passes::clearCarries() {
-  queue->enqueueFillBuffer(carries, NO_CARRY, 0, carryBytes(plan));
-  queue->enqueueFillBuffer(status, u32{0}, 0, sizeof(Status));
+  queue.fill(carries, NO_CARRY);
+  queue.fill(status, 0);
   arrivals = 0;
 }
 
-cl::Kernel& Passes::kernel(Program program, const char* name) {
-  cl::Kernel& made = kernels[{program, name}];
-  if (made() == nullptr) { made = cl::Kernel(compiler.build(programText(plan, exponent, program, hardware)), name); }
-  return made;
+device::Kernel& Passes::kernel(Program program, const char* name, u32 threads) {
+  auto& made = kernels[{program, name}];
+  if (!made) { made = compiler.kernel(programText(plan, exponent, program, hardware), name, threads); }
+  return *made;
 }
 
-template <typename... Args>
-cl::Kernel& Passes::columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args) {
-  return withArguments(kernel(program, name), x, roots, places, carries, status, layout, args...);
+template <typename... More>
+void Passes::launchColumns(Program program, const char* name, u32 groups, u32 rounds, const Buffer& x,
+                           const More&... more) {
+  queue.launch(kernel(program, name, knob(Knob::columnThreads)), groups,
+               {x, roots, places, carries, status, layout, more...}, rounds);
 }
 
-void Passes::middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from) {
+void Passes::middlePass(u32 stage, const char* name, const Buffer& to, const Buffer& from) {
   const u32 threads = std::min(MIDDLE_THREADS, hardware.maxThreads);
   const Program program = stage == 0 ? Program::firstMiddle : Program::secondMiddle;
-  queue.launch(withArguments(kernel(program, name), to, from, roots),
-               divideUp(plan.storedValues() / plan.middle.radices[stage], threads), threads);
+  queue.launch(kernel(program, name, threads), divideUp(plan.storedValues() / plan.middle.radices[stage], threads),
+               {to, from, roots});
 }
 
-void Passes::rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y,
-                     const cl::Buffer& z) {
+void Passes::rowPass(Program job, const Buffer& to, const Buffer& from, const Buffer& y, const Buffer& z) {
   const u32 stages = plan.middle.stages();
   for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(withArguments(kernel(job, "rows"), to, stages == 0 ? from : to, roots, y, z), plan.rowGroups(),
-               knob(Knob::rowThreads));
+  queue.launch(kernel(job, "rows", knob(Knob::rowThreads)), plan.rowGroups(),
+               {to, stages == 0 ? from : to, roots, y, z});
   for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
 }
 
-void Passes::linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign) {
+void Passes::linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int sign) {
   const u32 threads = knob(Knob::columnThreads);
-  queue.launch(withArguments(kernel(Program::words, "linear"), to, x, y, sign), divideUp(plan.storedValues(), threads),
-               threads);
+  queue.launch(kernel(Program::words, "linear", threads), divideUp(plan.storedValues(), threads), {to, x, y, sign});
 }
 
-void Passes::columnPass(Program program, const cl::Buffer& x, Step step) {
-  const u32 groups = plan.columnGroups(), threads = knob(Knob::columnThreads);
+void Passes::columnPass(Program program, const Buffer& x, Step step) {
   if (fused) {
-    queue.launch(columnKernel(program, "columns", x, deviceStep(step)), plan.turns(Pass::columns), threads);
+    launchColumns(program, "columns", plan.turns(Pass::columns), 1, x, deviceStep(step));
   } else {
-    queue.launch(columnKernel(Program::words, "toWords", x, wordBuffer, 1, deviceStep(step)), groups, threads);
-    queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 1), groups, threads);
+    launchColumns(Program::words, "toWords", plan.columnGroups(), 1, x, wordBuffer, 1, deviceStep(step));
+    launchColumns(Program::words, "fromWords", plan.columnGroups(), 1, x, wordBuffer, 1);
   }
 }
 
-void Passes::joinedPasses(Program program, const cl::Buffer& x, std::span<const Step> steps) {
+void Passes::joinedPasses(Program program, const Buffer& x, std::span<const Step> steps) {
   std::array<DeviceStep, SQUARINGS_PER_LAUNCH> list;
   std::ranges::transform(steps, list.begin(), [&](Step step) { return deviceStep(step); });
   const auto count = static_cast<u32>(steps.size());
-  const u32 threads = knob(Knob::columnThreads);
   if (knob(Knob::resident) != 0) {
     const u32 groups = residentGroups(plan, hardware);
-    queue.launch(columnKernel(program, "squarings", x, arrivals, list, count), groups, threads, 2 * count);
+    launchColumns(program, "squarings", groups, 2 * count, x, arrivals, list, count);
     arrivals += (2 * count - 1) * groups;
   } else {
     const u32 groups = count * (plan.turns(Pass::rows) + plan.turns(Pass::columns));
-    queue.launch(columnKernel(program, "squarings", x, arrivals, list), groups, threads, 2 * count);
+    launchColumns(program, "squarings", groups, 2 * count, x, arrivals, list);
     arrivals += groups;
   }
 }
@@ -125,7 +106,7 @@ Passes::DeviceStep Passes::deviceStep(Step step) const {
           step.factor};
 }
 
-void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
+void Passes::square(const Buffer& x, std::span<const Step> steps) {
   const bool joined = fused && joinsPasses(plan);
   while (!steps.empty()) {
     const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE;
@@ -144,34 +125,31 @@ void Passes::square(const cl::Buffer& x, std::span<const Step> steps) {
   }
 }
 
-void Passes::prepare(const cl::Buffer& to, const cl::Buffer& y) { rowPass(Program::prepare, to, y); }
+void Passes::prepare(const Buffer& to, const Buffer& y) { rowPass(Program::prepare, to, y); }
 
-void Passes::multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus) {
+void Passes::multiply(const Buffer& x, const Buffer& y, const Buffer& minus) {
   rowPass(Program::multiply, x, x, y, minus);
   columnPass(Program::watchedColumns, x);
 }
 
-void Passes::add(const cl::Buffer& x, const cl::Buffer& y, int sign) {
+void Passes::add(const Buffer& x, const Buffer& y, int sign) {
   linearPass(x, x, y, sign);
   columnPass(Program::watchedColumns, x);
 }
 
-void Passes::toWords(const cl::Buffer& x, const cl::Buffer& scratch) {
+void Passes::toWords(const Buffer& x, const Buffer& scratch) {
   linearPass(scratch, x, x, 0);
-  queue.launch(columnKernel(Program::words, "toWords", scratch, wordBuffer, 0, DeviceStep{}), plan.columnGroups(),
-               knob(Knob::columnThreads));
+  launchColumns(Program::words, "toWords", plan.columnGroups(), 1, scratch, wordBuffer, 0, DeviceStep{});
 }
 
-void Passes::fromWords(const cl::Buffer& x) {
-  queue.launch(columnKernel(Program::words, "fromWords", x, wordBuffer, 0), plan.columnGroups(),
-               knob(Knob::columnThreads));
+void Passes::fromWords(const Buffer& x) {
+  launchColumns(Program::words, "fromWords", plan.columnGroups(), 1, x, wordBuffer, 0);
 }
 
 Health Passes::takeHealth() {
   Status seen;
-  queue.drain();
-  queue->enqueueReadBuffer(status, CL_TRUE, 0, sizeof seen, &seen);
-  queue->enqueueFillBuffer(status, u32{0}, 0, sizeof seen.roundOff);
+  queue.readNow(&seen, status);
+  queue.fill({status, 0, sizeof seen.roundOff}, 0);
   if (seen.stalled != 0) {
     fused = false;
     clearCarries();

@@ -14,21 +14,23 @@
 
 namespace gpuowl::gpu {
 
+using device::Buffer;
+
 class Passes {
  public:
   // `plan` is fitted. A program is built when it is first needed, unless that was done before.
   Passes(const Gpu& gpu, const Plan& plan, u64 exponent, bool sampleRoundOff);
 
   // Once for each step, whose shift is that of its result.
-  void square(const cl::Buffer& x, std::span<const Step> steps);
-  void prepare(const cl::Buffer& to, const cl::Buffer& y);
-  void multiply(const cl::Buffer& x, const cl::Buffer& y, const cl::Buffer& minus);  // `minus` may be null
-  void add(const cl::Buffer& x, const cl::Buffer& y, int sign);
+  void square(const Buffer& x, std::span<const Step> steps);
+  void prepare(const Buffer& to, const Buffer& y);
+  void multiply(const Buffer& x, const Buffer& y, const Buffer& minus);  // `minus` may be null
+  void add(const Buffer& x, const Buffer& y, int sign);
 
   // To and from words(), through `scratch`.
-  void toWords(const cl::Buffer& x, const cl::Buffer& scratch);
-  void fromWords(const cl::Buffer& x);
-  [[nodiscard]] const cl::Buffer& words() const { return wordBuffer; }
+  void toWords(const Buffer& x, const Buffer& scratch);
+  void fromWords(const Buffer& x);
+  [[nodiscard]] const Buffer& words() const { return wordBuffer; }
 
   Health takeHealth();
 
@@ -46,15 +48,15 @@ class Passes {
     u32 stalled = 0, tickets = 0, arrivals = 0;
   };
 
-  cl::Kernel& kernel(Program program, const char* name);
-  template <typename... Args>
-  cl::Kernel& columnKernel(Program program, const char* name, const cl::Buffer& x, const Args&... args);
-  void rowPass(Program job, const cl::Buffer& to, const cl::Buffer& from, const cl::Buffer& y = {},
-               const cl::Buffer& z = {});
-  void middlePass(u32 stage, const char* name, const cl::Buffer& to, const cl::Buffer& from);
-  void linearPass(const cl::Buffer& to, const cl::Buffer& x, const cl::Buffer& y, int sign);
-  void columnPass(Program program, const cl::Buffer& x, Step step = {});
-  void joinedPasses(Program program, const cl::Buffer& x, std::span<const Step> steps);
+  device::Kernel& kernel(Program program, const char* name, u32 threads);
+  // Launches a kernel that takes KERNEL_PARAMETERS and then `more`.
+  template <typename... More>
+  void launchColumns(Program program, const char* name, u32 groups, u32 rounds, const Buffer& x, const More&... more);
+  void rowPass(Program job, const Buffer& to, const Buffer& from, const Buffer& y = {}, const Buffer& z = {});
+  void middlePass(u32 stage, const char* name, const Buffer& to, const Buffer& from);
+  void linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int sign);
+  void columnPass(Program program, const Buffer& x, Step step = {});
+  void joinedPasses(Program program, const Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
   [[nodiscard]] u32 knob(Knob name) const { return plan.knobs.at(name); }
   void clearCarries();
@@ -63,8 +65,8 @@ class Passes {
   u64 exponent;
   device::Compiler compiler;
   Hardware hardware;
-  std::map<std::pair<Program, std::string_view>, cl::Kernel> kernels;
-  cl::Buffer roots, places, carries, status, wordBuffer;
+  std::map<std::pair<Program, std::string_view>, std::unique_ptr<device::Kernel>> kernels;
+  Buffer roots, places, carries, status, wordBuffer;
   std::string layout;
   bool fused;
   bool samplesRoundOff;

@@ -16,7 +16,7 @@ namespace {
 
 std::mutex fileMutex;
 
-bool isFor(const TuneEntry& entry, const device::Device& device) {
+bool isFor(const TuneEntry& entry, const device::Description& device) {
   return entry.device == trimmed(device.name) && entry.driver == trimmed(device.driver);
 }
 
@@ -35,7 +35,7 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
 
 }  // namespace
 
-std::optional<Plan> recallPlan(const std::filesystem::path& file, const device::Device& device,
+std::optional<Plan> recallPlan(const std::filesystem::path& file, const device::Description& device,
                                const Arithmetic* arithmetic, u64 exponent) {
   static std::atomic<bool> noted;
   const auto note = [&](const std::string& text) {
@@ -64,8 +64,8 @@ std::optional<Plan> recallPlan(const std::filesystem::path& file, const device::
   return best;
 }
 
-void rememberPlan(const std::filesystem::path& file, const device::Device& device, u64 exponent, const Candidate& best,
-                  bool thorough, bool everyType) {
+void rememberPlan(const std::filesystem::path& file, const device::Description& device, u64 exponent,
+                  const Candidate& best, bool thorough, bool everyType) {
   const std::scoped_lock lock(fileMutex);
   TextFile lines = TextFile::read(file, MAX_TUNE_FILE_BYTES);
   for (size_t i = lines.size(); i-- > 0;) {

@@ -21,25 +21,23 @@ ProgramText adding(int term) {
 ProgramText typo() { return {"typo", "kernel void f(global int* x) { *x = missing; }", ""}; }
 
 // What so many launches of such a program make of zero.
-int sum(const cl::Program& program, Queue& queue, int launches) {
+int sum(const Compiler& compiler, const ProgramText& text, int launches = 1) {
+  Queue queue(*compiler.device);
+  const Buffer buffer = queue.allocate(sizeof(int));
+  const auto kernel = compiler.kernel(text, "add", 1);
+  queue.fill(buffer, 0);
+  for (int i = 0; i < launches; ++i) { queue.launch(*kernel, 1, {buffer}); }
   int value = 0;
-  const cl::Buffer buffer(testDevice().context(), CL_MEM_COPY_HOST_PTR, sizeof value, &value);
-  cl::Kernel kernel(program, "add");
-  kernel.setArg(0, buffer);
-  for (int i = 0; i < launches; ++i) { queue.launch(kernel, 1, 1); }
-  queue.drain();
-  queue->enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof value, &value);
+  queue.readNow(&value, buffer);
   return value;
 }
 
 class KernelCache : public Sandbox {
  protected:
   int termOf(const ProgramText& text, const char* folder = "cache", const Device& device = freshDevice()) {
-    return sum(Compiler{&device, root / folder, {}}.build(text), queue, 1);
+    return sum({&device, root / folder}, text);
   }
   [[nodiscard]] std::filesystem::path fileIn(const char* folder) const { return listFolder(root / folder).at(0); }
-
-  Queue queue{testDevice(), false};
 };
 
 TEST_F(KernelCache, ServesTheNextStart) {
@@ -98,7 +96,8 @@ class Helpers : public KernelCache {
 TEST_F(Helpers, FillTheCacheWithWhatBuilds) {
   compileAhead(compiler, texts);
   EXPECT_EQ(listFolder(root / "cache").size(), 2);
-  EXPECT_EQ(sum(loadCached(compiler, adding(2)).value(), queue, 1), 2);
+  EXPECT_TRUE(loadCached(compiler, adding(2)));
+  EXPECT_EQ(sum(compiler, adding(2)), 2);
   EXPECT_THROW(std::ignore = compiler.build(typo()), DeviceError);
 }
 
@@ -126,8 +125,8 @@ using Compiling = Sandbox;
 
 TEST_F(Compiling, HappensOnceInAProcess) {
   const Compiler compiler{&testDevice(), {}, {}};
-  EXPECT_EQ(compiler.build(adding(1))(), compiler.build(adding(1))());
-  EXPECT_NE(compiler.build(adding(1))(), compiler.build(adding(2))());
+  EXPECT_EQ(compiler.build(adding(1)), compiler.build(adding(1)));
+  EXPECT_NE(compiler.build(adding(1)), compiler.build(adding(2)));
 }
 
 TEST_F(Compiling, DumpsSourceAndBinary) {
@@ -149,9 +148,12 @@ TEST_F(Compiling, FailsWithOneLineThatNamesTheProgramAndTheError) {
 }
 
 TEST(Queue, RunsEveryLaunchAcrossBatchesAndCountsThem) {
+  EXPECT_EQ(sum({&testDevice()}, adding(2), 2000), 4000);
   Queue queue(testDevice(), true);
-  EXPECT_EQ(sum(Compiler{&testDevice(), {}, {}}.build(adding(2)), queue, 2000), 4000);
-  EXPECT_EQ(queue.takeTimes().at("add").launches, 2000);
+  const auto kernel = Compiler{&testDevice()}.kernel(adding(2), "add", 1);
+  const Buffer buffer = queue.allocate(sizeof(int));
+  for (int i = 0; i < 1000; ++i) { queue.launch(*kernel, 1, {buffer}, 3); }
+  EXPECT_EQ(queue.takeTimes().at("add").rounds, 3000);
   EXPECT_TRUE(queue.takeTimes().empty());
 }
 

@@ -20,7 +20,7 @@ inline const device::Device& testDevice() {
   return device::devices().front();
 }
 
-// That device as a new process would find it: the compiler remembers no program for it.
+// That device as a new process would find it: it remembers no program.
 inline device::Device& freshDevice() {
   static auto* const copies = new std::deque<device::Device>;  // never destroyed, like the devices
   return copies->emplace_back(testDevice());

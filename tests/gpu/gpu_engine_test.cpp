@@ -2,7 +2,6 @@
 
 #include <future>
 
-#include "device/opencl/cl.h"
 #include "device/test_device.h"
 #include "engine/known_answer.h"
 #include "gpu/twin_engines.h"
@@ -109,15 +108,16 @@ TEST(GpuEngine, KeepsASnapshotPastLaterWorkAndItsOwnEnd) {
   EXPECT_EQ(std::async(std::launch::async, snapshots[0]).get(), 3);
 }
 
-TEST(GpuEngine, GivesBackEveryBufferAndQueue) {
-  // Each of them holds a reference to the context.
-  const auto references = [] { return testDevice().context().getInfo<CL_CONTEXT_REFERENCE_COUNT>(); };
-  const auto runTask = [] { EXPECT_EQ(threeSquared(*engineFor(FLOAT_PLAN, PRIME_EXPONENT), 2), 81); };
-  runTask();
-  const u32 before = references();
-  constexpr u32 TASKS = 20;
-  for (u32 task = 0; task < TASKS; ++task) { runTask(); }
-  EXPECT_LT(references(), before + TASKS);  // the driver may not have let go of the last task's yet
+TEST(GpuEngine, LeavesNothingThatHoldsTheContext) {
+  const device::Device& device = freshDevice();
+  const std::weak_ptr<device::Context> context = device.context();
+  auto engine = makeGpuEngine(openGpu({&device}), parsePlan(FLOAT_PLAN), PRIME_EXPONENT);
+  device.release();
+  EXPECT_EQ(threeSquared(*engine, 2), 81);
+  EXPECT_EQ(device.context(), context.lock());
+  engine.reset();
+  device.release();
+  EXPECT_TRUE(context.expired());
 }
 
 TEST(GpuEngine, RefusesAPlanThatTheDeviceCannotRun) {

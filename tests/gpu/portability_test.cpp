@@ -70,11 +70,10 @@ TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {
     return;
   }
   const char* source = "kernel void bad(global int* x) { x[0] = get_local_id(0), x[1] = 0; }";
-  cl::Kernel kernel(device::Compiler{&testDevice(), {}, {}}.build({"bad", source, ""}), "bad");
-  const cl::Buffer buffer(testDevice().context(), CL_MEM_READ_WRITE, sizeof(int));
-  kernel.setArg(0, buffer);
-  device::Queue queue(testDevice(), false);
-  queue.launch(kernel, 1, 2);
+  const auto kernel = device::Compiler{&testDevice()}.kernel({"bad", source, ""}, "bad", 2);
+  device::Queue queue(testDevice());
+  const device::Buffer buffer = queue.allocate(sizeof(int));
+  queue.launch(*kernel, 1, {buffer});
   queue.drain();
 }
 

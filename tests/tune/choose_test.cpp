@@ -2,7 +2,6 @@
 
 #include "base/sandbox.h"
 #include "base/text.h"
-#include "device/opencl/cl.h"
 #include "device/test_device.h"
 #include "formats/tune_file.h"
 #include "gpu/abi/programs.h"
@@ -29,7 +28,7 @@ class TuneMemory : public Sandbox {
     return plan ? plan->spec() : "none";
   }
 
-  device::Device card;
+  device::Description card;
 };
 
 TEST_F(TuneMemory, ServesTheExponentsOfTheSameSize) {
@@ -77,7 +76,7 @@ TEST(TuneFile, FromAnotherProgramIsNoticed) {
     const auto file = std::filesystem::path(testing::TempDir()) / fmt::format("tune-{}.txt", getpid());
     replaceFile(file, "# PRPLL's\n  160.2 512:15:512:201:0 # 143413741\n");
     setLogListener([](std::string_view line) { std::cerr << line; });
-    const bool used = recallPlan(file, device::Device{}, nullptr, 136'279'841).has_value();
+    const bool used = recallPlan(file, device::Description{}, nullptr, 136'279'841).has_value();
     removePath(file);
     _exit(used ? 1 : 0);
   };

@@ -6,18 +6,10 @@
 #define CL_HPP_ENABLE_EXCEPTIONS
 #include <CL/opencl.hpp>
 
-#include "base/errors.h"
+#include "device/device.h"
 
-namespace gpuowl::device {
+namespace gpuowl::device::opencl {
 
-DeviceError deviceError(const cl::Error& error);
+std::shared_ptr<Context> connect(const cl::Device& device, const Description& description);
 
-// Runs `work`, turning the bindings' exceptions into ours.
-template <typename Work>
-decltype(auto) onDevice(Work&& work) {
-  try {
-    return work();
-  } catch (const cl::Error& error) { throw deviceError(error); }
-}
-
-}  // namespace gpuowl::device
+}  // namespace gpuowl::device::opencl

@@ -1,0 +1,23 @@
+// Launching through CUDA's driver, which alone gives a work-group more than 48 KB of local memory on most NVIDIA cards.
+// The kernels are still OpenCL C: the OpenCL driver compiles them to PTX, which CUDA's driver assembles and runs.
+#pragma once
+
+#include "device/device.h"
+
+namespace gpuowl::device::cuda {
+
+#ifdef _WIN32
+constexpr const char* LIBRARY = "nvcuda.dll";
+#else
+constexpr const char* LIBRARY = "libcuda.so.1";
+#endif
+
+// The same card, launched through that library. `compiling` must outlive it. Throws DeviceError when the library is
+// missing or does not know the card.
+Device twinOf(const Device& compiling, const std::string& library = LIBRARY);
+
+struct Api;
+std::shared_ptr<Context> connect(std::shared_ptr<const Api> api, int card, const Description& description,
+                                 const Device& compiling);
+
+}  // namespace gpuowl::device::cuda

@@ -1,0 +1,72 @@
+// Opening CUDA's driver, and finding a card in it.
+
+#include <fmt/format.h>
+
+#include "base/errors.h"
+#include "base/hash.h"
+#include "base/os.h"
+#include "device/cuda/api.h"
+#include "device/cuda/cuda.h"
+
+namespace gpuowl::device::cuda {
+
+namespace {
+
+template <typename... Parameters>
+void call(const Api& api, const Function<Parameters...>& function, std::type_identity_t<Parameters>... arguments) {
+  const Status code = function.call(arguments...);
+  if (code != status::SUCCESS) { throw DeviceError(api.failure(function.name, code)); }
+}
+
+// The two APIs may list the cards in different orders.
+int findCard(const Api& api, const Description& wanted) {
+  int count = 0;
+  call(api, api.deviceCount, &count);
+  for (int i = 0; i < count; ++i) {
+    int card = 0;
+    std::array<char, 16> uuid{};
+    call(api, api.deviceAt, &card, i);
+    call(api, api.deviceUuid, &uuid, card);
+    if (wanted.uid.empty() ? count == 1 : wanted.uid == toHex({uuid.data(), uuid.size()})) { return card; }
+  }
+  throw DeviceError(fmt::format("{} does not list the card", api.library));
+}
+
+}  // namespace
+
+void* findFunction(const std::string& library, const char* name) {
+  void* const address = os::librarySymbol(library, name);
+  if (address == nullptr) { throw DeviceError(fmt::format("{} is missing, or lacks {}", library, name)); }
+  return address;
+}
+
+std::string Api::failure(const char* function, Status code) const {
+  const char* name = nullptr;
+  errorName.call(code, &name);
+  return fmt::format("{} failed with {}", function, name != nullptr ? name : fmt::format("CUDA error {}", code));
+}
+
+Device twinOf(const Device& compiling, const std::string& library) {
+  const auto api = std::make_shared<const Api>(Api{library});
+  call(*api, api->init, 0);
+  const int card = findCard(*api, compiling);
+  const auto attribute = [&](DeviceAttribute which) {
+    int value = 0;
+    call(*api, api->deviceAttribute, &value, which, card);
+    return static_cast<u32>(value);
+  };
+  Description device = static_cast<const Description&>(compiling);
+  device.launcher = "CUDA";
+  device.dynamicLocal = true;
+  device.threadsPerUnit = attribute(DeviceAttribute::threadsPerUnit);
+  device.groupsPerUnit = attribute(DeviceAttribute::groupsPerUnit);
+  device.registersPerUnit = attribute(DeviceAttribute::registersPerUnit);
+  device.localBytes = std::max(device.localBytes, attribute(DeviceAttribute::localBytes));
+  device.localBytesPerUnit = attribute(DeviceAttribute::localBytesPerUnit);
+  device.localReserveBytes = attribute(DeviceAttribute::localReserveBytes);
+  device.cacheBytes = attribute(DeviceAttribute::cacheBytes);
+  device.maxBufferBytes = device.memoryBytes;
+  return {device, [api, card, device, &compiling] { return connect(api, card, device, compiling); }};
+}
+
+}  // namespace gpuowl::device::cuda

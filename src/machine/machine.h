@@ -1,0 +1,51 @@
+// A worker's device: the only place that chooses an engine, and the commands that measure them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/engine.h"
+#include "machine/options.h"
+
+namespace gpuowl::gpu {
+struct Gpu;
+}
+
+namespace gpuowl::machine {
+
+// One thread uses it. It opens the device when that is first needed, and logs then what it has found.
+class Machine {
+ public:
+  // Throws InputError for a malformed -fft or -use value.
+  explicit Machine(const EngineOptions& options);
+  Machine(Machine&&) noexcept;
+  ~Machine();
+
+  // A task of many `squarings` is worth a few seconds of timing. On a GPU that holds even if this run stops after
+  // `iterations`, so that a trial shows the task's real speed. Throws InputError when this exponent cannot run with
+  // these options. The result may outlive this.
+  std::unique_ptr<EngineSource> engines(u64 exponent, u64 squarings, std::optional<u64> iterations = {});
+
+  // With -fft gmp no device is used.
+  [[nodiscard]] bool usesDevice() const;
+  // The device for work that needs no engine, with the user's limits. Throws DeviceError.
+  gpu::Gpu gpu();
+
+  // These throw Stopped. -bench takes a standard set when it gets no exponents, and -tune its comma list.
+  bool bench(const std::vector<u64>& exponents);  // false when a residue was wrong
+  bool selftest();                                // false when it failed
+  void tune(const std::string& list, const std::filesystem::path& configFile);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+// Gives back all device memory that no engine holds, the drivers' contexts included. Any thread may call it, and
+// whatever is needed later is made again.
+void releaseDevices();
+
+// True, once the work is done, when another copy started this one to compile kernels. Otherwise this one may do so.
+bool serveAsHelper(const std::vector<std::string>& arguments);
+
+}  // namespace gpuowl::machine

@@ -1,0 +1,86 @@
+#include "machine/wishes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace gpuowl::machine {
+
+namespace {
+
+using plan::Knob;
+
+// -use names that concern the device, and are no knobs of a plan.
+constexpr std::array<std::string_view, 6> DEVICE_NAMES{"LIKE",    "LOCAL_KB", "MAX_THREADS",
+                                                       "NO_FP64", "NO_ASM",   "NO_CUDA"};
+
+// Rethrows with the flag's name in front.
+auto underFlag(std::string_view flag, const auto& parse) {
+  try {
+    return parse();
+  } catch (const InputError& error) { throw InputError(fmt::format("{}: {}", flag, error.what())); }
+}
+
+std::optional<u32> numberOf(const EngineOptions& options, const std::string& name, u64 least) {
+  if (!options.use.contains(name)) { return {}; }
+  const auto value = toWhole(options.use.at(name));
+  if (!value || *value < least) { throw InputError(fmt::format("-use: {} takes a number from {} up", name, least)); }
+  return static_cast<u32>(std::min<u64>(*value, 1 << 20));
+}
+
+plan::Knobs knobsOf(const EngineOptions& options, bool noAssembly) {
+  plan::Knobs knobs;
+  if (options.separateCarry) { knobs = {{Knob::fused, 0}, {Knob::resident, 0}, {Knob::chained, 0}}; }
+  if (options.workersOnDevice > 1) { knobs[Knob::resident] = 0; }  // it needs the whole device
+  if (noAssembly) { knobs[Knob::ptx] = knobs[Knob::resident] = knobs[Knob::chained] = 0; }
+  for (const auto& option : options.use) {
+    if (plan::findKnob(option.first) == nullptr) { continue; }
+    underFlag("-use", [&] { plan::setKnob(knobs, option.first, option.second); });
+  }
+  return knobs;
+}
+
+}  // namespace
+
+bool isKernelOption(const std::string& name) {
+  return plan::findKnob(name) != nullptr || std::ranges::count(DEVICE_NAMES, name) != 0;
+}
+
+Wishes::Wishes(const EngineOptions& options)
+    : gmp(lowerCase(options.fft) == "gmp"),
+      localKb(numberOf(options, "LOCAL_KB", 8)),
+      maxThreads(numberOf(options, "MAX_THREADS", 8)),
+      noFp64(numberOf(options, "NO_FP64", 0).value_or(0) != 0),
+      noAssembly(options.use.contains("NO_ASM") && options.use.at("NO_ASM") != "0"),
+      noCuda(numberOf(options, "NO_CUDA", 0).value_or(0) != 0) {
+  if (options.use.contains("LIKE")) {
+    like = underFlag("-use", [&] { return &plan::familyLike(options.use.at("LIKE")); });
+  }
+  for (const std::string_view fft : split(gmp ? std::string_view() : options.fft, ',')) {
+    requests.push_back(underFlag("-fft", [&] { return plan::parseRequest(fft); }));
+    requests.back().knobs = knobsOf(options, noAssembly);
+  }
+}
+
+void Wishes::limit(plan::Hardware& hardware) const {
+  if (localKb && *localKb << 10 < hardware.localBytes) {
+    hardware.localBytes = *localKb << 10;
+    hardware.localBytesPerUnit = hardware.localBytes + hardware.localReserveBytes;
+  }
+  hardware.maxThreads = std::min(hardware.maxThreads, maxThreads.value_or(hardware.maxThreads));
+  hardware.fp64 = hardware.fp64 && !noFp64;
+}
+
+std::string Wishes::restrictions() const {
+  std::vector<std::string> names;
+  if (localKb) { names.push_back(fmt::format("LOCAL_KB={}", *localKb)); }
+  if (maxThreads) { names.push_back(fmt::format("MAX_THREADS={}", *maxThreads)); }
+  if (noFp64) { names.emplace_back("NO_FP64"); }
+  return fmt::format("{}", fmt::join(names, ","));
+}
+
+}  // namespace gpuowl::machine

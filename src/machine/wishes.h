@@ -1,0 +1,30 @@
+// What -fft, -use and -carry ask for, parsed.
+#pragma once
+
+#include <vector>
+
+#include "machine/options.h"
+#include "plan/like.h"
+#include "plan/request.h"
+
+namespace gpuowl::machine {
+
+struct Wishes {
+  // Throws InputError for a malformed value.
+  explicit Wishes(const EngineOptions& options);
+
+  // Makes the device look as small as the user asks.
+  void limit(plan::Hardware& hardware) const;
+  // All that narrows the choice of plans but -fft, as -use would spell it; empty when nothing does.
+  [[nodiscard]] std::string restrictions() const;
+
+  bool gmp = false;
+  std::vector<plan::PlanRequest> requests;  // one, or a list for -bench
+  const plan::Family* like = nullptr;
+  std::optional<u32> localKb, maxThreads;
+  bool noFp64 = false;
+  bool noAssembly = false;
+  bool noCuda = false;
+};
+
+}  // namespace gpuowl::machine
