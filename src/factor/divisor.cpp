@@ -1,5 +1,6 @@
 #include "factor/divisor.h"
 
+#include <algorithm>
 #include <primesieve.hpp>
 
 #include "base/bigint.h"
@@ -7,6 +8,10 @@
 namespace gpuowl::factor {
 
 namespace {
+
+// Splitting gives up at these, which takes seconds.
+constexpr u64 LARGEST_PRIME_TRIED = 50'000'000;
+constexpr u64 LARGEST_K_TRIED = 10'000;
 
 struct Catch {
   mpz_class divisor = 1;
@@ -16,7 +21,8 @@ struct Catch {
 // P-1 with a GCD after every prime, as far as the first that yields something.
 Catch firstCatch(const mpz_class& number, mpz_class x, Bounds bounds) {
   primesieve::iterator primes;
-  for (u64 prime = primes.next_prime(); prime <= bounds.b2; prime = primes.next_prime()) {
+  for (u64 prime = primes.next_prime(); prime <= std::min(bounds.b2, LARGEST_PRIME_TRIED);
+       prime = primes.next_prime()) {
     for (u64 room = std::max(bounds.b1, prime); room >= prime; room /= prime) {
       const mpz_class next = powerMod(x, prime, number);
       if (const mpz_class divisor = gcd(next - 1, number); divisor != 1) { return {divisor, prime}; }
@@ -26,8 +32,8 @@ Catch firstCatch(const mpz_class& number, mpz_class x, Bounds bounds) {
   return {};
 }
 
-// A small number can give up all its factors at once. A prime that brings them all goes first in the next try, until
-// one of them comes alone or the base has no order left.
+// A divisor of a `number` whose factors P-1 found together, or 1. A prime that brings them all at once goes first in
+// the next try, until one of them comes alone or the base has no order left.
 mpz_class separate(const mpz_class& number, u64 p, Bounds bounds) {
   for (mpz_class x = powerMod(3, 2 * p, number); x != 1;) {
     if (mpz_class divisor = gcd(x - 1, number); divisor != 1) { return divisor; }
@@ -38,16 +44,42 @@ mpz_class separate(const mpz_class& number, u64 p, Bounds bounds) {
   return 1;
 }
 
+// Two factors can have one order of 3, but each is 2kp + 1.
+mpz_class smallDivisor(const mpz_class& number, u64 p) {
+  const mpz_class step = 2 * toBig(p);
+  mpz_class candidate = step + 1;
+  for (u64 k = 1; k <= LARGEST_K_TRIED && candidate < number; ++k, candidate += step) {
+    if (number % candidate == 0) { return candidate; }
+  }
+  return 1;
+}
+
+void splitInto(std::vector<mpz_class>& factors, const mpz_class& number, u64 p, Bounds bounds) {
+  mpz_class divisor = 1;
+  if (mpz_sizeinbase(number.get_mpz_t(), 2) <= LARGEST_SMOOTH_EXPONENT &&
+      mpz_probab_prime_p(number.get_mpz_t(), 25) == 0) {
+    divisor = smallDivisor(number, p);
+    if (divisor == 1) { divisor = separate(number, p, bounds); }
+  }
+  if (divisor == 1) { return factors.push_back(number); }
+  splitInto(factors, divisor, p, bounds);
+  splitInto(factors, number / divisor, p, bounds);
+}
+
 }  // namespace
 
-std::optional<mpz_class> findDivisor(u64 p, const std::vector<mpz_class>& knownFactors, const mpz_class& multiple,
-                                     Bounds bounds) {
+std::vector<mpz_class> findFactors(u64 p, const std::vector<mpz_class>& knownFactors, const mpz_class& multiple,
+                                   Bounds bounds) {
   mpz_class number = mersenne(p);
   for (const mpz_class& factor : knownFactors) { number /= factor; }
-  mpz_class divisor = gcd(multiple, number);
-  if (divisor == number && p <= LARGEST_SMOOTH_EXPONENT) { divisor = separate(number, p, bounds); }
-  if (divisor == 1 || divisor == number || number % divisor != 0) { return std::nullopt; }
-  return divisor;
+  const mpz_class divisor = gcd(multiple, number);
+  if (divisor == 1) { return {}; }
+
+  std::vector<mpz_class> factors;
+  splitInto(factors, divisor, p, bounds);
+  std::erase_if(factors, [&](const mpz_class& factor) { return factor == number || number % factor != 0; });
+  std::sort(factors.begin(), factors.end());
+  return factors;
 }
 
 }  // namespace gpuowl::factor

@@ -1,6 +1,11 @@
 #include "formats/progress_line.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -10,18 +15,9 @@ namespace {
 
 // "20260105" and "10:03:00", in local time.
 std::optional<std::time_t> toTime(std::string_view date, std::string_view clock) {
-  const auto day = toWhole(date);
-  const auto parts = split(clock, ':');
-  if (!day || date.size() != 8 || clock.size() != 8 || parts.size() != 3 || !std::ranges::all_of(parts, isDigits)) {
-    return {};
-  }
   std::tm time{};
-  time.tm_year = static_cast<int>(*day / 10'000) - 1900;
-  time.tm_mon = static_cast<int>(*day / 100 % 100) - 1;
-  time.tm_mday = static_cast<int>(*day % 100);
-  time.tm_hour = static_cast<int>(*toWhole(parts[0]));
-  time.tm_min = static_cast<int>(*toWhole(parts[1]));
-  time.tm_sec = static_cast<int>(*toWhole(parts[2]));
+  std::istringstream text(fmt::format("{} {}", date, clock));
+  if (date.size() != 8 || clock.size() != 8 || !(text >> std::get_time(&time, "%Y%m%d %H:%M:%S"))) { return {}; }
   time.tm_isdst = -1;
   return std::mktime(&time);
 }
@@ -41,7 +37,56 @@ std::optional<double> toSeconds(std::string_view first, std::string_view second)
   return ((*days * 24 + *toFigure(parts[0])) * 60 + *toFigure(parts[1])) * 60;
 }
 
+long long wholeMicros(double micros) { return std::max(std::llround(micros), 1LL); }
+
 }  // namespace
+
+std::string formatEta(double seconds) {
+  const i64 minutes = std::llround(seconds / 60);
+  const i64 days = minutes / (i64{24} * 60);
+  return fmt::format("{}{:02}:{:02}", days > 0 ? fmt::format("{}d ", days) : "", minutes / 60 % 24, minutes % 60);
+}
+
+std::string formatDuration(double seconds) {
+  const i64 whole = std::llround(seconds), minutes = whole / 60, hours = minutes / 60;
+  if (minutes == 0) { return fmt::format("{}s", whole); }
+  if (hours == 0) { return fmt::format("{}m {}s", minutes, whole % 60); }
+  return hours < 24 ? fmt::format("{}h {}m", hours, minutes % 60) : fmt::format("{}d {}h", hours / 24, hours % 24);
+}
+
+std::string formatProgressLine(const ProgressLine& line) {
+  std::string text = fmt::format("{} {:2} ", line.exponent, line.tag);
+  text += line.goal ? fmt::format("{}/{}:", line.iteration, *line.goal) : fmt::format("{:9}", line.iteration);
+  text += fmt::format(" {:6.2f}%", line.percent);
+  if (line.res64) { text += fmt::format(" {:016x}", *line.res64); }
+  if (line.microsPerIteration) { text += fmt::format(" {:4} us/it", wholeMicros(*line.microsPerIteration)); }
+  if (!line.pace.empty()) { text += ' ' + line.pace; }
+  if (line.secondsLeft) { text += "; ETA " + formatEta(*line.secondsLeft); }
+  if (line.roundOff) { text += fmt::format("; round-off {:.3f}", *line.roundOff); }
+  // AutoPrimeNet needs whole microseconds, which are coarse on a fast device.
+  if (const double micros = line.microsPerIteration.value_or(0); micros > 0 && micros < 1000) {
+    text += fmt::format("; {:.0f} it/s", 1e6 / micros);
+  }
+  for (const std::string& note : line.notes) { text += "; " + note; }
+  return text;
+}
+
+std::string shortProgressLine(const ProgressLine& line) {
+  std::string head = fmt::format("{} {:2} ", line.exponent, line.tag);
+  if (!line.goal) { head += fmt::format("{} ", line.iteration); }
+  head += fmt::format("{:.2f}%", line.percent);
+
+  std::string tail = line.pace.empty() ? "" : ' ' + line.pace;
+  if (line.microsPerIteration) { tail += fmt::format(" {} us/it", wholeMicros(*line.microsPerIteration)); }
+  if (line.secondsLeft) { tail += ", ETA " + formatDuration(*line.secondsLeft); }
+
+  const auto fits = [&](const std::string& more) { return (head + more + tail).size() <= SHORT_LINE_COLUMNS; };
+  if (const std::string res64 = line.res64 ? fmt::format(" {:016x}", *line.res64) : ""; fits(res64)) { head += res64; }
+  for (const std::string& note : line.notes) {
+    if (fits(", " + note)) { tail += ", " + note; }
+  }
+  return (head + tail).substr(0, SHORT_LINE_COLUMNS);
+}
 
 std::optional<ProgressLine> parseProgressLine(std::string_view line) {
   if (line.size() > 1000 || line.find('%') == std::string_view::npos) { return {}; }
@@ -59,8 +104,11 @@ std::optional<ProgressLine> parseProgressLine(std::string_view line) {
   if (!time || exponent.value_or(0) < 3 || !percent) { return {}; }
 
   ProgressLine progress{
-      *time, *exponent, std::string(tagged ? word(3) : ""), toWhole(word(tagged ? 4 : 3)).value_or(0), *percent, {},
-      {},    {}};
+      .time = *time, .exponent = *exponent, .tag = std::string(tagged ? word(3) : ""), .percent = *percent};
+  const std::string_view position = word(tagged ? 4 : 3);
+  const auto counts = split(position.substr(0, position.find(':')), '/');
+  progress.iteration = counts.empty() ? 0 : toWhole(counts[0]).value_or(0);
+  if (counts.size() == 2) { progress.goal = toWhole(counts[1]); }
   for (std::size_t i = 1; i < words.size(); ++i) {
     if (word(i) == "us/it") { progress.microsPerIteration = toFigure(word(i - 1)); }
     if (word(i) == "ETA") { progress.secondsLeft = toSeconds(word(i + 1), word(i + 2)); }

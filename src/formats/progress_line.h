@@ -1,28 +1,45 @@
-// Reading a progress line back from a log, for -status and -report:
-//   20260105 10:03:00 136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 1d 04:19; round-off 0.281
+// Progress lines, as a log holds them after the time of day. AutoPrimeNet reads the first two kinds, and -status all:
+//   136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 1d 04:19; round-off 0.281
+//   136279841 P2 4100000/30000000:  10.68% 0123456789abcdef 90211 muls, 130 us/mul; ETA 00:02; round-off 0.281
+//   136279841 TF 412/960:  42.91% 11873 GHz-d/day; ETA 00:03
 #pragma once
 
 #include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/types.h"
 
 namespace gpuowl::inline formats {
 
 struct ProgressLine {
-  std::time_t time = 0;
+  std::time_t time = 0;  // the log's own; not written
   u64 exponent = 0;
-  std::string tag;
-  u64 iteration = 0;  // 0 in P-1 stage 2
+  std::string tag{};  // two letters, or none
+  u64 iteration = 0;  // or, with a `goal`, the position on the way there
+  std::optional<u64> goal{};
   double percent = 0;
-  std::optional<double> microsPerIteration;
-  std::optional<double> secondsLeft;
-  std::optional<double> roundOff;
+  std::optional<u64> res64{};  // not read back, like `pace` and `notes`
+  std::optional<double> microsPerIteration{};
+  std::string pace{};  // the speed in words, of work that is not counted in iterations
+  std::optional<double> secondsLeft{};
+  std::optional<double> roundOff{};
+  std::vector<std::string> notes{};
 };
 
-// Nothing for any other line.
+std::string formatProgressLine(const ProgressLine& line);
+// Takes a log's line with its time. Nothing for any other kind of line.
 std::optional<ProgressLine> parseProgressLine(std::string_view line);
+
+// The form for a terminal. It leaves out what does not fit, which is first the notes and then the res64.
+constexpr std::size_t SHORT_LINE_COLUMNS = 64;
+std::string shortProgressLine(const ProgressLine& line);
+
+// "04:19", or "3d 04:19".
+std::string formatEta(double seconds);
+// "45s", "4m 10s", "4h 19m", or "3d 4h".
+std::string formatDuration(double seconds);
 
 }  // namespace gpuowl::inline formats

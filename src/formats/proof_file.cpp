@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/bigint.h"
 #include "base/errors.h"
 #include "base/text.h"
@@ -10,6 +12,8 @@
 namespace gpuowl::inline formats {
 
 namespace {
+
+constexpr u64 MAX_PARTS = 16;  // Prime95 makes up to 4
 
 // Removes a line that starts with `key` from `text`, and returns the rest of that line.
 std::string_view takeLine(std::string_view& text, std::string_view key) {
@@ -30,11 +34,14 @@ u64 numberIn(std::string_view text, std::string_view name, u64 lowest, u64 highe
   return value;
 }
 
+u64 partBytes(const ProofHeader& header) { return (header.power + 1) * residueBytes(header.exponent); }
+
 }  // namespace
 
 std::string encodeProofHeader(const ProofHeader& header) {
-  std::string text = fmt::format("PRP PROOF\nVERSION=2\nHASHSIZE={}\nPOWER={}\nNUMBER=M{}", header.hashBits,
-                                 header.power, header.exponent);
+  std::string text =
+      fmt::format("PRP PROOF\nVERSION=2\nHASHSIZE={}\nPOWER={}{}\nNUMBER=M{}", header.hashBits, header.power,
+                  header.parts > 1 ? fmt::format("x{}", header.parts) : "", header.exponent);
   for (const mpz_class& factor : header.factors) { text += '/' + factor.get_str(); }
   return text + '\n';
 }
@@ -46,28 +53,31 @@ ProofHeader decodeProofHeader(std::string_view start, u64 fileBytes) {
   if (takeLine(rest, "VERSION=") != "2") { throw InputError("only proofs of version 2 can be verified"); }
   header.hashBits = static_cast<int>(numberIn(takeLine(rest, "HASHSIZE="), "hash size", 32, 64));
   const std::string_view power = takeLine(rest, "POWER=");
-  if (power.find('x') != std::string_view::npos) { throw InputError("a proof in several parts cannot be verified"); }
-  header.power = static_cast<int>(numberIn(power, "power", 1, 15));
+  const std::size_t times = power.find('x');
+  header.power = static_cast<int>(numberIn(power.substr(0, times), "power", 1, 15));
+  if (times != std::string_view::npos) {
+    header.parts = static_cast<int>(numberIn(power.substr(times + 1), "number of parts", 1, MAX_PARTS));
+  }
   if (rest.starts_with("BASE=") && takeLine(rest, "BASE=") != "3") { throw InputError("its base is not 3"); }
 
   const std::vector<std::string_view> number = split(takeLine(rest, "NUMBER=M"), '/');
-  header.exponent = numberIn(number.at(0), "exponent", 3, MAX_FILE_EXPONENT);
+  header.exponent = numberIn(number.at(0), "exponent", std::max(3, header.parts), MAX_FILE_EXPONENT);
   if (!isPrime(header.exponent)) { throw InputError("its exponent is not prime"); }
   for (std::size_t i = 1; i < number.size(); ++i) {
     if (!isDigits(number[i])) { throw InputError("a factor in its header is not a number"); }
     header.factors.emplace_back(std::string(number[i]), 10);
   }
 
-  const u64 expectedBytes = start.size() - rest.size() + (header.power + 1) * residueBytes(header.exponent);
+  const u64 expectedBytes = start.size() - rest.size() + header.parts * partBytes(header);
   if (fileBytes != expectedBytes) {
     throw InputError(fmt::format("it has {} bytes where its header calls for {}", fileBytes, expectedBytes));
   }
   return header;
 }
 
-std::string_view proofResidue(std::string_view content, const ProofHeader& header, int index) {
+std::string_view proofResidue(std::string_view content, const ProofHeader& header, int part, int index) {
   const u64 size = residueBytes(header.exponent);
-  return content.substr(content.size() - (header.power + 1 - index) * size, size);
+  return content.substr(content.size() - (header.parts - part) * partBytes(header) + index * size, size);
 }
 
 }  // namespace gpuowl::inline formats

@@ -10,6 +10,7 @@
 #include "base/bigint.h"
 #include "base/errors.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "formats/residue.h"
 
 namespace gpuowl::inline formats {
@@ -19,30 +20,32 @@ namespace {
 constexpr std::string_view TRAILER_START = "\nGPUOWL TRAILER 1\n";
 constexpr u64 MAX_IMPORTED_BLOCK = 100'000;
 
-enum class Body { crcThenWords, wordsWithCrc, wordsWithBlake, wordsUnchecked };
+enum class Body { crcThenWords, wordsWithCrc, wordsWithBlake, wordsUnchecked, foreign };
 
 // A header line, in which <p> is the exponent, <k> the iteration, <b> the block, <r> the res64, <e> the errors,
 // <t> the time, <c> a decimal CRC, <h> a hex hash and <_> a number that we do not need.
-struct Layout {
+struct HeaderForm {
   SaveKind kind;
   std::string_view header;
   Body body = Body::crcThenWords;
 };
 
 // We write the first of each kind.
-constexpr std::array LAYOUTS = {
-    Layout{SaveKind::prp, "OWL PRP 13 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
-    Layout{SaveKind::prp, "OWL PRP 12 <p> <k> <b> <r> <e> <c>\n", Body::wordsWithCrc},
-    Layout{SaveKind::prp, "OWL PRP 11 <p> <k> <b> <r> <e> <_> <_> <_> <_> <_>\n", Body::wordsUnchecked},
-    Layout{SaveKind::prp, "OWL PRP 10 <p> <k> <b> <r> <e>\n", Body::wordsUnchecked},
-    Layout{SaveKind::prp, "OWL PRP 9 <p> <k> <b> <r>\n", Body::wordsUnchecked},
-    Layout{SaveKind::ll, "OWL LL 13 N=1*2^<p>-1 k=<k> time=<t>\n"},
-    Layout{SaveKind::ll, "OWL LL 1 E=<p> k=<k> CRC=<c>\n", Body::wordsWithCrc},
-    Layout{SaveKind::ll, "OWL LL 1 <p> <k> 0 <h>\n", Body::wordsWithBlake},
-    Layout{SaveKind::cert, "OWL CERT 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
-    Layout{SaveKind::cofactor, "OWL COFACTOR 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
-    Layout{SaveKind::pm1, "OWL PM1 1 N=1*2^<p>-1 covered=<k> res64=<r> err=<e>\n"},
-    Layout{SaveKind::stage1, "OWL STAGE1 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+constexpr std::array HEADER_FORMS = {
+    HeaderForm{SaveKind::prp, "OWL PRP 13 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    HeaderForm{SaveKind::prp, "OWL PRP 12 <p> <k> <b> <r> <e> <c>\n", Body::wordsWithCrc},
+    HeaderForm{SaveKind::prp, "OWL PRP 11 <p> <k> <b> <r> <e> <_> <_> <_> <_> <_>\n", Body::wordsUnchecked},
+    HeaderForm{SaveKind::prp, "OWL PRP 10 <p> <k> <b> <r> <e>\n", Body::wordsUnchecked},
+    HeaderForm{SaveKind::prp, "OWL PRP 9 <p> <k> <b> <r>\n", Body::wordsUnchecked},
+    HeaderForm{SaveKind::ll, "OWL LL 13 N=1*2^<p>-1 k=<k> time=<t>\n"},
+    HeaderForm{SaveKind::ll, "OWL LL 1 E=<p> k=<k> CRC=<c>\n", Body::wordsWithCrc},
+    HeaderForm{SaveKind::ll, "OWL LL 1 <p> <k> 0 <h>\n", Body::wordsWithBlake},
+    HeaderForm{SaveKind::cert, "OWL CERT 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    // PRPLL's holds the residue and no product, so nothing could tell whether it is right.
+    HeaderForm{SaveKind::cert, "OWL CERT 1 N=1*2^<p>-1 k=<k> squarings=<_> time=<t>\n", Body::foreign},
+    HeaderForm{SaveKind::cofactor, "OWL COFACTOR 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
+    HeaderForm{SaveKind::pm1, "OWL PM1 1 N=1*2^<p>-1 covered=<k> res64=<r> err=<e>\n"},
+    HeaderForm{SaveKind::stage1, "OWL STAGE1 1 N=1*2^<p>-1 k=<k> block=<b> res64=<r> err=<e> time=<t>\n"},
 };
 
 struct HeaderLine : SaveHeader {
@@ -79,9 +82,9 @@ bool takeField(std::string_view& text, char field, HeaderLine& line) {
   }
 }
 
-std::optional<HeaderLine> matchHeader(std::string_view text, const Layout& layout) {
-  HeaderLine line{{layout.kind}, layout.body};
-  for (std::string_view rest = layout.header; !rest.empty();) {
+std::optional<HeaderLine> matchHeader(std::string_view text, const HeaderForm& form) {
+  HeaderLine line{{form.kind}, form.body};
+  for (std::string_view rest = form.header; !rest.empty();) {
     const bool isField = rest[0] == '<';
     if (!(isField ? takeField(text, rest[1], line) : take(text, rest.substr(0, 1)))) { return {}; }
     rest.remove_prefix(isField ? 3 : 1);
@@ -89,15 +92,28 @@ std::optional<HeaderLine> matchHeader(std::string_view text, const Layout& layou
   return line;
 }
 
+// Starts like "OWL PRP 13 ", with a kind that we know and a version that we do not.
+bool isOfUnknownVersion(std::string_view content) {
+  const auto words = split(content.substr(0, std::min<u64>(content.find('\n'), MAX_SAVE_HEADER_BYTES)), ' ');
+  if (words.size() < 4 || words[0] != "OWL" || !isDigits(words[2])) { return false; }
+  const std::string start = fmt::format("OWL {} {} ", words[1], words[2]);
+  const auto startsWith = [](const std::string& text) {
+    return std::ranges::any_of(HEADER_FORMS, [&](const HeaderForm& form) { return form.header.starts_with(text); });
+  };
+  return startsWith(fmt::format("OWL {} ", words[1])) && !startsWith(start);
+}
+
 HeaderLine takeHeader(std::string_view& content) {
   if (content.empty()) { throw InputError("it is empty"); }
-  for (const Layout& layout : LAYOUTS) {
-    const auto line = matchHeader(content.substr(0, MAX_SAVE_HEADER_BYTES), layout);
+  for (const HeaderForm& form : HEADER_FORMS) {
+    const auto line = matchHeader(content.substr(0, MAX_SAVE_HEADER_BYTES), form);
     if (!line) { continue; }
+    if (line->body == Body::foreign) { throw ForeignSavefile("it is PRPLL's Cert savefile, which no check covers"); }
     if (line->exponent < 2 || line->exponent > MAX_FILE_EXPONENT || line->block > MAX_IMPORTED_BLOCK) { break; }
     content.remove_prefix(content.find('\n') + 1);
     return *line;
   }
+  if (isOfUnknownVersion(content)) { throw ForeignSavefile("it is of a version that this program cannot read"); }
   throw InputError("its header is not that of a savefile");
 }
 
@@ -142,7 +158,7 @@ Trailer decodeTrailer(std::string_view rest, std::string_view content) {
 }
 
 std::string encodeHeader(const SaveHeader& header) {
-  std::string_view rest = std::ranges::find(LAYOUTS, header.kind, &Layout::kind)->header;
+  std::string_view rest = std::ranges::find(HEADER_FORMS, header.kind, &HeaderForm::kind)->header;
   const std::map<char, std::string> fields = {
       {'p', std::to_string(header.exponent)}, {'k', std::to_string(header.iteration)},
       {'b', std::to_string(header.block)},    {'r', fmt::format("{:016x}", header.res64)},

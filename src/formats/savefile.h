@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/errors.h"
 #include "base/types.h"
 
 namespace gpuowl::inline formats {
@@ -42,6 +43,11 @@ u64 maxSavefileBytes(u64 exponent);
 std::string_view extensionOf(SaveKind kind);
 
 std::string encodeSavefile(const Savefile& file);
+
+// A savefile of another program or version that may well be sound, but that we cannot go on from.
+struct ForeignSavefile : InputError {
+  using InputError::InputError;
+};
 
 // These read ours, PRPLL's and those of GpuOwl 6 and 7. They throw InputError with the cause alone.
 SaveHeader decodeSaveHeader(std::string_view start);

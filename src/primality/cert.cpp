@@ -26,15 +26,23 @@ void checkCertStartFile(const run::RunSettings& settings, u64 exponent) {
   }
 }
 
-Result runCert(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+run::SaveId certSaveId(const Task& task, const run::RunSettings& settings) {
+  constexpr u64 TELLING_BYTES = 4096;  // start values are as good as random
+  const std::string start = readPart(certStartFile(settings, task.exponent), 0, TELLING_BYTES);
+  return {SaveKind::cert, task.exponent, fmt::format("{} squarings of {}", task.squarings, toHex(md5(start)))};
+}
+
+std::optional<Result> runCert(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
   const u64 p = task.exponent;
   const std::filesystem::path path = certStartFile(settings, p);
   const run::Chain chain{
       .label = "Cert", .base = reduce(fromBytes(readPart(path, 0, residueBytes(p))), p), .length = task.squarings};
   if (chain.base == 0) { throw InputError(fmt::format("the start file {} holds zero", pathText(path))); }
 
-  run::Saves saves(settings, SaveKind::cert, p);
-  std::string hash = sha3(toBytes(run::runChain(chain, settings, saves, recovery), residueBytes(p)));
+  run::Saves saves(settings, certSaveId(task, settings));
+  const auto [end, power] = run::runChain(chain, settings, saves, recovery);
+  if (end != run::End::finished) { return {}; }
+  std::string hash = sha3(toBytes(power, residueBytes(p)));
   std::ranges::reverse(hash);
   Result result;
   result.kind = TaskKind::cert;

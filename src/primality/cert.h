@@ -1,8 +1,10 @@
 // Cert work: the squarings by which PrimeNet verifies another volunteer's proof.
 #pragma once
 
+#include <optional>
+
 #include "run/recovery.h"
-#include "run/settings.h"
+#include "run/save_folder.h"
 
 namespace gpuowl::primality {
 
@@ -11,7 +13,10 @@ std::filesystem::path certStartFile(const run::RunSettings& settings, u64 expone
 // Throws InputError when that file is missing or has the wrong size.
 void checkCertStartFile(const run::RunSettings& settings, u64 exponent);
 
-// Throws Stopped, once saved, after a stop request or -iters.
-Result runCert(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);
+// Its savefiles belong to one start value and one count of squarings.
+run::SaveId certSaveId(const Task& task, const run::RunSettings& settings);
+
+// Nothing after -iters. Throws Stopped, once saved.
+std::optional<Result> runCert(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);
 
 }  // namespace gpuowl::primality

@@ -7,7 +7,8 @@
 #include "base/bigint.h"
 #include "base/log.h"
 #include "primality/ll_sequence.h"
-#include "run/progress.h"
+#include "primality/verdict.h"
+#include "run/pacer.h"
 #include "run/saves.h"
 
 namespace gpuowl::primality {
@@ -29,49 +30,89 @@ std::optional<mpz_class> nextIfSound(const mpz_class& s, u64 exponent) {
   return reduce(nextLessTwo + 2, exponent);
 }
 
-class LlRun {
+class LlJob : public run::Job {
  public:
-  LlRun(u64 exponent, u64 total, const run::RunSettings& runSettings, run::Recovery& taskLadder)
-      : p(exponent),
+  LlJob(u64 total, const run::RunSettings& runSettings, run::Recovery& taskRecovery)
+      : p(taskRecovery.exponent()),
         settings(runSettings),
-        recovery(taskLadder),
-        saves(settings, SaveKind::ll, p),
-        progress("LL", p, total, settings),
-        inject(settings.inject) {
+        recovery(taskRecovery),
+        saves(settings, {SaveKind::ll, p}),
+        pacer({"LL", total}, settings, recovery),
+        inject(settings.inject),
+        safeThroughout(settings.llSafe) {
     std::random_device random;
     firstShift = settings.shift ? *settings.shift % p : std::uniform_int_distribution<u64>(1, p - 1)(random);
     if (inject == p - 2) { inject = p - 3; }
     adoptSavefile();
   }
 
-  // Runs to s(last) on the device and returns it.
-  mpz_class runTo(u64 last, bool withJacobi) {
-    const u64 start = latest().k;
-    const u64 stopAt = std::min(last, start + std::min(last, settings.iterations.value_or(last)));
-    try {
-      recovery.persist([&](Engine& engine) {
-        const run::Fault fault = advance(engine, stopAt);
-        if (fault != run::Fault::none || !withJacobi) { return fault; }
-        say("{} Jacobi check of iteration {}, on the CPU", p, stopAt);
-        startJacobi();
-        return finishJacobi();
-      });
-      if (stopAt < last) {
-        saveSound();
-        throw Stopped();
-      }
-    } catch (const Stopped&) {
-      saves.flush();
-      throw;
-    }
-    return latest().value;
+  // Runs to s(last) on the device and returns it. Nothing after -iters.
+  std::optional<mpz_class> runTo(u64 last, bool withJacobi) {
+    goal = last;
+    endsWithJacobi = withJacobi;
+    ending.reset();
+    pacer.run(*this);
+    if (goal == last) { return latest().value; }
+    saveSound();
+    saves.flush();
+    return {};
   }
 
   // The term after the last one that passed the Jacobi check.
   [[nodiscard]] const mpz_class& successor() const { return afterSound; }
   [[nodiscard]] u64 shift() const { return firstShift; }
+  [[nodiscard]] bool wasSafeThroughout() const { return safeThroughout; }
 
  private:
+  run::Fault begin() override {
+    const Term start = latest();
+    k = start.k;
+    if (k >= goal) { return conclude(); }
+    term.emplace(recovery.engine(), start, firstShift, settings.llSafe);
+    return run::Fault::none;
+  }
+
+  void step() override {
+    ++k;
+    term->step();
+    if (k == inject) {
+      inject.reset();
+      term->flip(settings.llSafe ? p / 2 : bitThatJacobiSees(term->snapshot()()));
+    }
+  }
+
+  [[nodiscard]] run::Mark mark() const override { return {k, k}; }
+
+  run::Fault attend(const run::Due& due) override {
+    if (due.leave == run::Leave::limit) { goal = k; }
+    const bool leaving = k == goal || due.leave != run::Leave::no;
+    const bool jacobiStarts = !leaving && isJacobiDue();
+    if (const bool saving = leaving || jacobiStarts || due.save; saving || due.line) {
+      if (const run::Fault fault = inspect(saving, leaving || due.line); fault != run::Fault::none) { return fault; }
+    }
+    if (k == goal) { return conclude(); }
+    if (jacobiStarts) { startJacobi(); }
+    return jacobi.valid() && run::isReady(jacobi) ? finishJacobi() : run::Fault::none;
+  }
+
+  [[nodiscard]] std::optional<run::End> end() const override { return ending; }
+  void release() override { term.reset(); }
+  void flush() override { saves.flush(); }
+
+  // At the goal, which is saved.
+  run::Fault conclude() {
+    if (endsWithJacobi) {
+      const bool begunBeforeAPause = jacobi.valid() && candidate.k == k;
+      if (!begunBeforeAPause) {
+        say("{} Jacobi check of iteration {}, on the CPU", p, k);
+        startJacobi();
+      }
+      if (const run::Fault fault = finishJacobi(); fault != run::Fault::none) { return fault; }
+    }
+    ending = run::End::finished;
+    return run::Fault::none;
+  }
+
   void adoptSavefile() {
     while (const Savefile* file = saves.latest()) {
       const auto soundValue = file->trailer.find("soundResidue");
@@ -92,6 +133,14 @@ class LlRun {
         saves.reject("it fails the Jacobi check");
       }
     }
+    if (const Savefile* file = saves.latest()) {
+      pacer.meter().setEarlierSeconds(file->seconds);
+      safeThroughout = settings.llSafe && fieldOf(file->trailer, "safe") != 0;
+      if (settings.llSafe && !safeThroughout) {
+        say("note: {} ran to iteration {} without -llsafe, so its result will not claim that check", p,
+            file->iteration);
+      }
+    }
     if (settings.shift && *settings.shift % p != firstShift) { say("{} keeps its savefile's shift", p); }
   }
 
@@ -100,72 +149,44 @@ class LlRun {
     return file != nullptr ? Term{file->iteration, file->residue} : Term{};
   }
 
-  run::Fault advance(Engine& engine, u64 stopAt) {
-    const Term start = latest();
-    u64 k = start.k;
-    LlSequence term(engine, start, firstShift, settings.llSafe);
-    progress.start(k, k > 0 ? saves.latest()->seconds : 0);
-
-    while (k < stopAt) {
-      ++k;
-      term.step();
-      if (k == inject) {
-        inject.reset();
-        term.flip(settings.llSafe ? p / 2 : bitThatJacobiSees(term.snapshot()()));
-      }
-
-      const bool stopping = stopRequested();
-      const bool jacobiStarts = !stopping && k < stopAt && jacobiDue(k);
-      const bool saving = stopping || k == stopAt || jacobiStarts || progress.saveDue();
-      if (saving || progress.lineDue(k)) {
-        const bool withLine = k == stopAt || progress.lineDue(k);
-        if (const run::Fault fault = pause(k, term, saving, withLine); fault != run::Fault::none) { return fault; }
-      }
-      if (stopping) { throw Stopped(); }
-      if (jacobiStarts) { startJacobi(); }
-      if (jacobi.valid() && run::isReady(jacobi) && finishJacobi() != run::Fault::none) { return run::Fault::jacobi; }
-      progress.show(k);
-    }
-    return run::Fault::none;
-  }
-
   // Waits for the device and looks at its work, then saves it or prints a line or both.
-  run::Fault pause(u64 k, LlSequence& term, bool saving, bool withLine) {
-    const u64 res64 = term.res64();
-    const Stopwatch checking;
-    Snapshot value = saving ? term.snapshot() : nullptr;
+  run::Fault inspect(bool saving, bool withLine) {
+    const u64 res64 = term->res64();
+    const double start = pacer.meter().now();
+    Snapshot value = saving ? term->snapshot() : nullptr;
     const bool checked = saving && settings.llSafe;
     if (checked) {
       value = [taken = value()] { return taken; };
     }
     const bool wiped = res64 == 2 && p > 64 && k <= p - 3;
-    const run::Fault fault = recovery.inspect(!wiped && (!checked || term.confirms({k, value()})));
+    const run::Fault fault = recovery.inspect(!wiped && (!checked || term->confirms({k, value()})));
     if (fault != run::Fault::none) {
-      recovery.failedAt(k);
-      progress.line("EE", k, res64, recovery.roundOff());
+      pacer.line({"EE", res64, recovery.roundOff()});
       return fault;
     }
     if (checked) { recovery.progressed(k); }
     if (saving) { save(k, std::move(value)); }
-    if (withLine || stopRequested()) {
-      progress.line(checked ? "OK" : "LL", k, res64, recovery.roundOff(), checked ? checking.seconds() : 0,
-                    recovery.errorNote());
+    if (withLine) {
+      pacer.line({checked ? "OK" : "LL", res64, recovery.roundOff(), checked ? pacer.meter().now() - start : 0});
     }
     return run::Fault::none;
   }
 
   // Each savefile also holds the last term that passed the Jacobi check, so a rollback needs no older file.
-  void save(u64 k, Snapshot value) {
+  void save(u64 iteration, Snapshot value) {
     Savefile start;
-    start.iteration = k;
-    start.seconds = progress.totalSeconds(k);
-    start.trailer = {{"shift", toBig(firstShift)}, {"soundIteration", toBig(sound.k)}, {"soundResidue", sound.value}};
+    start.iteration = iteration;
+    start.seconds = pacer.meter().totalSeconds(iteration);
+    start.trailer = {{"shift", toBig(firstShift)},
+                     {"safe", safeThroughout ? 1 : 0},
+                     {"soundIteration", toBig(sound.k)},
+                     {"soundResidue", sound.value}};
     recovery.record(start);
     saves.write([file = std::move(start), value = std::move(value)]() mutable {
       file.residue = value();
       return std::move(file);
     });
-    progress.saved();
+    pacer.saved(iteration);
   }
 
   void saveSound() {
@@ -173,10 +194,10 @@ class LlRun {
     save(sound.k, [value = sound.value] { return value; });
   }
 
-  [[nodiscard]] bool jacobiDue(u64 k) const {
+  [[nodiscard]] bool isJacobiDue() const {
     if (jacobi.valid() || k > p - 3) { return false; }
     if (settings.jacobiStep != 0) { return k >= run::nextMultiple(sound.k, settings.jacobiStep); }
-    const double secondsUnchecked = progress.secondsPerIteration(k) * static_cast<double>(k - sound.k);
+    const double secondsUnchecked = pacer.meter().secondsPerPosition(k) * static_cast<double>(k - sound.k);
     return secondsUnchecked * JACOBI_CORE_SHARE > std::max(0.25, JACOBI_SECONDS_PER_BIT * static_cast<double>(p));
   }
 
@@ -190,7 +211,7 @@ class LlRun {
   }
 
   run::Fault finishJacobi() {
-    if (auto next = run::await(std::move(jacobi))) {
+    if (auto next = recovery.await(jacobi)) {
       say("{} Jacobi check passed at iteration {}", p, candidate.k);
       sound = std::move(candidate);
       afterSound = std::move(*next);
@@ -198,7 +219,8 @@ class LlRun {
       return run::Fault::none;
     }
     recovery.failedAt(candidate.k);
-    progress.line("EE", candidate.k, low64(candidate.value), recovery.roundOff(), 0, "Jacobi check");
+    pacer.line({candidate.k, candidate.k},
+               {.tag = "EE", .res64 = low64(candidate.value), .roundOff = recovery.roundOff(), .note = "Jacobi check"});
     saveSound();
     while (latest().k > sound.k) { saves.reject("it may hold the error that the Jacobi check found"); }
     return run::Fault::jacobi;
@@ -216,9 +238,17 @@ class LlRun {
   const run::RunSettings& settings;
   run::Recovery& recovery;
   run::Saves saves;
-  run::Progress progress;
+  run::Pacer pacer;
   std::optional<u64> inject;
+  bool safeThroughout;  // the sequence's own check has covered every step since s(0)
   u64 firstShift = 0;
+
+  u64 goal = 0;  // -iters lowers it
+  bool endsWithJacobi = true;
+  std::optional<run::End> ending;
+  u64 k = 0;
+  std::optional<LlSequence> term;  // s(k), in the attempt under way
+
   Term sound;      // the last term that passed the Jacobi check
   Term candidate;  // the one being checked
   mpz_class afterSound;
@@ -227,21 +257,27 @@ class LlRun {
 
 }  // namespace
 
-Result runLl(u64 exponent, const run::RunSettings& settings, run::Recovery& recovery) {
-  LlRun run(exponent, exponent - 2, settings, recovery);
+std::optional<Result> runLl(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+  LlJob job(task.exponent - 2, settings, recovery);
   // The last step is the host's, as part of the last Jacobi check: a zero from the device proves nothing.
-  run.runTo(exponent - 3, true);
+  if (!job.runTo(task.exponent - 3, true)) { return {}; }
   Result result;
   result.kind = TaskKind::ll;
-  result.prime = run.successor() == 0;
-  result.res64 = low64(run.successor());
-  result.shift = run.shift();
+  result.prime = job.successor() == 0;
+  result.res64 = low64(job.successor());
+  result.shift = job.shift();
+  result.llSafe = job.wasSafeThroughout();
+  sayVerdict(task, result);
   return result;
 }
 
-u64 llResidue(u64 exponent, u64 iterations, const run::RunSettings& settings, run::Recovery& recovery) {
-  return low64(
-      LlRun(exponent, iterations, settings, recovery).runTo(iterations, settings.inject && iterations <= exponent - 3));
+void reportLlResidues(const std::vector<u64>& iterations, const run::RunSettings& settings, run::Recovery& recovery,
+                      const ResidueListener& report) {
+  LlJob job(iterations.back(), settings, recovery);
+  for (const u64 iteration : iterations) {
+    const bool withJacobi = settings.inject && iteration <= recovery.exponent() - 3;
+    report(iteration, low64(job.runTo(iteration, withJacobi).value()));
+  }
 }
 
 }  // namespace gpuowl::primality

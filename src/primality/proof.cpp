@@ -1,14 +1,12 @@
 #include "primality/proof.h"
 
 #include "base/bigint.h"
-#include "base/errors.h"
-#include "base/files.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/patience.h"
+#include "base/stopwatch.h"
 #include "engine/powers.h"
 #include "formats/residue.h"
-#include "run/progress.h"
+#include "primality/proof_release.h"
 
 namespace gpuowl::primality {
 
@@ -176,7 +174,7 @@ class Prover {
     Reg ends = constant(engine, 1);
     Reg x = engine.load(residueAt(engine, first));
     for (u64 index = first + 1; index <= end; ++index) {
-      throwIfStopped();
+      engine.heed();
       multiply(engine, starts, x);
       x = engine.load(residueAt(engine, index));
       Reg padded = duplicate(engine, x);
@@ -196,12 +194,30 @@ class Prover {
   u64 repairsLeft;
 };
 
-// The file appears by a rename, which is what AutoPrimeNet watches for.
-// A full disk is waited out, as the end of the test may exist only in memory.
-void release(const std::filesystem::path& path, std::string_view content) {
-  keepTrying([&] { replaceFile(path, content); },
-             [](std::string_view error) { say("Warning: {}; will keep trying", error); },
-             [](auto /*waited*/) { return true; });
+// Whether `from`, squared `span` times, is the part's final residue.
+bool partHolds(Engine& engine, Reg from, u64 span, std::string_view content, const ProofHeader& header, int part,
+               Phase& phase) {
+  const std::string_view finalResidue = proofResidue(content, header, part, 0);
+  Challenges challenges(finalResidue, header.hashBits);
+
+  // The claim is always that `from`, squared proofSpan(level) times, is `to`.
+  Reg to = engine.load(fromBytes(finalResidue));
+  for (int level = 0; level < header.power; ++level) {
+    const std::string_view bytes = proofResidue(content, header, part, level + 1);
+    const u64 exponent = challenges.after(bytes);
+    Reg middle = engine.load(fromBytes(bytes));
+    if (proofSpan(span, level) % 2 == 1) { engine.square(to, 1); }
+    raise(engine, from, exponent);
+    multiply(engine, from, middle);
+    raise(engine, middle, exponent);
+    multiply(engine, to, middle);
+  }
+  for (u64 i = 0; i < proofSpan(span, header.power); ++i) {
+    squareRepeatedly(engine, from, 1);
+    phase.step();
+  }
+  const mpz_class value = engine.read(to);
+  return value != 0 && value == engine.read(from);
 }
 
 }  // namespace
@@ -216,39 +232,21 @@ std::optional<ProofSummary> makeProof(const Task& task, const mpz_class& finalRe
       say("Warning: too many residues of {} are bad for a proof of power {}", task.exponent, power);
       continue;
     }
-    const std::filesystem::path path = settings.proofDir / fmt::format("{}-{}.proof", task.exponent, power);
-    release(path, *content);
-    say("{} proof verified and written to {}", task.exponent, pathText(path));
+    releaseProof(settings, task.exponent, power, *content);
     return ProofSummary{power, toHex(md5(*content))};
   }
   return {};
 }
 
 bool proofHolds(Engine& engine, std::string_view content, const ProofHeader& header) {
-  const u64 finalSpan = proofSpan(header.exponent, header.power);
-  Phase phase(header.exponent, "verifying", finalSpan);
-  const std::string_view finalResidue = proofResidue(content, header, 0);
-  Challenges challenges(finalResidue, header.hashBits);
-
-  // The claim is always that `from`, squared proofSpan(level) times, is `to`.
-  Reg from = constant(engine, 3);
-  Reg to = engine.load(fromBytes(finalResidue));
-  for (int level = 0; level < header.power; ++level) {
-    const std::string_view bytes = proofResidue(content, header, level + 1);
-    const u64 exponent = challenges.after(bytes);
-    Reg middle = engine.load(fromBytes(bytes));
-    if (proofSpan(header.exponent, level) % 2 == 1) { engine.square(to, 1); }
-    raise(engine, from, exponent);
-    multiply(engine, from, middle);
-    raise(engine, middle, exponent);
-    multiply(engine, to, middle);
+  const u64 span = header.exponent / header.parts;
+  Phase phase(header.exponent, "verifying", header.parts * proofSpan(span, header.power));
+  for (int part = 0; part < header.parts; ++part) {
+    Reg from = part == 0 ? constant(engine, 3) : engine.load(fromBytes(proofResidue(content, header, part - 1, 0)));
+    if (part == 0) { squareRepeatedly(engine, from, header.exponent % header.parts); }
+    if (!partHolds(engine, std::move(from), span, content, header, part, phase)) { return false; }
   }
-  for (u64 i = 0; i < finalSpan; ++i) {
-    squareRepeatedly(engine, from, 1);
-    phase.step();
-  }
-  const mpz_class value = engine.read(to);
-  return value != 0 && value == engine.read(from);
+  return true;
 }
 
 }  // namespace gpuowl::primality

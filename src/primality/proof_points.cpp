@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr u64 MAX_LIST_BYTES = 1 << 16;
 constexpr u64 MAX_WAITING_BYTES = u64{256} << 20;
 // Building a proof holds a register for each power, and these besides.
 constexpr u64 EXTRA_REGISTERS = 2;
@@ -25,18 +26,45 @@ constexpr double MAX_RECOMPUTED_SHARE = 0.25;
 
 u64 residueFileBytes(u64 exponent) { return 4 + residueWordBytes(exponent); }
 
+fs::path folderList(const run::RunSettings& settings, u64 exponent) {
+  return run::saveFolder(settings, {SaveKind::prp, exponent}) / "proof-folders.txt";
+}
+
+fs::path residueFolderIn(const fs::path& root, u64 exponent) {
+  return (root / std::to_string(exponent) / "proof").lexically_normal();
+}
+
+// One to a line. A folder inside `settings.dir` is written relative to it,
+// so that the two can be moved together.
+void rememberFolders(const run::RunSettings& settings, u64 exponent, const std::vector<fs::path>& folders) try {
+  if (folders.size() == 1) { return; }
+  std::string text;
+  for (const fs::path& folder : folders) {
+    const fs::path whole = fs::absolute(folder).lexically_normal();
+    const fs::path inside = whole.lexically_relative(fs::absolute(settings.dir).lexically_normal());
+    text += pathText(inside.empty() || *inside.begin() == ".." ? whole : inside) + '\n';
+  }
+  const fs::path list = folderList(settings, exponent);
+  if (readPart(list, 0, MAX_LIST_BYTES) != text) { replaceFile(list, text); }
+} catch (const FileError& error) { say("Warning: {}; give -tmpDir again at each start", error.what()); }
+
+// A disk that is out of reach has no room and holds nothing, and the test goes on without it.
+template <typename Look>
+std::invoke_result_t<Look> orNothing(const Look& look) try {
+  return look();
+} catch (const FileError&) { return {}; }
+
 u64 roomForProof(const run::RunSettings& settings, u64 exponent) {
   const u64 forSavefiles = (settings.savefilesKept + 4) * residueFileBytes(exponent);
-  const u64 room = freeBytes(proofResidueFolder(settings, exponent)) + storedProofBytes(settings, exponent);
+  const fs::path folder = proofResidueFolders(settings, exponent).front();
+  const u64 room = orNothing([&] { return freeBytes(folder); }) + storedProofBytes(settings, exponent);
   return room - std::min(room, forSavefiles);
 }
 
-int affordablePower(const run::RunSettings& settings, const Engine& engine) {
-  const u64 exponent = engine.exponent();
+int affordablePower(const run::RunSettings& settings, u64 exponent, const EngineInfo& info) {
   const int wanted = wantedProofPower(settings, exponent);
   if (wanted == 0) { return 0; }
   const u64 room = roomForProof(settings, exponent);
-  const EngineInfo info = engine.info();
   int power = powerThatFits(exponent, wanted, room);
   if (power < wanted) {
     say("Warning: a proof of power {} needs {} of disk where {} is free; lowering the power", wanted,
@@ -64,9 +92,34 @@ std::vector<u64> proofPoints(u64 exponent, int power) {
   return points;
 }
 
-fs::path proofResidueFolder(const run::RunSettings& settings, u64 exponent) {
-  const fs::path& root = settings.tmpDir.empty() ? settings.dir : settings.tmpDir;
-  return (root / std::to_string(exponent) / "proof").lexically_normal();
+std::vector<fs::path> proofResidueFolders(const run::RunSettings& settings, u64 exponent) {
+  std::vector<fs::path> folders;
+  const auto add = [&](const fs::path& folder) {
+    const auto whole = [](const fs::path& path) { return fs::absolute(path).lexically_normal(); };
+    if (std::ranges::find(folders, whole(folder), whole) == folders.end()) { folders.push_back(folder); }
+  };
+  if (!settings.tmpDir.empty()) { add(residueFolderIn(settings.tmpDir, exponent)); }
+  const std::string list = readPart(folderList(settings, exponent), 0, MAX_LIST_BYTES);
+  for (const std::string_view line : split(list, '\n')) {
+    // These get removed in the end, so a line that names any other kind of folder is not believed.
+    const fs::path folder = (settings.dir / textPath(line)).lexically_normal();
+    if (folder == residueFolderIn(folder.parent_path().parent_path(), exponent)) { add(folder); }
+  }
+  add(residueFolderIn(settings.dir, exponent));
+  return folders;
+}
+
+void removeProofResidues(const run::RunSettings& settings, u64 exponent) {
+  for (const fs::path& folder : proofResidueFolders(settings, exponent)) {
+    try {
+      removePath(folder);
+      if (listFolder(folder.parent_path()).empty()) { removePath(folder.parent_path()); }
+    } catch (const FileError& error) { say("Warning: {}; those proof residues are no longer needed", error.what()); }
+  }
+}
+
+void forgetProofResidueFolders(const run::RunSettings& settings, u64 exponent) {
+  removePath(folderList(settings, exponent));
 }
 
 int wantedProofPower(const run::RunSettings& settings, u64 exponent) {
@@ -88,25 +141,35 @@ int powerThatFits(u64 exponent, int wanted, u64 bytes) {
 }
 
 u64 storedProofBytes(const run::RunSettings& settings, u64 exponent) {
-  return listFolder(proofResidueFolder(settings, exponent)).size() * residueFileBytes(exponent);
+  u64 files = 0;
+  for (const fs::path& folder : proofResidueFolders(settings, exponent)) {
+    files += orNothing([&] { return listFolder(folder).size(); });
+  }
+  return files * residueFileBytes(exponent);
 }
 
-ProofResidues::ProofResidues(const run::RunSettings& settings, const Engine& engine, u64 iteration,
+ProofResidues::ProofResidues(const run::RunSettings& settings, u64 p, const EngineInfo& device, u64 iteration,
                              run::Background& writer)
-    : exponent(engine.exponent()),
-      folder(proofResidueFolder(settings, exponent)),
+    : exponent(p),
+      folders(proofResidueFolders(settings, exponent)),
       background(writer),
-      power(affordablePower(settings, engine)) {
-  const int best = bestPower(iteration);
-  if (best < power) { say("{} lacks earlier residues for a proof of power {}", exponent, power); }
-  power = best;
-  points = proofPoints(exponent, power);
-  if (power > 0) {
-    say("{} proof of power {}, with {} in {}", exponent, power, bytesText(proofDiskBytes(exponent, power)),
-        pathText(folder));
-  } else {
-    say("{} runs without a proof", exponent);
+      power(affordablePower(settings, exponent, device)) {
+  if (const u64 missing = countMissing(power, iteration); missing > 0) {
+    std::string places;
+    for (const fs::path& folder : folders) { places += (places.empty() ? "" : " or ") + pathText(folder); }
+    say("Warning: {} lacks {} earlier residues for a proof of power {} in {}; if they are elsewhere, stop and name "
+        "that place with -tmpDir",
+        exponent, missing, power, places);
   }
+  power = bestPower(iteration);
+  points = proofPoints(exponent, power);
+  if (power == 0) {
+    say("{} runs without a proof", exponent);
+    return;
+  }
+  say("{} proof of power {}, with {} in {}", exponent, power, bytesText(proofDiskBytes(exponent, power)),
+      pathText(folders.front()));
+  rememberFolders(settings, exponent, folders);
 }
 
 ProofResidues::~ProofResidues() { background.wait(); }
@@ -128,9 +191,7 @@ int ProofResidues::bestPower(u64 iteration) const {
   int best = 0;
   double leastCost = INFINITY;
   for (int candidate = power; candidate > 0; --candidate) {
-    const auto missing = static_cast<double>(std::ranges::count_if(proofPoints(exponent, candidate), [&](u64 k) {
-      return k > 0 && k <= iteration && k < exponent && !waiting.contains(k) && !fileSize(folder / std::to_string(k));
-    }));
+    const auto missing = static_cast<double>(countMissing(candidate, iteration));
     const double cost = std::ldexp(missing + VERIFICATION_COST, -candidate);
     if (cost < leastCost && std::ldexp(missing, -candidate) <= MAX_RECOMPUTED_SHARE) {
       best = candidate;
@@ -140,9 +201,23 @@ int ProofResidues::bestPower(u64 iteration) const {
   return best;
 }
 
+u64 ProofResidues::countMissing(int ofPower, u64 iteration) const {
+  return std::ranges::count_if(proofPoints(exponent, ofPower), [&](u64 k) {
+    return k > 0 && k <= iteration && k < exponent && !waiting.contains(k) && !find(k);
+  });
+}
+
+std::optional<fs::path> ProofResidues::find(u64 iteration) const {
+  for (const fs::path& folder : folders) {
+    fs::path path = folder / std::to_string(iteration);
+    if (orNothing([&] { return fileSize(path); })) { return path; }
+  }
+  return {};
+}
+
 std::optional<mpz_class> ProofResidues::read(u64 iteration) const {
   if (const auto held = waiting.find(iteration); held != waiting.end()) { return held->second; }
-  const fs::path path = folder / std::to_string(iteration);
+  const fs::path path = find(iteration).value_or(folders.front() / std::to_string(iteration));
   try {
     if (!fileSize(path)) { throw InputError("it is missing"); }
     return decodeResidue(readPart(path, 0, residueFileBytes(exponent) + 1), exponent);
@@ -161,7 +236,7 @@ void ProofResidues::write(u64 iteration, mpz_class residue) {
 void ProofResidues::writeWaiting() {
   try {
     for (auto next = waiting.begin(); next != waiting.end(); next = waiting.erase(next)) {
-      replaceFile(folder / std::to_string(next->first), encodeResidue(next->second, exponent));
+      replaceFile(folders.front() / std::to_string(next->first), encodeResidue(next->second, exponent));
     }
   } catch (const FileError& error) {
     say("Warning: {}; the work goes on, and so do attempts to store it", error.what());

@@ -15,7 +15,11 @@ constexpr u64 proofSpan(u64 exponent, int times) { return ((exponent - 1) >> tim
 // The 2^power + 1 iterations of a proof in rising order, from 0 to the exponent. Those of a lower power are among them.
 std::vector<u64> proofPoints(u64 exponent, int power);
 
-std::filesystem::path proofResidueFolder(const run::RunSettings& settings, u64 exponent);
+// The folders that may hold a test's residues. New ones go into the first: that of -tmpDir, or else the one that an
+// earlier run used. The file proof-folders.txt beside the savefiles remembers them.
+std::vector<std::filesystem::path> proofResidueFolders(const run::RunSettings& settings, u64 exponent);
+void removeProofResidues(const run::RunSettings& settings, u64 exponent);
+void forgetProofResidueFolders(const run::RunSettings& settings, u64 exponent);
 
 // By -proof or by the exponent; 0 is no proof.
 int wantedProofPower(const run::RunSettings& settings, u64 exponent);
@@ -30,7 +34,8 @@ u64 storedProofBytes(const run::RunSettings& settings, u64 exponent);
 class ProofResidues : public run::Rider {
  public:
   // Takes the highest power that the wish, the disk and the device allow, given the residues up to `iteration`.
-  ProofResidues(const run::RunSettings& settings, const Engine& engine, u64 iteration, run::Background& writer);
+  ProofResidues(const run::RunSettings& settings, u64 p, const EngineInfo& device, u64 iteration,
+                run::Background& writer);
   ProofResidues(const ProofResidues&) = delete;
   ProofResidues& operator=(const ProofResidues&) = delete;
   ~ProofResidues() override;
@@ -49,10 +54,13 @@ class ProofResidues : public run::Rider {
   void write(u64 iteration, mpz_class residue);
 
  private:
+  // Of that power's points up to `iteration`, how many have no residue.
+  [[nodiscard]] u64 countMissing(int ofPower, u64 iteration) const;
+  [[nodiscard]] std::optional<std::filesystem::path> find(u64 iteration) const;
   void writeWaiting();
 
   u64 exponent;
-  std::filesystem::path folder;
+  std::vector<std::filesystem::path> folders;
   run::Background& background;
   int power;
   std::vector<u64> points;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "engine/powers.h"
 #include "primality/proof.h"
+#include "primality/verdict.h"
 
 namespace gpuowl::primality {
 
@@ -36,32 +37,49 @@ Result resultOf(const mpz_class& residue, int residueType, bool prime) {
   return result;
 }
 
-// The cofactor C = M / F passes when 3^(M - 1) = 3^(F - 1) modulo C, that is when F times their difference is 0 modulo
-// M. No Gerbicz check covers this short power, so it is computed twice.
-bool cofactorPasses(const mpz_class& fermat, const Task& task, run::Recovery& recovery) {
-  const mpz_class factors = productOfFactors(task);
-  mpz_class expected;
-  recovery.persist([&](Engine& engine) {
-    const auto compute = [&] { return engine.read(smallBasePower(engine, 3, factors - 1)); };
-    expected = compute();
-    return recovery.inspect(expected != 0 && expected == compute());
-  });
-  return reduce((fermat - expected) * factors, task.exponent) == 0;
+// With factors, types 1 and 2 are 3^(C - 1) and 3^((C - 1) / 2) modulo C, and 3 and 4 fall back to them.
+int residueTypeOf(const Task& task) {
+  if (task.knownFactors.empty()) { return task.residueType == 5 ? 1 : task.residueType; }
+  return task.residueType == 5 ? 5 : 2 - task.residueType % 2;
 }
 
-// Types 1 and 2 with factors are 3^(C - 1) and 3^((C - 1) / 2) modulo C; 3 and 4 fall back to them. They have no proof.
-Result runCofactorPower(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
-  const int type = task.residueType % 2 == 1 ? 1 : 2;
+// Types 2 and 4 end at R(p - 1).
+u64 squaringsOf(const Task& task) { return residueTypeOf(task) % 2 == 0 ? task.exponent - 1 : task.exponent; }
+
+std::optional<Result> runCofactorPower(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+  const int type = residueTypeOf(task);
   const mpz_class cofactor = mersenne(task.exponent) / productOfFactors(task);
   run::Chain chain{.label = "PRP", .bits = (cofactor - 1) / type};
   chain.length = mpz_sizeinbase(chain.bits.get_mpz_t(), 2) - 1;
   mpz_clrbit(chain.bits.get_mpz_t(), chain.length);  // the base stands for the top bit
   say("{} runs without a proof, as residue type {} of a cofactor has none", task.exponent, type);
 
-  run::Saves saves(settings, SaveKind::cofactor, task.exponent);
-  const mpz_class residue = run::runChain(chain, settings, saves, recovery) % cofactor;
-  return resultOf(residue, type, residue == 1 || (type == 2 && residue == cofactor - 1));
+  run::Saves saves(settings, prpSaveId(task));
+  const auto [end, power] = run::runChain(chain, settings, saves, recovery);
+  if (end != run::End::finished) { return {}; }
+  const mpz_class residue = power % cofactor;
+  const Result result = resultOf(residue, type, residue == 1 || (type == 2 && residue == cofactor - 1));
+  sayVerdict(task, result);
+  return result;
 }
+
+// The squarings of 3, with the residues for their proof.
+struct Squarings {
+  Squarings(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider* guest)
+      : saves(settings, prpSaveId(task)) {
+    const Savefile* file = saves.latest();
+    if (file != nullptr) { recovery.restore(*file); }
+    const u64 done = file != nullptr ? file->iteration : 0;
+    residues.emplace(settings, task.exponent, recovery.info(), done, saves.background());
+    run::Chain chain{.label = "PRP", .length = squaringsOf(task), .riders = {&*residues}};
+    if (guest != nullptr) { chain.riders.push_back(guest); }
+    reached = run::runChain(chain, settings, saves, recovery);
+  }
+
+  run::Saves saves;
+  std::optional<ProofResidues> residues;
+  run::ChainEnd reached;
+};
 
 }  // namespace
 
@@ -77,37 +95,50 @@ void checkKnownFactors(const Task& task) {
   if (mpz_sizeinbase(product.get_mpz_t(), 2) == task.exponent) { throw InputError("the factors leave no cofactor"); }
 }
 
-SaveKind prpSaveKind(const Task& task) {
-  return task.knownFactors.empty() || task.residueType == 5 ? SaveKind::prp : SaveKind::cofactor;
+bool squaresThree(const Task& task) { return task.knownFactors.empty() || task.residueType == 5; }
+
+run::SaveId prpSaveId(const Task& task) {
+  if (squaresThree(task)) { return {SaveKind::prp, task.exponent}; }
+  return {SaveKind::cofactor, task.exponent,
+          fmt::format("residue type {} over {}", residueTypeOf(task), productOfFactors(task).get_str())};
 }
 
 mpz_class fermatResidue(mpz_class finalResidue, u64 exponent) {
   return third(third(reduce(std::move(finalResidue), exponent), exponent), exponent);
 }
 
-Result runPrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider* guest) {
-  if (prpSaveKind(task) == SaveKind::cofactor) { return runCofactorPower(task, settings, recovery); }
-  const u64 p = task.exponent;
-  const int type = task.residueType == 5 && task.knownFactors.empty() ? 1 : task.residueType;
-  const bool halfPower = type == 2 || type == 4;  // these end at R(p - 1)
-
-  run::Saves saves(settings, SaveKind::prp, p);
-  const Savefile* file = saves.latest();
-  if (file != nullptr) { recovery.restore(*file); }
-  std::optional<ProofResidues> residues;
+// The cofactor C = M / F passes when 3^(M - 1) = 3^(F - 1) modulo C, that is when F times their difference is 0 modulo
+// M. No Gerbicz check covers this short power, so it is computed twice.
+bool passesFermat(const mpz_class& fermat, const Task& task, run::Recovery& recovery) {
+  if (task.knownFactors.empty()) { return fermat == 1; }
+  const mpz_class factors = productOfFactors(task);
+  mpz_class expected;
   recovery.persist([&](Engine& engine) {
-    residues.emplace(settings, engine, file != nullptr ? file->iteration : 0, saves.background());
-    return run::Fault::none;
+    const auto compute = [&] { return engine.read(smallBasePower(engine, 3, factors - 1)); };
+    expected = compute();
+    return recovery.inspect(expected != 0 && expected == compute());
   });
-  run::Chain chain{.label = "PRP", .length = halfPower ? p - 1 : p, .riders = {&*residues}};
-  if (guest != nullptr) { chain.riders.push_back(guest); }
-  const mpz_class last = run::runChain(chain, settings, saves, recovery);
+  return reduce((fermat - expected) * factors, task.exponent) == 0;
+}
 
-  const mpz_class finalResidue = halfPower ? reduce(last * last, p) : last;
+run::End advancePrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider& guest) {
+  return Squarings(task, settings, recovery, &guest).reached.end;
+}
+
+std::optional<Result> runPrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+  if (!squaresThree(task)) { return runCofactorPower(task, settings, recovery); }
+  Squarings squarings(task, settings, recovery, nullptr);
+  if (squarings.reached.end != run::End::finished) { return {}; }
+
+  const u64 p = task.exponent;
+  const int type = residueTypeOf(task);
+  const mpz_class& last = squarings.reached.residue;
+  const mpz_class finalResidue = squaringsOf(task) < p ? reduce(last * last, p) : last;
   const mpz_class fermat = fermatResidue(finalResidue, p);
-  const bool prime = type == 5 ? cofactorPasses(fermat, task, recovery) : fermat == 1;
-  Result result = resultOf(type == 2 ? third(last, p) : type == 3 || type == 4 ? last : fermat, type, prime);
-  result.proof = makeProof(task, finalResidue, *residues, settings, recovery);
+  const mpz_class residue = type == 2 ? third(last, p) : type == 3 || type == 4 ? last : fermat;
+  Result result = resultOf(residue, type, passesFermat(fermat, task, recovery));
+  sayVerdict(task, result);
+  result.proof = makeProof(task, finalResidue, *squarings.residues, settings, recovery);
   return result;
 }
 

@@ -1,6 +1,8 @@
 // Fermat tests to base 3 of a Mersenne number or its cofactor.
 #pragma once
 
+#include <optional>
+
 #include "run/chain.h"
 
 namespace gpuowl::primality {
@@ -8,11 +10,18 @@ namespace gpuowl::primality {
 // Throws InputError unless the known factors, together, divide the number and leave a cofactor.
 void checkKnownFactors(const Task& task);
 
-// Most tests square 3 and share PRPLL's savefiles. Residue types 1 to 4 of a cofactor need another exponent.
-SaveKind prpSaveKind(const Task& task);
+// Most tests square 3 and share PRPLL's savefiles. Residue types 1 to 4 of a cofactor raise 3 to another power.
+bool squaresThree(const Task& task);
+run::SaveId prpSaveId(const Task& task);
 
-// `guest` rides along a test whose kind of savefile is prp. Throws Stopped, once saved, after a stop request or -iters.
-Result runPrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider* guest = nullptr);
+// Says the verdict, and then makes the proof. Nothing after -iters. Throws Stopped, once saved.
+std::optional<Result> runPrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);
+
+// Runs the squarings of a test that squaresThree() with a guest riding along, and draws no conclusion.
+run::End advancePrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider& guest);
+
+// Whether the number, over its known factors, is a probable prime, given the type 1 residue of the whole number.
+bool passesFermat(const mpz_class& fermat, const Task& task, run::Recovery& recovery);
 
 // The type 1 residue 3^(M - 1), from R(p).
 mpz_class fermatResidue(mpz_class finalResidue, u64 exponent);

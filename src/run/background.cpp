@@ -8,28 +8,51 @@ namespace gpuowl::run {
 
 constexpr std::size_t MAX_PENDING_JOBS = 3;
 
+Background::Background()
+    : thread([this, log = currentLog()](const std::stop_token& stop) {
+        const LogScope scope(log);
+        serve(stop);
+      }) {}
+
 void Background::post(std::function<void()> job) {
   waitUntilPending(MAX_PENDING_JOBS - 1);
-  auto inTurn = [previous = jobs.empty() ? std::shared_future<void>() : jobs.back(), job = std::move(job)]() mutable {
-    // A future keeps its function alive, so let go of all that this one holds.
-    if (previous.valid()) { std::exchange(previous, {}).wait(); }
-    std::exchange(job, {})();
-  };
-  jobs.push_back(std::async(std::launch::async, withThisLog(std::move(inTurn))));
+  passOnFailure();
+  const std::scoped_lock lock(mutex);
+  pending.push_back(std::move(job));
+  changed.notify_all();
 }
 
-void Background::finish() { waitUntilPending(0); }
+void Background::finish() {
+  wait();
+  passOnFailure();
+}
 
-void Background::wait() const {
-  for (const auto& job : jobs) { job.wait(); }
+void Background::wait() { waitUntilPending(0); }
+
+void Background::serve(const std::stop_token& stop) {
+  std::unique_lock lock(mutex);
+  while (changed.wait(lock, stop, [this] { return !pending.empty(); })) {
+    std::function<void()> job = std::move(pending.front());
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      std::exchange(job, {})();  // all that it holds is gone before anyone learns that it is done
+    } catch (...) { thrown = std::current_exception(); }
+    lock.lock();
+    if (!failure) { failure = thrown; }
+    pending.pop_front();
+    changed.notify_all();
+  }
 }
 
 void Background::waitUntilPending(std::size_t count) {
-  while (jobs.size() > count) {
-    const auto oldest = jobs.front();
-    jobs.pop_front();
-    oldest.get();
-  }
+  std::unique_lock lock(mutex);
+  changed.wait(lock, [&] { return pending.size() <= count; });
+}
+
+void Background::passOnFailure() {
+  const std::scoped_lock lock(mutex);
+  if (failure) { std::rethrow_exception(std::exchange(failure, {})); }
 }
 
 }  // namespace gpuowl::run

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <future>
+#include <mutex>
 #include <thread>
 
 #include "base/stop.h"
@@ -22,32 +25,43 @@ auto detach(Work work) {
 }
 
 template <typename T>
-bool isReady(const std::future<T>& future) {
-  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+bool isReady(const std::future<T>& future, std::chrono::milliseconds patience = {}) {
+  return future.wait_for(patience) == std::future_status::ready;
 }
 
-// The future's value, or Stopped.
+constexpr std::chrono::milliseconds POLL_INTERVAL{50};
+
+// The future's value, or Stopped. Whoever holds a device uses Retries::await, which also lets go of it for a pause.
 template <typename T>
 T await(std::future<T> future) {
-  while (future.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) { throwIfStopped(); }
+  while (!isReady(future, POLL_INTERVAL)) { throwIfStopped(); }
   return future.get();
 }
 
 // Runs short jobs, such as writing a residue, one after the other behind the caller's back.
 class Background {
  public:
+  Background();
+  // Does the jobs that are left.
+  ~Background() { wait(); }
+
   // Waits while a few jobs are pending, as each holds a residue. Passes on what an earlier job threw.
   void post(std::function<void()> job);
   // Waits for all jobs, and passes on what one threw.
   void finish();
   // Only waits.
-  void wait() const;
-  ~Background() { wait(); }
+  void wait();
 
  private:
+  void serve(const std::stop_token& stop);
   void waitUntilPending(std::size_t count);
+  void passOnFailure();
 
-  std::deque<std::shared_future<void>> jobs;
+  std::mutex mutex;
+  std::condition_variable_any changed;
+  std::deque<std::function<void()>> pending;  // the first is the one that runs
+  std::exception_ptr failure;
+  std::jthread thread;  // last, so that it ends before what it uses
 };
 
 }  // namespace gpuowl::run

@@ -21,14 +21,6 @@ double share(u64 part, u64 whole) { return part >= whole ? 1 : static_cast<doubl
 
 }  // namespace
 
-double percent(u64 part, u64 whole) { return std::floor(10'000 * share(part, whole)) / 100; }
-
-std::string formatEta(double seconds) {
-  const i64 minutes = std::llround(seconds / 60);
-  const i64 days = minutes / (i64{24} * 60);
-  return fmt::format("{}{:02}:{:02}", days > 0 ? fmt::format("{}d ", days) : "", minutes / 60 % 24, minutes % 60);
-}
-
 Progress::Progress(std::string barLabel, u64 p, u64 totalIterations, const RunSettings& settings)
     : label(std::move(barLabel)),
       exponent(p),

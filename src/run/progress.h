@@ -6,24 +6,13 @@
 #include <string_view>
 
 #include "base/stopwatch.h"
+#include "formats/progress_line.h"
+#include "run/meter.h"
 #include "run/settings.h"
 
 namespace gpuowl::run {
 
-// The first multiple of `step` above `value`.
-constexpr u64 nextMultiple(u64 value, u64 step) { return (value / step + 1) * step; }
-
-// "04:19", or "3d 04:19".
-std::string formatEta(double seconds);
-
-// Rounded down to two decimals, and at most 100.
-double percent(u64 part, u64 whole);
-
-// Work that is done between the iterations.
-struct Effort {
-  u64 multiplications = 0;
-  double squarings = 0;  // that take as long
-};
+using formats::formatEta;
 
 class Progress {
  public:

@@ -6,85 +6,15 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
 
 namespace gpuowl::run {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-constexpr std::string_view UNVERIFIED = "unverified";
-
-// What stands between "<p>-" and the extension in one of PRPLL's names; empty for any other name.
-std::string stemOf(const fs::path& path, SaveKind kind, u64 exponent) {
-  const std::string name = pathText(path.filename());
-  const std::string prefix = fmt::format("{}-", exponent);
-  const std::string suffix = fmt::format(".{}", extensionOf(kind));
-  if (!name.starts_with(prefix) || !name.ends_with(suffix)) { return {}; }
-  std::string stem = name.substr(prefix.size(), name.size() - prefix.size() - suffix.size());
-  return stem == UNVERIFIED || isDigits(stem) ? stem : "";
-}
-
-std::string stemAt(u64 iteration) { return fmt::format("{:09}", iteration); }
-
-std::vector<fs::path> gpuowl6Files(const RunSettings& settings, SaveKind kind, u64 exponent) {
-  if (kind != SaveKind::prp && kind != SaveKind::ll) { return {}; }
-  std::vector<fs::path> paths;
-  for (const char* age : {"", "-old"}) {
-    const std::string name = fmt::format("{}{}{}.owl", exponent, age, kind == SaveKind::ll ? ".ll" : "");
-    const fs::path path = saveFolder(settings, SaveKind::prp, exponent) / name;
-    if (fileSize(path)) { paths.push_back(path); }
-  }
-  return paths;
-}
-
-SaveHeader readHeader(const fs::path& path, SaveKind kind, u64 exponent) {
-  const SaveHeader header = decodeSaveHeader(readPart(path, 0, MAX_SAVE_HEADER_BYTES));
-  if (header.kind != kind || header.exponent != exponent) { throw InputError("it belongs to another task"); }
-  // Other programs' checksums leave out the header, so the name is the only witness of the iteration.
-  const std::string stem = stemOf(path, kind, exponent);
-  if (isDigits(stem) && toWhole(stem) != header.iteration) {
-    throw InputError("its name and its header give different iterations");
-  }
-  return header;
-}
-
-void setAside(const fs::path& path, std::string_view reason) {
-  const fs::path aside = fs::path(path) += ".bad";
-  say("Warning: {}: {}; set aside as {}", pathText(path), reason, pathText(aside.filename()));
-  renameFile(path, aside);
-}
-
-}  // namespace
-
-fs::path saveFolder(const RunSettings& settings, SaveKind kind, u64 exponent) {
-  if (kind == SaveKind::stage1) { kind = SaveKind::pm1; }
-  const std::string name =
-      kind == SaveKind::prp ? std::to_string(exponent) : fmt::format("{}-{}", extensionOf(kind), exponent);
-  return (settings.dir / name).lexically_normal();
-}
-
-std::vector<SaveEntry> listSavefiles(const RunSettings& settings, SaveKind kind, u64 exponent) {
-  std::vector<fs::path> paths = gpuowl6Files(settings, kind, exponent);
-  for (const fs::path& path : listFolder(saveFolder(settings, kind, exponent))) {
-    if (!stemOf(path, kind, exponent).empty()) { paths.push_back(path); }
-  }
-  std::vector<SaveEntry> entries;
-  for (const fs::path& path : paths) {
-    try {
-      entries.push_back({path, readHeader(path, kind, exponent)});
-    } catch (const InputError&) { entries.push_back({path, {}}); }
-  }
-  // Of two at one iteration the unverified file is the later, as it may be part of the way into the next block.
-  std::ranges::stable_sort(entries, std::greater(), [&](const SaveEntry& entry) {
-    return std::pair(entry.header ? entry.header->iteration : UINT64_MAX, stemOf(entry.path, kind, exponent));
-  });
-  return entries;
-}
-
-Saves::Saves(RunSettings runSettings, SaveKind saveKind, u64 exponent)
-    : settings(std::move(runSettings)), kind(saveKind), p(exponent) {}
+Saves::Saves(RunSettings runSettings, SaveId saveId)
+    : settings(std::move(runSettings)),
+      id(std::move(saveId)),
+      folder(settings.dir.empty() ? fs::path() : saveFolder(settings, id)) {}
 
 const Savefile* Saves::latest() {
   jobs.finish();
@@ -93,19 +23,30 @@ const Savefile* Saves::latest() {
 }
 
 void Saves::loadNewest() {
-  for (const auto& [path, header] : listSavefiles(settings, kind, p)) {
-    const bool isUnverified = path == pathOf(UNVERIFIED);
-    if (isUnverified && unverifiedDropped) { continue; }
+  const bool lostEarlier = std::exchange(lostFiles, false);
+  for (const SaveEntry& entry : listSavefiles(settings, id)) {
+    const bool isUnverified = entry.path == pathOf(std::string(UNVERIFIED));
+    if ((isUnverified && unverifiedDropped) || foreign.contains(entry.path)) { continue; }
     try {
-      readHeader(path, kind, p);
-      const u64 limit = maxSavefileBytes(p);
-      if (fileSize(path) > limit) { throw InputError(fmt::format("it is above the limit of {} bytes", limit)); }
-      std::optional<State>& state = isUnverified ? unverified : verified;
-      state = {decodeSavefile(readPart(path, 0, limit)), path};
-      say("{} resumes from {}", p, pathText(path));
-      return;
-    } catch (const InputError& error) { setAside(path, error.what()); }
+      (isUnverified ? unverified : verified) = {readSavefile(entry.path, id), entry.path};
+      lostFiles = false;
+      return say("{} resumes from {}", id.exponent, pathText(entry.path));
+    } catch (const ForeignSavefile& error) {
+      say("note: {}: {}; it is left alone", pathText(entry.path), error.what());
+      foreign.insert(entry.path);
+      lostFiles = true;
+    } catch (const InputError& error) { setAside(entry.path, error.what()); }
   }
+  if (std::exchange(lostFiles, false) || lostEarlier) {
+    say("Warning: {} has no savefile left to go on from, and starts from 0", id.exponent);
+  }
+}
+
+void Saves::setAside(const fs::path& path, std::string_view reason) {
+  const fs::path aside = fs::path(path) += ".bad";
+  say("Warning: {}: {}; set aside as {}", pathText(path), reason, pathText(aside.filename()));
+  renameFile(path, aside);
+  lostFiles = true;
 }
 
 void Saves::reject(std::string_view reason) {
@@ -124,12 +65,11 @@ void Saves::dropUnverified() {
 void Saves::post(std::function<Savefile()> make, bool isVerified) {
   jobs.post([this, make = std::move(make), isVerified] {
     Savefile file = make();
-    file.kind = kind;
-    file.exponent = p;
-    const fs::path path = pathOf(isVerified ? stemAt(file.iteration) : UNVERIFIED);
+    file.kind = id.kind;
+    file.exponent = id.exponent;
+    const fs::path path = pathOf(isVerified ? fmt::format("{:09}", file.iteration) : std::string(UNVERIFIED));
     unverified.reset();
-    std::optional<State>& state = isVerified ? verified : unverified;
-    state = {std::move(file), path};
+    (isVerified ? verified : unverified) = {std::move(file), path};
     try {
       store();
     } catch (const FileError& error) {
@@ -146,20 +86,46 @@ void Saves::flush() {
 void Saves::store() {
   if (settings.dir.empty()) { return; }
   unstored = true;
+  claimSaveFolder(settings, id);
   replaceFile(newest()->path, encodeSavefile(newest()->file));
   unstored = false;
   if (unverified) { return; }
 
   u64 kept = 0;
-  for (const auto& [path, header] : listSavefiles(settings, kind, p)) {
+  for (const auto& [path, header, isForeign] : listSavefiles(settings, id)) {
     if (!header) { continue; }
-    const bool abandoned = path == pathOf(UNVERIFIED) || header->iteration > verified->file.iteration;
+    const bool abandoned = path == pathOf(std::string(UNVERIFIED)) || header->iteration > verified->file.iteration;
     if (abandoned || (++kept > settings.savefilesKept && path != verified->path)) { removePath(path); }
   }
 }
 
-fs::path Saves::pathOf(std::string_view stem) const {
-  return saveFolder(settings, kind, p) / fmt::format("{}-{}.{}", p, stem, extensionOf(kind));
+fs::path Saves::pathOf(std::string stem) const {
+  const auto path = [&] { return folder / fmt::format("{}-{}.{}", id.exponent, stem, extensionOf(id.kind)); };
+  // One more leading zero keeps a foreign file of the same iteration from being overwritten.
+  while (stem != UNVERIFIED && foreign.contains(path())) { stem.insert(0, "0"); }
+  return path();
+}
+
+void claimSaveFolder(const RunSettings& settings, const SaveId& id) {
+  if (id.owner.empty()) { return; }
+  const fs::path file = saveFolder(settings, id) / OWNER_FILE;
+  if (fileSize(file).value_or(0) == 0) { replaceFile(file, id.owner + '\n'); }
+}
+
+void removeSavefiles(const RunSettings& settings, const SaveId& id) {
+  for (const SaveEntry& entry : listSavefiles(settings, id)) {
+    if (!entry.foreign) { removePath(entry.path); }
+  }
+}
+
+void tidySaveFolder(const RunSettings& settings, const SaveId& id) {
+  const fs::path folder = saveFolder(settings, id);
+  for (const fs::path& path : listFolder(folder)) {
+    if (path.extension() == ".bad" || path.extension() == ".new") { removePath(path); }
+  }
+  if (std::ranges::all_of(listFolder(folder), [](const fs::path& path) { return path.filename() == OWNER_FILE; })) {
+    removePath(folder);
+  }
 }
 
 }  // namespace gpuowl::run

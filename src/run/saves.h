@@ -1,36 +1,24 @@
-// One task's folder of savefiles: finding the newest good one, and writing new ones off the device's critical path.
+// One run's savefiles: finding the newest good one, and writing new ones off the device's critical path.
 #pragma once
 
 #include <functional>
 #include <optional>
-#include <vector>
+#include <set>
 
-#include "formats/savefile.h"
 #include "run/background.h"
-#include "run/settings.h"
+#include "run/save_folder.h"
 
 namespace gpuowl::run {
-
-// <p>/ for PRP, otherwise ll-<p>/, cert-<p>/ and so on.
-std::filesystem::path saveFolder(const RunSettings& settings, SaveKind kind, u64 exponent);
-
-struct SaveEntry {
-  std::filesystem::path path;
-  std::optional<SaveHeader> header;  // nothing when it is unreadable or another task's
-};
-
-// Ours and other programs', by falling iteration after the unreadable ones. Reads only header lines.
-std::vector<SaveEntry> listSavefiles(const RunSettings& settings, SaveKind kind, u64 exponent);
 
 class Saves {
  public:
   // With an empty `settings.dir` nothing is read or written, and the state lives in memory alone.
-  Saves(RunSettings runSettings, SaveKind saveKind, u64 exponent);
+  Saves(RunSettings runSettings, SaveId saveId);
 
-  [[nodiscard]] u64 exponent() const { return p; }
+  [[nodiscard]] u64 exponent() const { return id.exponent; }
 
   // The state to go on from: the one written last, or else the newest on disk; null when there is none. Damaged files
-  // are named and set aside. Valid until the next call of any other member.
+  // are named and set aside, and foreign ones only named. Valid until the next call of any other member.
   const Savefile* latest();
   // Sets that state's file aside, with `reason` in the log, so that latest() gives the one before.
   void reject(std::string_view reason);
@@ -57,17 +45,28 @@ class Saves {
   void post(std::function<Savefile()> make, bool isVerified);
   void store();
   void loadNewest();
+  void setAside(const std::filesystem::path& path, std::string_view reason);
   std::optional<State>& newest() { return unverified ? unverified : verified; }
-  [[nodiscard]] std::filesystem::path pathOf(std::string_view stem) const;
+  [[nodiscard]] std::filesystem::path pathOf(std::string stem) const;
 
   RunSettings settings;
-  SaveKind kind;
-  u64 p;
+  SaveId id;
+  std::filesystem::path folder;
   std::optional<State> verified;
   std::optional<State> unverified;  // later than `verified`
+  std::set<std::filesystem::path> foreign;
   bool unverifiedDropped = false;
-  bool unstored = false;  // the newest state is in memory only
-  Background jobs;        // last, so that it ends before what its jobs use
+  bool lostFiles = false;  // since the last state was found
+  bool unstored = false;   // the newest state is in memory only
+  Background jobs;         // last, so that it ends before what its jobs use
 };
+
+// Makes the folder and writes its owner down, unless that is done.
+void claimSaveFolder(const RunSettings& settings, const SaveId& id);
+// Foreign ones stay.
+void removeSavefiles(const RunSettings& settings, const SaveId& id);
+// Once the work is over: removes files that were set aside or half written, and then the folder if nothing else is
+// left.
+void tidySaveFolder(const RunSettings& settings, const SaveId& id);
 
 }  // namespace gpuowl::run

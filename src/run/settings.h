@@ -12,6 +12,11 @@ constexpr int MAX_PROOF_POWER = 13;
 constexpr u64 MIN_BLOCK = 50;  // enough squarings to spread any error over the low 64 bits
 constexpr u64 MAX_BLOCK = 10'000;
 
+enum class Stage2Method { fastest, pairing, polynomial };
+
+class Supervisor;
+Supervisor* plainSupervisor();
+
 struct RunSettings {
   std::filesystem::path dir = ".";           // holds each task's folder of savefiles, and M<p>.cert
   std::filesystem::path proofDir = "proof";  // verified proofs go here
@@ -25,11 +30,15 @@ struct RunSettings {
   bool llSafe = false;            // -llsafe
   u64 jacobiStep = 0;             // -jacobi; 0 goes by the time that a check takes
   std::optional<u64> inject;      // -inject
+  Stage2Method stage2 = Stage2Method::fastest;  // -stage2
 
   double saveSeconds = 300;        // the longest time between two savefiles
   u64 savefilesKept = 4;           // -save, at least 1
   bool keepFiles = false;          // -noclean
   bool keepProofResidues = false;  // -keep proof
+
+  double retrySeconds = 1;  // the first wait for a device that is lost or full; each next one doubles
+  Supervisor* supervisor = plainSupervisor();  // the worker's; never null
 };
 
 }  // namespace gpuowl::run

@@ -5,14 +5,11 @@
 
 #include "base/errors.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "factor/pm1/pm1.h"
 #include "formats/work_line.h"
 #include "primality/cert.h"
-#include "primality/ll.h"
-#include "primality/proof_points.h"
-#include "primality/prp.h"
+#include "primality/test.h"
 
 namespace gpuowl::work {
 
@@ -21,91 +18,33 @@ using run::RunSettings;
 
 namespace {
 
-void announce(const Task& task, const Result& result) {
-  const std::string number =
-      fmt::format("{}2^{} - 1", task.knownFactors.empty() ? "" : "the cofactor of ", task.exponent);
-  if (!result.prime) { return say("{} is composite, res64 {:016x}", number, result.res64); }
-  const std::string news = fmt::format("*** {} IS {}! The savefiles are kept. ***", number,
-                                       task.kind == TaskKind::ll ? "PRIME" : "A PROBABLE PRIME");
-  const std::string rule(news.size(), '*');
-  for (const std::string& line : {rule, news, rule}) { logLine(line); }
+// A test, Cert work or P-1.
+run::Outcome runOnEngine(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.exponent;
+  run::Recovery recovery(equipment.engines(squarings), task.exponent, settings);
+  const auto runStep = factor::needsPm1(task, settings) ? factor::runPm1 : primality::runTest;
+  return run::untilStopped(recovery, [&] { return runStep(task, settings, recovery); });
 }
 
-void removeIfEmpty(const fs::path& folder) {
-  if (listFolder(folder).empty()) { removePath(folder); }
-}
-
-run::Outcome runTest(const Task& task, const RunSettings& settings, const Equipment& equipment) {
-  run::Recovery recovery(equipment.engines(task.exponent));
-  if (factor::needsPm1(task, settings)) { return factor::runPm1(task, settings, recovery); }
-  Result result = task.kind == TaskKind::ll ? primality::runLl(task.exponent, settings, recovery)
-                                            : primality::runPrp(task, settings, recovery);
-  recovery.describe(result);
-  announce(task, result);
-  return {std::move(result), {}};
-}
-
-run::Outcome runPm1(const Task& task, const RunSettings& settings, const Equipment& equipment) {
-  run::Recovery recovery(equipment.engines(task.exponent));
-  return factor::runPm1(task, settings, recovery);
-}
-
-run::Outcome runCert(const Task& task, const RunSettings& settings, const Equipment& equipment) {
-  run::Recovery recovery(equipment.engines(task.squarings));
-  Result result = primality::runCert(task, settings, recovery);
-  recovery.describe(result);
-  return {std::move(result), {}};
-}
-
-void checkFactorsAndBounds(const Task& task, const RunSettings& /*settings*/) {
-  primality::checkKnownFactors(task);
+void checkTestAndPm1(const Task& task, const RunSettings& settings) {
+  primality::checkTest(task, settings);
   factor::checkBounds(task);
 }
 
-void checkCert(const Task& task, const RunSettings& settings) {
-  primality::checkCertStartFile(settings, task.exponent);
-}
-
-void removeChainFiles(const Task& task, const RunSettings& settings) {
-  if (settings.keepFiles) { return; }
-  const SaveKind kind = primality::saveKindOf(task);
-  const fs::path folder = run::saveFolder(settings, kind, task.exponent);
-  const fs::path residues = primality::proofResidueFolder(settings, task.exponent);
-  for (const run::SaveEntry& entry : run::listSavefiles(settings, kind, task.exponent)) { removePath(entry.path); }
-  for (const fs::path& path : listFolder(folder)) {
-    if (path.extension() == ".bad" || path.extension() == ".new") { removePath(path); }
-  }
-  if (kind == SaveKind::prp && !settings.keepProofResidues) {
-    removePath(residues);
-    removeIfEmpty(residues.parent_path());
-  }
-  removeIfEmpty(folder);
-}
-
-void cleanUpTest(const Task& task, const Result& result, const RunSettings& settings) {
+void cleanUpTestAndPm1(const Task& task, const Result& result, const RunSettings& settings) {
   factor::cleanUpPm1(task, result, settings);
-  if (endsTask(task, result) && !result.prime) { removeChainFiles(task, settings); }
+  primality::cleanUpTest(task, result, settings);
 }
 
-void cleanUpCert(const Task& task, const Result& /*result*/, const RunSettings& settings) {
-  removePath(primality::certStartFile(settings, task.exponent));
-  removeChainFiles(task, settings);
-}
-
-fs::path saveFolderOf(const Task& task, const RunSettings& settings) {
-  return run::saveFolder(settings, primality::saveKindOf(task), task.exponent);
+std::vector<fs::path> pm1Files(const Task& task, const RunSettings& settings) {
+  return {run::saveFolder(settings, factor::pm1SaveId(task))};
 }
 
 std::vector<fs::path> testFiles(const Task& task, const RunSettings& settings) {
-  std::vector<fs::path> paths{saveFolderOf(task, settings)};
-  if (task.testsSaved > 0) { paths.push_back(run::saveFolder(settings, SaveKind::pm1, task.exponent)); }
+  std::vector<fs::path> paths{run::saveFolder(settings, primality::saveIdOf(task, settings))};
+  if (task.testsSaved > 0) { paths.push_back(pm1Files(task, settings).front()); }
+  if (task.kind == TaskKind::cert) { paths.push_back(primality::certStartFile(settings, task.exponent)); }
   return paths;
-}
-
-std::vector<fs::path> pm1Files(const Task& task, const RunSettings& settings) { return {saveFolderOf(task, settings)}; }
-
-std::vector<fs::path> certFiles(const Task& task, const RunSettings& settings) {
-  return {saveFolderOf(task, settings), primality::certStartFile(settings, task.exponent)};
 }
 
 // The functions of kinds.h, for one kind.
@@ -119,10 +58,11 @@ struct WorkKind {
 };
 
 constexpr std::array KINDS{
-    WorkKind{TaskKind::prp, checkFactorsAndBounds, runTest, cleanUpTest, primality::taskState, testFiles},
-    WorkKind{TaskKind::ll, checkFactorsAndBounds, runTest, cleanUpTest, primality::taskState, testFiles},
-    WorkKind{TaskKind::pm1, checkFactorsAndBounds, runPm1, factor::cleanUpPm1, primality::taskState, pm1Files},
-    WorkKind{TaskKind::cert, checkCert, runCert, cleanUpCert, primality::taskState, certFiles},
+    WorkKind{TaskKind::prp, checkTestAndPm1, runOnEngine, cleanUpTestAndPm1, factor::stateWithPm1, testFiles},
+    WorkKind{TaskKind::ll, checkTestAndPm1, runOnEngine, cleanUpTestAndPm1, factor::stateWithPm1, testFiles},
+    WorkKind{TaskKind::pm1, checkTestAndPm1, runOnEngine, factor::cleanUpPm1, factor::stateWithPm1, pm1Files},
+    WorkKind{TaskKind::cert, primality::checkTest, runOnEngine, primality::cleanUpTest, primality::taskState,
+             testFiles},
 };
 
 const WorkKind& kindOf(const Task& task) {
@@ -152,7 +92,7 @@ run::Outcome runTask(const Task& task, const RunSettings& settings, const Equipm
   checkTask(task, settings);
   try {
     return kindOf(task).run(task, settings, equipment);
-  } catch (const Stopped&) { return {}; }
+  } catch (const Stopped&) { return {}; }  // while plans were timed
 }
 
 run::Outcome runTask(const Task& task, const RunSettings& settings, EngineSource& engines) {

@@ -17,23 +17,29 @@ TEST(Stage1Exponent, IsTwiceTheExponentTimesTheLcmUpToB1) {
   }
 }
 
+using Factors = std::vector<mpz_class>;
+
 // 2^29 - 1 is 233 * 1103 * 2089.
 TEST(Divisor, LeavesOutKnownFactors) {
-  EXPECT_EQ(findDivisor(29, {}, 233 * 1103 * 5, {10, 10}), 233 * 1103);
-  EXPECT_EQ(findDivisor(29, {233}, 233 * 1103 * 5, {10, 10}), 1103);
-  EXPECT_FALSE(findDivisor(29, {233}, 233 * 5, {10, 10}));
+  EXPECT_EQ(findFactors(29, {}, 233 * 1103 * 5, {10, 10}), (Factors{233, 1103}));
+  EXPECT_EQ(findFactors(29, {233}, 233 * 1103 * 5, {10, 10}), Factors{1103});
+  EXPECT_EQ(findFactors(29, {233}, 233 * 5, {10, 10}), Factors());
 }
 
 TEST(Divisor, SeparatesFactorsThatComeAllAtOnce) {
   for (const u64 p : {11, 23, 29, 37, 41, 43, 47, 53, 59, 67, 71, 73}) {
-    const mpz_class divisor = findDivisor(p, {}, 0, {3000, 100'000}).value_or(1);
-    EXPECT_TRUE(divisor > 1 && divisor < mersenne(p) && mersenne(p) % divisor == 0) << p;
+    mpz_class product = 1;
+    for (const mpz_class& factor : findFactors(p, {}, 0, {3000, 100'000})) {
+      EXPECT_NE(mpz_probab_prime_p(factor.get_mpz_t(), 25), 0) << p;
+      product *= factor;
+    }
+    EXPECT_EQ(product, mersenne(p));
   }
 }
 
 TEST(Divisor, IsNeverTheWholeNumber) {
-  for (const u64 p : {3, 5, 13, 31, 61, 9697}) { EXPECT_FALSE(findDivisor(p, {}, 0, {3000, 3000})) << p; }
-  EXPECT_FALSE(findDivisor(11, {23}, 0, {100, 100}));
+  for (const u64 p : {3, 5, 13, 31, 61, 9697}) { EXPECT_EQ(findFactors(p, {}, 0, {3000, 3000}), Factors()) << p; }
+  EXPECT_EQ(findFactors(11, {23}, 0, {100, 100}), Factors());
 }
 
 }  // namespace gpuowl::factor

@@ -37,7 +37,7 @@ class Pm1 : public TaskTest {
   Result complete(const Task& task, EngineSource& engines) { return attempt(task, engines).value(); }
   Result complete(const Task& task) { return complete(task, *gmpEngines(task.exponent)); }
 
-  Pm1State state(u64 p) { return toPm1State(*run::Saves(settings, SaveKind::pm1, p).latest()); }
+  Pm1State state(u64 p) { return toPm1State(*run::Saves(settings, {SaveKind::pm1, p}).latest()); }
 
   static mpz_class stage1(u64 p, u64 b1) { return powerMod(3, stage1Exponent(p, 0, b1), mersenne(p)); }
 
@@ -83,7 +83,7 @@ TEST_F(Pm1, LeavesOutKnownFactors) {
 }
 
 TEST_F(Pm1, ReportsOnlyProperFactorsOfTinyNumbers) {
-  EXPECT_EQ(complete(pm1(11, 100, 1000)).factors, Factors{23});
+  EXPECT_EQ(complete(pm1(11, 100, 1000)).factors, (Factors{23, 89}));
   for (const u64 p : {3, 7, 13}) { EXPECT_EQ(complete(pm1(p, 100, 1000)).factors, Factors()); }
 }
 
@@ -111,7 +111,7 @@ TEST_F(Pm1, ExtendsEitherBoundWithoutStartingOver) {
   EXPECT_EQ(complete(pm1(263, 3527, 10'000), engines).factors, Factors{23671});
   EXPECT_LT(engines.squarings, 3000);  // of 5071 from the start
   EXPECT_EQ(state(263).stage1, powerMod(stage1(263, 3527), 2, mersenne(263)));
-  EXPECT_EQ(complete(pm1(263, 3527, 16'477)).factors, Factors{mpz_class("321269073670148767")});
+  EXPECT_EQ(complete(pm1(263, 3527, 16'477)).factors, (Factors{23671, mpz_class("13572264529177")}));
   EXPECT_TRUE(said("P2 from 10000 to 16477"));
   EXPECT_EQ(complete(pm1(263, 100, 200)).b2, 16'477);
 }

@@ -22,8 +22,8 @@ TEST(ProofFile, IsReadAsItIsWritten) {
   const ProofHeader header = decode(content);
   EXPECT_EQ(header.factors, (std::vector<mpz_class>{233, 1103}));
   EXPECT_EQ(encodeProofHeader(header), HEADER);
-  EXPECT_EQ(proofResidue(content, header, 0), "BBBB");
-  EXPECT_EQ(proofResidue(content, header, 2), "2222");
+  EXPECT_EQ(proofResidue(content, header, 0, 0), "BBBB");
+  EXPECT_EQ(proofResidue(content, header, 0, 2), "2222");
   EXPECT_EQ(decode(changed("NUMBER", "BASE=3\nNUMBER")).exponent, 29);
 }
 

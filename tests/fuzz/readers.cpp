@@ -17,6 +17,7 @@
 #include "formats/text_file.h"
 #include "formats/work_line.h"
 #include "plan/fit.h"
+#include "primality/verify.h"
 #include "run/saves.h"
 #include "tune/store.h"
 #include "work/kinds.h"
@@ -98,7 +99,7 @@ void resumeFrom(const Savefile& file) {
   settings.proofPower = 0;
   removePath(settings.dir);
   const std::string name = fmt::format("{}-{:09}.{}", file.exponent, file.iteration, extensionOf(file.kind));
-  replaceFile(run::saveFolder(settings, file.kind, file.exponent) / name, encodeSavefile(file));
+  replaceFile(run::saveFolder(settings, {file.kind, file.exponent}) / name, encodeSavefile(file));
   try {
     run::Outcome outcome = work::runTask(task, settings, *gmpEngines(task.exponent));
     if (outcome.pending.valid()) { outcome.pending.get(); }
@@ -127,9 +128,9 @@ void readSavefile(std::string_view content) {
 void readProof(std::string_view content) {
   mayRefuse([&] { decodeResidue(content, SMALL_EXPONENT); });
   replaceFile("input.proof", content);
-  const u64 exponent = work::proofExponent("input.proof");
+  const u64 exponent = primality::proofExponent("input.proof");
   expect(content.size() > 2 * residueBytes(exponent));
-  if (exponent <= SMALL_EXPONENT) { work::verifyProofFile("input.proof", *gmpEngines(exponent)); }
+  if (exponent <= SMALL_EXPONENT) { primality::verifyProofFile("input.proof", {}, *gmpEngines(exponent)); }
 }
 
 // What we wrote ourselves and read back.

@@ -13,7 +13,7 @@
 
 namespace gpuowl {
 
-enum class Damage { flipBit, stuckBit, zeros, noise, roundOff, stall, deviceError };
+enum class Damage { flipBit, stuckBit, zeros, noise, roundOff, stall, deviceError, lost, memory };
 
 // Every squaring, multiplication, load, copy and read is one operation. They are numbered from 1, across engines.
 class FaultyEngines : public EngineSource {
@@ -99,7 +99,9 @@ class FaultyEngines : public EngineSource {
       if (!broken && !source.faultsAt.contains(operation)) { return value; }
       ++source.faults;
       switch (source.damage) {
-        case Damage::deviceError: throw DeviceError("the device is lost");
+        case Damage::deviceError: throw DeviceError("the device has failed");
+        case Damage::lost: throw DeviceLost("the device is lost");
+        case Damage::memory: throw OutOfDeviceMemory("the device is full");
         case Damage::stuckBit: return (value >> (p / 2)) == 0 ? value : reduce(value | (mpz_class(1) << (p - 9)), p);
         case Damage::zeros: return 0;
         case Damage::noise: return reduce(source.random.get_z_bits(p), p);

@@ -83,7 +83,7 @@ TEST_F(Faults, SafeLlSurvivesAFaultInEveryOperation) {
 TEST_F(Faults, SafeLlNoticesAnEngineThatNeverSubtracts) {
   settings.llSafe = true;
   FaultyEngines engines(1277);
-  engines.losesAddends = true;
+  engines.onOperation = [&, opened = openingOperations()](u64 operation) { engines.losesAddends = operation > opened; };
   const Result result = finish(ll(1277), engines);
   EXPECT_EQ(result.res64, low64(llTerm(1277, 1275)));
   EXPECT_EQ(result.errors.gerbicz, 2);

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "formats/residue.h"
+#include "primality/test.h"
 #include "run/task_test.h"
 
 namespace gpuowl::run {
@@ -62,12 +63,12 @@ TEST_F(Saving, AStopOnASlowDeviceDoesNotWaitForTheEndOfTheBlock) {
   settings.block = MAX_BLOCK;
   FaultyEngines slow(9697);
   slow.onOperation = [](u64 operation) {
-    if (operation != 100) { return; }
+    if (operation != 120) { return; }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     requestStop();
   };
   EXPECT_FALSE(run(prp(9697), slow));
-  EXPECT_LT(slow.operations, 120);
+  EXPECT_LT(slow.operations, 140);
   EXPECT_GT(fieldOf(savefile("9697/9697-unverified.prp").trailer, "ahead"), 90);
 }
 
@@ -180,7 +181,8 @@ TEST_F(Saving, APrimeResumedJustBeforeItsEndIsAnnouncedAndKeepsItsSavefiles) {
     const Result result = finish(task);
     EXPECT_TRUE(result.prime);
     work::cleanUp(task, result, settings);
-    EXPECT_GE(primality::taskState(task, settings).iteration, task.exponent - 100);
+    EXPECT_GE(listSavefiles(settings, primality::saveIdOf(task, settings)).at(0).header->iteration,
+              task.exponent - 100);
   }
   EXPECT_TRUE(said("*** 2^607 - 1 IS PRIME"));
   EXPECT_TRUE(said("*** 2^1279 - 1 IS A PROBABLE PRIME"));

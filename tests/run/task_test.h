@@ -6,7 +6,9 @@
 #include "base/hash.h"
 #include "base/sandbox.h"
 #include "engine/gmp_engine.h"
+#include "engine/known_answer.h"
 #include "formats/savefile.h"
+#include "primality/verify.h"
 #include "run/faulty_engine.h"
 #include "work/kinds.h"
 
@@ -34,8 +36,17 @@ inline mpz_class llTerm(u64 p, u64 k) {
   return s;
 }
 
+// Those of the known-answer check with which an engine is opened.
+inline u64 openingOperations() {
+  FaultyEngines engines(127);
+  givesKnownAnswer(*engines.open(), Depth::full);
+  return engines.operations;
+}
+
 class TaskTest : public Sandbox {
  protected:
+  TaskTest() { settings.retrySeconds = 0; }
+
   std::optional<Result> run(const Task& task, EngineSource& engines) {
     return work::runTask(task, settings, engines).result;
   }
@@ -53,7 +64,7 @@ class TaskTest : public Sandbox {
   // As a signal does. The task may still finish, when little was left.
   std::optional<Result> runUntilOperation(const Task& task, u64 last) {
     FaultyEngines engines(task.exponent);
-    engines.onOperation = [last](u64 operation) {
+    engines.onOperation = [last = last + openingOperations()](u64 operation) {
       if (operation == last) { requestStop(); }
     };
     auto result = run(task, engines);
@@ -63,7 +74,8 @@ class TaskTest : public Sandbox {
 
   bool proofIsValid(u64 exponent, const Result& result) {
     const std::string path = fmt::format("proof/{}-{}.proof", exponent, result.proof.value().power);
-    return toHex(md5(get(path))) == result.proof->md5 && work::verifyProofFile(path, *gmpEngines(exponent)).value();
+    return toHex(md5(get(path))) == result.proof->md5 &&
+           primality::verifyProofFile(path, settings, *gmpEngines(exponent));
   }
 
   [[nodiscard]] Savefile savefile(const std::string& path) const { return decodeSavefile(get(path)); }

@@ -5,7 +5,7 @@
 #include "base/bigint.h"
 #include "base/log.h"
 #include "engine/powers.h"
-#include "run/progress.h"
+#include "formats/progress_line.h"
 
 namespace gpuowl::factor {
 
@@ -34,7 +34,8 @@ unsigned windowBits(u64 bits, const EngineInfo& info) {
   return window;
 }
 
-Buckets::Buckets(mpz_class power, u64 b1, double cost) : exponent(std::move(power)), bound(b1), costInSquarings(cost) {}
+Buckets::Buckets(mpz_class power, u64 b1, double cost, run::Recovery& taskRecovery)
+    : exponent(std::move(power)), bound(b1), costInSquarings(cost), recovery(taskRecovery) {}
 
 std::optional<mpz_class> Buckets::result() const {
   if (leftBehind || bitsDone < bits()) { return {}; }
@@ -48,14 +49,14 @@ void Buckets::board(Engine& engine, u64 iteration, const Trailer& trailer) {
   bitsDone = resumes ? fieldOf(trailer, "stage1Bits") : 0;
   leftBehind = false;
   leftBehind = nextVisit(iteration) <= iteration;
-  window = windowBits(bits(), engine.info());
+  window = windowBits(bits(), recovery.info());
   buckets.resize(std::size_t{1} << (window - 1));
   buckets.front() = constant(engine, value);
   witness = constant(engine, value);
 }
 
 u64 Buckets::nextVisit(u64 /*iteration*/) const {
-  return wantsPause() ? UINT64_MAX : mpz_scan1(exponent.get_mpz_t(), bitsDone);
+  return callsOff() ? UINT64_MAX : mpz_scan1(exponent.get_mpz_t(), bitsDone);
 }
 
 void Buckets::visit(Engine& engine, u64 iteration, const Reg& residue) {
@@ -82,7 +83,13 @@ bool Buckets::confirm(Engine& engine) {
   if (weighted == 0 || plain != engine.read(*witness) || folded != fold(engine)) { return false; }
   value = weighted;
   const u64 done = std::min(bitsDone, bits());
-  say("{} P1 {}/{}: {:6.2f}% {:016x}", engine.exponent(), done, bits(), run::percent(done, bits()), low64(value));
+  const ProgressLine line{.exponent = engine.exponent(),
+                          .tag = "P1",
+                          .iteration = done,
+                          .goal = bits(),
+                          .percent = run::percent(done, bits()),
+                          .res64 = low64(value)};
+  logLine(formatProgressLine(line), shortProgressLine(line));
   return true;
 }
 

@@ -21,10 +21,10 @@ constexpr double multiplicationsPerBit(unsigned window) { return 2.0 / (window +
 class Buckets : public run::Rider {
  public:
   // `power` is even and stems from the bound `b1`. `cost` is that of a multiplication, in squarings.
-  Buckets(mpz_class power, u64 b1, double cost);
+  Buckets(mpz_class power, u64 b1, double cost, run::Recovery& taskRecovery);
 
   [[nodiscard]] u64 bits() const { return mpz_sizeinbase(exponent.get_mpz_t(), 2); }
-  // base^E, after the chain has paused or ended. Nothing when the chain had gone ahead without this rider.
+  // base^E, after the chain was called off or has ended. Nothing when the chain had gone ahead without this rider.
   [[nodiscard]] std::optional<mpz_class> result() const;
 
   void board(Engine& engine, u64 iteration, const Trailer& trailer) override;
@@ -32,7 +32,7 @@ class Buckets : public run::Rider {
   void visit(Engine& engine, u64 iteration, const Reg& residue) override;
   run::Effort takeEffort() override;
   bool confirm(Engine& engine) override;
-  [[nodiscard]] bool wantsPause() const override { return leftBehind || bitsDone >= bits(); }
+  [[nodiscard]] bool callsOff() const override { return leftBehind || bitsDone >= bits(); }
   std::function<void(Trailer&)> save(Engine& engine) override;
   void alight() override;
 
@@ -42,6 +42,7 @@ class Buckets : public run::Rider {
   mpz_class exponent;
   u64 bound;
   double costInSquarings;
+  run::Recovery& recovery;
   unsigned window = 1;
   bool leftBehind = false;
   u64 bitsDone = 0;

@@ -1,11 +1,12 @@
 #include "factor/pm1/pm1.h"
 
+#include <algorithm>
 #include <numbers>
 #include <semaphore>
+#include <utility>
 
 #include "base/bigint.h"
 #include "base/errors.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "factor/divisor.h"
 #include "factor/pm1/buckets.h"
@@ -13,60 +14,88 @@
 #include "factor/pm1/exponent.h"
 #include "factor/pm1/stage2.h"
 #include "primality/prp.h"
-#include "primality/task_state.h"
-#include "run/progress.h"
+#include "primality/test.h"
+#include "run/factor_news.h"
 
 namespace gpuowl::factor {
 
-namespace fs = std::filesystem;
-using namespace std::chrono_literals;
+using run::End;
 
 namespace {
 
-// Each takes a core and some twenty residues of memory, and quick tasks would otherwise pile them up.
-std::counting_semaphore<> freeGcdSlots(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
+// The right to run a GCD. Each takes a core and some twenty residues of memory, and quick tasks would pile them up.
+class GcdSlot {
+ public:
+  explicit GcdSlot(run::Retries& retries) {
+    while (!freeSlots().try_acquire_for(run::POLL_INTERVAL)) { retries.heed(); }
+  }
+  GcdSlot(const GcdSlot&) = delete;
+  GcdSlot& operator=(const GcdSlot&) = delete;
+  ~GcdSlot() { freeSlots().release(); }
 
-// An empty file: the test's P-1 found no factor, and that result is recorded.
-fs::path doneMark(const Task& task, const run::RunSettings& settings) {
-  return run::saveFolder(settings, SaveKind::pm1, task.exponent) / "done";
-}
+ private:
+  static std::counting_semaphore<>& freeSlots() {
+    static std::counting_semaphore<> slots(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
+    return slots;
+  }
+};
 
-void removeSavefiles(const run::RunSettings& settings, SaveKind kind, u64 exponent) {
-  for (const run::SaveEntry& entry : run::listSavefiles(settings, kind, exponent)) { removePath(entry.path); }
-}
-
-// Ends a chain's run when a GCD is done. It waits for that at `lastChance`, so that no proof is made in vain.
+// Calls a chain off once a GCD is done.
 class Lookout : public run::Rider {
  public:
-  Lookout(const std::future<Result>& awaited, u64 lastChance) : gcd(awaited), last(lastChance) {}
-
-  [[nodiscard]] u64 nextVisit(u64 iteration) const override {
-    return std::max(iteration + 1, std::min(run::nextMultiple(iteration, 100), last));
-  }
-  void visit(Engine& /*engine*/, u64 iteration, const Reg& /*residue*/) override {
-    if (iteration >= last || run::isReady(gcd)) { throw Stopped(); }
-  }
+  explicit Lookout(const std::future<Result>& awaited) : gcd(awaited) {}
+  [[nodiscard]] bool callsOff() const override { return run::isReady(gcd); }
 
  private:
   const std::future<Result>& gcd;
-  u64 last;
 };
+
+Result announced(u64 exponent, Result result) {
+  run::sayFactors(exponent, result.factors, "P-1");
+  return result;
+}
 
 class Pm1Run {
  public:
-  Pm1Run(const Task& toRun, const run::RunSettings& runSettings, run::Recovery& taskLadder)
-      : task(toRun), p(task.exponent), settings(runSettings), recovery(taskLadder), saves(settings, SaveKind::pm1, p) {}
+  Pm1Run(const Task& toRun, const run::RunSettings& runSettings, run::Recovery& taskRecovery)
+      : task(toRun),
+        p(task.exponent),
+        settings(runSettings),
+        recovery(taskRecovery),
+        saves(settings, pm1SaveId(task)) {}
+
+  // From the savefile or the task. False when the task leaves them to us and none can pay.
+  bool setBounds() {
+    resume();
+    if (state.goalB1 != 0 && state.givenB1 == task.b1 && state.givenB2 == task.b2) { return true; }
+
+    // A test that is under way has less left to save, and no early squarings to share.
+    const u64 tested = task.kind == TaskKind::pm1 ? 0 : primality::taskState(task, settings).iteration;
+    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(tested, p) / 100;
+    const bool canShare = isPlainPrp() && tested == 0 && state.b1 == 0;
+    const std::optional<Bounds> bounds = boundsFor(task, testsSaved, canShare, recovery);
+    if (!bounds) { return false; }
+
+    if (const u64 b1 = std::max(bounds->b1, state.b1); b1 != state.goalB1) {
+      if (state.b1 < state.goalB1) { say("{} gives up the stage 1 that was begun with B1={}", p, state.goalB1); }
+      run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));
+      state.goalB1 = b1;
+      // Stage 1 has about B1 / ln 2 bits, and must end well before the test does.
+      state.shared = canShare && 2 * std::numbers::log2e * static_cast<double>(b1 + 10) < static_cast<double>(p);
+    }
+    state.goalB2 = std::max(bounds->b2, state.goalB1);
+    state.givenB1 = task.b1;
+    state.givenB2 = task.b2;
+    savePm1State(state, saves, recovery);
+    return true;
+  }
 
   run::Outcome run() {
-    resume();
-    if (state.goalB1 == 0 || state.givenB1 != task.b1 || state.givenB2 != task.b2) { setGoal(); }
     announce();
     try {
-      if (state.b1 < state.goalB1) { runStage1(); }
-      if (auto found = runStage2UnlessFound()) { return {std::move(found), {}}; }
-      saves.background().finish();
-      if (!isPlainPrp()) { return {{}, startGcd()}; }
-      return {testUntilDone(startGcd()), {}};
+      run::Outcome outcome = runStages();
+      if (!outcome.result && !outcome.pending.valid()) { saves.flush(); }
+      return outcome;
     } catch (const Stopped&) {
       saves.flush();
       throw;
@@ -74,9 +103,22 @@ class Pm1Run {
   }
 
  private:
-  [[nodiscard]] bool isPlainPrp() const {
-    return task.kind == TaskKind::prp && primality::prpSaveKind(task) == SaveKind::prp;
+  run::Outcome runStages() {
+    if (state.b1 < state.goalB1 && runStage1() == End::limitReached) { return {}; }
+    std::optional<Result> found;
+    if (runStage2Unless(found) == End::limitReached) { return {}; }
+    if (found) { return {announced(p, std::move(*found))}; }
+
+    saves.background().finish();
+    std::future<Result> gcd = startGcd();
+    if (isPlainPrp()) { return {announced(p, testUntilDone(gcd))}; }
+    auto finish = [exponent = p, gcd = std::move(gcd)]() mutable {
+      return announced(exponent, run::await(std::move(gcd)));
+    };
+    return {{}, std::async(std::launch::async, withThisLog(std::move(finish)))};
   }
+
+  [[nodiscard]] bool isPlainPrp() const { return task.kind == TaskKind::prp && primality::squaresThree(task); }
 
   void resume() {
     while (const Savefile* file = saves.latest()) {
@@ -88,26 +130,6 @@ class Pm1Run {
     }
   }
 
-  void setGoal() {
-    // A test that is under way has less left to save, and no early squarings to share.
-    const primality::TaskState test =
-        task.kind == TaskKind::pm1 ? primality::TaskState() : primality::taskState(task, settings);
-    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(test.iteration, p) / 100;
-    const bool canShare = isPlainPrp() && test.iteration == 0 && state.b1 == 0;
-    const Bounds bounds = boundsFor(task, testsSaved, canShare, recovery);
-
-    if (const u64 b1 = std::max(bounds.b1, state.b1); b1 != state.goalB1) {
-      removeSavefiles(settings, SaveKind::stage1, p);
-      state.goalB1 = b1;
-      // Stage 1 has about B1 / ln 2 bits, and must end well before the test does.
-      state.shared = canShare && 2 * std::numbers::log2e * static_cast<double>(b1 + 10) < static_cast<double>(p);
-    }
-    state.goalB2 = std::max(bounds.b2, state.goalB1);
-    state.givenB1 = task.b1;
-    state.givenB2 = task.b2;
-    savePm1State(state, saves, recovery);
-  }
-
   void announce() const {
     const double depth = trialDepth(p, task.factoredBits);
     const auto chance = [&](u64 b2) { return 100 * factorChance(p, depth, {state.goalB1, b2}); };
@@ -115,19 +137,24 @@ class Pm1Run {
         state.goalB1, state.goalB2, chance(state.goalB2), chance(state.goalB1), depth);
   }
 
-  void runStage1() {
-    const mpz_class exponent = run::await(
-        run::detach([p = p, finished = state.b1, b1 = state.goalB1] { return stage1Exponent(p, finished, b1); }));
+  End runStage1() {
+    auto computed =
+        run::detach([p = p, finished = state.b1, b1 = state.goalB1] { return stage1Exponent(p, finished, b1); });
+    const mpz_class exponent = recovery.await(computed);
     const u64 bits = mpz_sizeinbase(exponent.get_mpz_t(), 2);
+
     std::optional<mpz_class> power;
     if (state.shared && isPlainPrp()) {
       say("{} stage 1 takes its {} squarings from the PRP test", p, bits);
-      power = ride(exponent, [&](run::Rider& buckets) { primality::runPrp(task, settings, recovery, &buckets); });
+      Buckets buckets = bucketsFor(exponent);
+      if (primality::advancePrp(task, settings, recovery, buckets) == End::limitReached) { return End::limitReached; }
+      power = buckets.result();
     }
     if (!power) {
       if (std::exchange(state.shared, false)) { savePm1State(state, saves, recovery); }
       say("{} P1 B1={}, B2={}; {} bits", p, state.goalB1, state.goalB2, bits);
-      power = powerAlone(exponent, bits);
+      power = state.b1 == 0 ? powerOfThree(exponent, bits) : extension(exponent, bits);
+      if (!power) { return End::limitReached; }
     }
 
     state.b1 = state.goalB1;
@@ -135,33 +162,35 @@ class Pm1Run {
     restartStage2(state.b1);
     savePm1State(state, saves, recovery);
     saves.background().finish();
+    recovery.savedAt("the end of P-1 stage 1");
+    return End::finished;
   }
 
-  mpz_class powerAlone(const mpz_class& exponent, u64 bits) {
-    const auto run = [&](const run::Chain& chain) {
-      run::Saves chainSaves(settings, SaveKind::stage1, p);
-      return run::runChain(chain, settings, chainSaves, recovery);
-    };
-    if (state.b1 == 0) { return run({.label = "P1", .base = 1, .length = bits, .bits = exponent, .tag = "P1"}); }
+  // This and the next give nothing after -iters.
+  std::optional<mpz_class> powerOfThree(const mpz_class& exponent, u64 bits) {
+    run::ChainEnd reached = runChain({.label = "P1", .base = 1, .length = bits, .bits = exponent, .tag = "P1"});
+    return reached.end == End::finished ? std::optional(std::move(reached.residue)) : std::nullopt;
+  }
 
-    // Only a factor of 3 comes free with a squaring, so an extension squares the old result and collects the power.
+  // Only a factor of 3 comes free with a squaring, so an extension squares the old result and collects the power.
+  std::optional<mpz_class> extension(const mpz_class& exponent, u64 bits) {
     for (;;) {
-      const auto power = ride(exponent, [&](run::Rider& buckets) {
-        run({.label = "P1", .base = state.stage1, .length = bits, .tag = "P1", .riders = {&buckets}});
-      });
-      if (power) { return *power; }
-      removeSavefiles(settings, SaveKind::stage1, p);
+      Buckets buckets = bucketsFor(exponent);
+      const run::Chain chain{.label = "P1", .base = state.stage1, .length = bits, .tag = "P1", .riders = {&buckets}};
+      if (runChain(chain).end == End::limitReached) { return {}; }
+      if (auto power = buckets.result()) { return power; }
+      run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));  // they were not this extension's
     }
   }
 
-  std::optional<mpz_class> ride(const mpz_class& exponent, const std::function<void(run::Rider&)>& runChainWith) {
-    Buckets buckets(exponent, state.goalB1, measureCosts(recovery).product);
-    try {
-      runChainWith(buckets);
-    } catch (const Stopped&) {
-      if (stopRequested() || !buckets.wantsPause()) { throw; }
-    }
-    return buckets.result();
+  run::ChainEnd runChain(const run::Chain& chain) {
+    saves.background().finish();  // the folder is ours by then
+    run::Saves chainSaves(settings, pm1SaveId(task, SaveKind::stage1));
+    return run::runChain(chain, settings, chainSaves, recovery);
+  }
+
+  Buckets bucketsFor(const mpz_class& exponent) {
+    return {exponent, state.goalB1, measureCosts(recovery).product, recovery};
   }
 
   void restartStage2(u64 from) {
@@ -170,47 +199,46 @@ class Pm1Run {
   }
 
   // Where the aim is to spare a test, any factor will do: a GCD of what there is so far runs beside stage 2.
-  std::optional<Result> runStage2UnlessFound() {
+  End runStage2Unless(std::optional<Result>& found) {
     const u64 from = std::clamp(task.b2Start, state.b1, state.goalB2);
     if (from < state.stage2From || from > state.covered) { restartStage2(from); }
-    if (state.covered >= state.goalB2) { return {}; }
+    if (state.covered >= state.goalB2) { return End::finished; }
 
     std::future<Result> early = task.testsSaved > 0 ? startGcd() : std::future<Result>();
-    std::optional<Result> found;
-    runStage2(state, settings, saves, recovery, [&] {
+    return runStage2(state, settings, saves, recovery, [&] {
       if (early.valid() && run::isReady(early)) {
         if (Result result = early.get(); !result.factors.empty()) { found = std::move(result); }
       }
       return found.has_value();
     });
-    return found;
   }
 
   std::future<Result> startGcd() {
     Result start;
     start.kind = TaskKind::pm1;
     start.b1 = state.b1;
-    start.b2 = state.covered > state.stage2From ? state.covered : 0;
+    if (state.covered > state.stage2From) {
+      start.b2 = state.covered;
+      start.b2Start = state.stage2From > state.b1 ? state.stage2From : 0;
+    }
     recovery.describe(start);
-    while (!freeGcdSlots.try_acquire_for(50ms)) { throwIfStopped(); }
+    auto slot = std::make_unique<GcdSlot>(recovery);
     say("{} GCD for B1={}, B2={}, on the CPU", p, state.b1, std::max(state.b1, start.b2));
-    return run::detach([result = start, exponent = p, known = task.knownFactors, product = state.product]() mutable {
-      const Bounds bounds{result.b1, std::max(result.b1, result.b2)};
-      if (const auto factor = findDivisor(exponent, known, product, bounds)) { result.factors = {*factor}; }
-      freeGcdSlots.release();
+    return run::detach([result = start, exponent = p, known = task.knownFactors, product = state.product,
+                        slot = std::move(slot)]() mutable {
+      const std::unique_ptr<GcdSlot> held = std::move(slot);  // the future would keep it for longer
+      result.factors = findFactors(exponent, known, product, {result.b1, std::max(result.b1, result.b2)});
       return result;
     });
   }
 
   // Most numbers have no such factor, so the test does not wait for the GCD.
-  Result testUntilDone(std::future<Result> gcd) {
+  Result testUntilDone(std::future<Result>& gcd) {
     run::RunSettings unlimited = settings;
     unlimited.iterations.reset();
-    Lookout lookout(gcd, p - 2);
-    try {
-      primality::runPrp(task, unlimited, recovery, &lookout);
-    } catch (const Stopped&) { throwIfStopped(); }
-    return run::await(std::move(gcd));
+    Lookout lookout(gcd);
+    primality::advancePrp(task, unlimited, recovery, lookout);
+    return recovery.await(gcd);
   }
 
   const Task& task;
@@ -228,27 +256,13 @@ void checkBounds(const Task& task) {
   if (task.b2 > MAX_B2) { throw InputError(fmt::format("B2={} is above the limit of {}", task.b2, MAX_B2)); }
 }
 
-bool needsPm1(const Task& task, const run::RunSettings& settings) {
-  return task.kind == TaskKind::pm1 || (task.testsSaved > 0 && !fileSize(doneMark(task, settings)));
-}
-
 run::Outcome runPm1(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
-  return Pm1Run(task, settings, recovery).run();
-}
-
-void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings) {
-  if (task.kind != TaskKind::pm1 && task.testsSaved == 0) { return; }
-  const bool testGoesOn = !endsTask(task, result);
-  if (testGoesOn) {
-    replaceFile(doneMark(task, settings), "");
-  } else if (task.kind != TaskKind::pm1) {
-    removePath(doneMark(task, settings));
-  }
-  if (settings.keepFiles) { return; }
-  removeSavefiles(settings, SaveKind::stage1, task.exponent);
-  if (task.testsSaved == 0) { return; }  // what was not done to spare a test is kept, to be extended
-  removeSavefiles(settings, SaveKind::pm1, task.exponent);
-  if (!testGoesOn) { removePath(run::saveFolder(settings, SaveKind::pm1, task.exponent)); }
+  leaveOlderRunToItsOwner(task, settings);
+  run::mentionOtherSavefiles(settings, pm1SaveId(task));
+  if (task.kind != TaskKind::pm1) { primality::setReportedRunAside(task, settings); }
+  if (Pm1Run pm1(task, settings, recovery); pm1.setBounds()) { return pm1.run(); }
+  say("{} gets no P-1, as that would cost more time than it is likely to save", task.exponent);
+  return primality::runTest(task, settings, recovery);
 }
 
 }  // namespace gpuowl::factor

@@ -105,10 +105,16 @@ void savePm1State(const Pm1State& state, run::Saves& saves, const run::Recovery&
   saves.write([file = std::move(file)]() mutable { return std::move(file); });
 }
 
-void runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
-               const std::function<bool()>& needless) {
+run::End runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
+                   const std::function<bool()>& needless) {
   Stage2Run run(state, settings, saves, recovery);
-  recovery.persist([&](Engine& engine) { return run.attempt(engine, needless); });
+  try {
+    recovery.persist([&](Engine& engine) { return run.attempt(engine, needless); });
+  } catch (const Stopped&) {
+    throwIfStopped();
+    return run::End::limitReached;
+  }
+  return run::End::finished;
 }
 
 }  // namespace gpuowl::factor

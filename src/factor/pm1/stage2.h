@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "formats/pm1_state.h"
+#include "run/outcome.h"
 #include "run/recovery.h"
 #include "run/saves.h"
 
@@ -14,7 +15,7 @@ void savePm1State(const Pm1State& state, run::Saves& saves, const run::Recovery&
 
 // Takes `state` on to its goal, unless `needless` says so before. Throws Stopped, once saved, after a stop request or
 // as many multiplications as -iters says.
-void runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
-               const std::function<bool()>& needless);
+run::End runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
+                   const std::function<bool()>& needless);
 
 }  // namespace gpuowl::factor

@@ -1,0 +1,119 @@
+#include "factor/pm1/files.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "formats/pm1_state.h"
+#include "formats/work_line.h"
+#include "run/meter.h"
+#include "run/saves.h"
+
+namespace gpuowl::factor {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// An empty file: the test's P-1 found no factor, and that result is recorded.
+fs::path doneMark(const Task& task, const run::RunSettings& settings) {
+  return run::saveFolder(settings, pm1SaveId(task)) / "done";
+}
+
+std::optional<Pm1State> storedState(const run::RunSettings& settings, const run::SaveId& id) {
+  for (const run::SaveEntry& entry : run::listSavefiles(settings, id)) {
+    try {
+      return toPm1State(run::readSavefile(entry.path, id));
+    } catch (const InputError&) {
+      // A run sets it aside, and goes on from the next.
+    }
+  }
+  return {};
+}
+
+// The stored run, with the goals that this task gives it. Bounds that only a device can choose get usual values.
+Pm1State prospectOf(const Task& task, const run::RunSettings& settings) {
+  constexpr u64 EXPONENT_PER_B1 = 150, B2_PER_B1 = 30;
+  Pm1State state = storedState(settings, pm1SaveId(task)).value_or(Pm1State());
+  const bool isOpen = task.b1 == 0 && task.b2 == 0;
+  if (state.goalB1 != 0 && (isOpen || (state.givenB1 == task.b1 && state.givenB2 == task.b2))) { return state; }
+  state.goalB1 = std::max(state.b1, task.b1 != 0 ? task.b1 : task.exponent / EXPONENT_PER_B1 + 1);
+  state.goalB2 = std::max(state.goalB1, task.b2 != 0 ? task.b2 : B2_PER_B1 * state.goalB1);
+  return state;
+}
+
+u64 stage1Iteration(const Task& task, const run::RunSettings& settings) {
+  for (const run::SaveEntry& entry : run::listSavefiles(settings, pm1SaveId(task, SaveKind::stage1))) {
+    if (entry.header) { return entry.header->iteration; }
+  }
+  return 0;
+}
+
+// About one for each prime.
+double stage2Squarings(u64 from, u64 to) {
+  return to <= from ? 0 : static_cast<double>(to - from) / std::log(static_cast<double>(to) + 2);
+}
+
+}  // namespace
+
+run::SaveId pm1SaveId(const Task& task, SaveKind kind) {
+  if (task.testsSaved == 0) { return {kind, task.exponent, "Pminus1"}; }
+  std::string owner = fmt::format("{} line", task.kind == TaskKind::pm1 ? "Pfactor" : kindName(task.kind));
+  for (const mpz_class& factor : task.knownFactors) { owner += ' ' + factor.get_str(); }
+  return {kind, task.exponent, owner};
+}
+
+void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings) {
+  const run::SaveId anyone{SaveKind::pm1, task.exponent};
+  if (task.testsSaved == 0 || fileSize(run::saveFolder(settings, anyone) / run::OWNER_FILE)) { return; }
+  if (const auto state = storedState(settings, anyone); state && state->givenB1 != 0 && state->givenB1 != task.b1) {
+    run::claimSaveFolder(settings, pm1SaveId({.kind = TaskKind::pm1, .exponent = task.exponent}));
+  }
+}
+
+bool needsPm1(const Task& task, const run::RunSettings& settings) {
+  return task.kind == TaskKind::pm1 || (task.testsSaved > 0 && !fileSize(doneMark(task, settings)));
+}
+
+primality::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings) {
+  primality::TaskState whole =
+      task.kind == TaskKind::pm1 ? primality::TaskState() : primality::taskState(task, settings);
+  if (!needsPm1(task, settings)) { return whole; }
+
+  const Pm1State state = prospectOf(task, settings);
+  if (state.b1 < state.goalB1) {
+    const auto bits = static_cast<u64>(static_cast<double>(state.goalB1 - state.b1) * std::numbers::log2e);
+    const u64 done = std::min(bits, state.shared ? whole.iteration : stage1Iteration(task, settings));
+    whole.stage = "P1";
+    whole.percent = run::percent(done, bits);
+    whole.squaringsLeft +=
+        (state.shared ? 0 : static_cast<double>(bits - done)) + stage2Squarings(state.goalB1, state.goalB2);
+  } else {
+    whole.stage = "P2";
+    whole.percent =
+        run::percent(state.covered - state.stage2From, state.goalB2 - std::min(state.goalB2, state.stage2From));
+    whole.squaringsLeft += stage2Squarings(state.covered, state.goalB2);
+    whole.finished = task.kind == TaskKind::pm1 && state.covered >= state.goalB2;
+  }
+  return whole;
+}
+
+void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings) {
+  if (task.kind != TaskKind::pm1 && task.testsSaved == 0) { return; }
+  const bool testGoesOn = !endsTask(task, result);
+  if (testGoesOn) {
+    replaceFile(doneMark(task, settings), "");
+  } else if (task.kind != TaskKind::pm1) {
+    removePath(doneMark(task, settings));
+  }
+  if (settings.keepFiles) { return; }
+  run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));
+  if (task.testsSaved == 0) { return; }
+  run::removeSavefiles(settings, pm1SaveId(task));
+  run::tidySaveFolder(settings, pm1SaveId(task));
+}
+
+}  // namespace gpuowl::factor

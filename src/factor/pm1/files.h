@@ -1,0 +1,30 @@
+// The files of a task's P-1: where they are, what they say of its progress, and what becomes of them.
+//
+// All Pminus1 lines of an exponent share one run, which is kept so that larger bounds can extend it. P-1 that is done
+// to spare a test has a folder of its own for each kind of line, which goes when that line does.
+#pragma once
+
+#include <vector>
+
+#include "formats/result.h"
+#include "primality/task_state.h"
+#include "run/save_folder.h"
+
+namespace gpuowl::factor {
+
+// `kind` is pm1, or stage1 for a stage 1 under way.
+run::SaveId pm1SaveId(const Task& task, SaveKind kind = SaveKind::pm1);
+
+// Release 1 wrote no owner into a folder. One that holds a run with other given bounds goes to the Pminus1 lines.
+void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings);
+
+// True for a P-1 task, and for a test that asks for P-1 until the result of that is recorded.
+bool needsPm1(const Task& task, const run::RunSettings& settings);
+
+// Of a P-1 task, or of a test with the P-1 that it may still need. It changes nothing.
+primality::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings);
+
+// Once any result of the task is recorded.
+void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings);
+
+}  // namespace gpuowl::factor

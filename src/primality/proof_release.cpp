@@ -1,0 +1,63 @@
+#include "primality/proof_release.h"
+
+#include <mutex>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/patience.h"
+
+namespace gpuowl::primality {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::mutex proofFolders;  // all workers share them
+
+fs::path waitingFolder(const run::RunSettings& settings) { return (settings.dir / "proof-waiting").lexically_normal(); }
+
+// A file with the same content is this very proof, from a run that ended before it recorded its result.
+fs::path store(const fs::path& folder, const std::string& stem, std::string_view content) {
+  fs::path path = folder / (stem + ".proof");
+  for (int copy = 2; fileSize(path) && readPart(path, 0, content.size() + 1) != content; ++copy) {
+    path = folder / fmt::format("{}-{}.proof", stem, copy);
+  }
+  replaceFile(path, content);
+  return path;
+}
+
+}  // namespace
+
+void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std::string_view content) {
+  const std::string stem = fmt::format("{}-{}", exponent, power);
+  const auto attempt = [&] {
+    const std::scoped_lock lock(proofFolders);
+    try {
+      say("{} proof verified and written to {}", exponent, pathText(store(settings.proofDir, stem, content)));
+    } catch (const FileError& error) {
+      const fs::path path = store(waitingFolder(settings), stem, content);
+      say("Warning: {}; the verified proof waits as {}, and moves on when a later task finds that mended", error.what(),
+          pathText(path));
+    }
+  };
+  keepTrying(
+      attempt, [](std::string_view error) { say("Warning: {}; will keep trying", error); },
+      [](auto /*waited*/) { return true; });
+}
+
+void releaseWaitingProofs(const run::RunSettings& settings) try {
+  const std::scoped_lock lock(proofFolders);
+  const fs::path folder = waitingFolder(settings);
+  for (const fs::path& path : listFolder(folder)) {
+    const std::optional<std::string> content = path.extension() == ".proof" ? readFile(path, INT64_MAX) : std::nullopt;
+    if (!content) { continue; }
+    say("{} moves on to {}", pathText(path), pathText(store(settings.proofDir, pathText(path.stem()), *content)));
+    removePath(path);
+    if (listFolder(folder).empty()) { removePath(folder); }
+  }
+} catch (const FileError& error) {
+  say("Warning: {}; proofs still wait in {}", error.what(), pathText(waitingFolder(settings)));
+}
+
+}  // namespace gpuowl::primality

@@ -1,0 +1,20 @@
+// Putting a finished proof where AutoPrimeNet picks it up. It appears there by a rename, which is what that watches
+// for.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "run/settings.h"
+
+namespace gpuowl::primality {
+
+// As <p>-<power>.proof, or with -2, -3 ... before the dot where another proof has that name. If the folder is broken
+// the proof waits in proof-waiting/. If that fails too, as on a full disk, this waits: the test's end may exist only in
+// memory.
+void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std::string_view content);
+
+// Moves on the proofs that wait, if it can.
+void releaseWaitingProofs(const run::RunSettings& settings);
+
+}  // namespace gpuowl::primality

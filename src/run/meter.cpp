@@ -1,0 +1,102 @@
+#include "run/meter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/log.h"
+
+namespace gpuowl::run {
+
+constexpr double BAR_SECONDS = 0.25;
+
+double percent(u64 part, u64 whole) {
+  return part >= whole ? 100 : std::floor(10'000 * (static_cast<double>(part) / static_cast<double>(whole))) / 100;
+}
+
+Meter::Meter(u64 p, Course way, Supervisor& listener) : exponent(p), course(std::move(way)), supervisor(listener) {}
+
+Meter::~Meter() { showBar(0, ""); }
+
+void Meter::start(Mark mark) {
+  if (!firstPosition) {
+    firstPosition = mark.position;
+    firstStart = now();
+  }
+  startWindow(mark);
+}
+
+void Meter::startWindow(Mark mark) {
+  windowMark = mark;
+  windowStart = now();
+  extra = {};
+}
+
+void Meter::add(Effort effort) {
+  extra.multiplications += effort.multiplications;
+  extra.squarings += effort.squarings;
+}
+
+ProgressLine Meter::lineAt(u64 position, std::string_view tag, double secondsEach) const {
+  position = std::min(position, course.goal);
+  ProgressLine progress{
+      .time = std::time(nullptr), .exponent = exponent, .tag = std::string(tag), .iteration = position};
+  progress.percent = percent(position - std::min(position, course.origin), course.goal - course.origin);
+  progress.secondsLeft = secondsEach * static_cast<double>(course.goal - position);
+  if (course.unit.empty()) {
+    progress.microsPerIteration = 1e6 * secondsEach;
+  } else {
+    progress.goal = course.goal;
+  }
+  return progress;
+}
+
+void Meter::show(Mark mark) {
+  if (sinceBar.seconds() < BAR_SECONDS) { return; }
+  sinceBar = {};
+  const std::string_view tag = course.label.size() == 2 ? std::string_view(course.label) : "";
+  const ProgressLine progress = lineAt(mark.position, tag, secondsPerPosition(mark.position));
+  supervisor.progressed(progress);
+  showBar(progress.percent / 100, fmt::format("{} {} {:.2f}%, ETA {}", exponent, course.label, progress.percent,
+                                              formatDuration(supervisor.secondsToWork(*progress.secondsLeft))));
+}
+
+void Meter::line(Mark mark, const Reading& reading, u64 errors) {
+  if (firstPosition && mark.position > windowMark.position) {
+    lastSpeed = std::max(0.0, secondsSinceLine() - reading.checkSeconds) /
+                (static_cast<double>(mark.position - windowMark.position) + extra.squarings);
+  }
+  ProgressLine progress = lineAt(mark.position, reading.tag, lastSpeed);
+  progress.res64 = reading.res64;
+  progress.pace = reading.pace;
+  progress.roundOff = reading.roundOff;
+  if (extra.multiplications > 0) { progress.notes.push_back(fmt::format("{} muls", extra.multiplications)); }
+  if (reading.checkSeconds > 0) { progress.notes.push_back(fmt::format("check {:.2f} s", reading.checkSeconds)); }
+  if (errors > 0) { progress.notes.push_back(fmt::format("errors {}", errors)); }
+  if (!reading.note.empty()) { progress.notes.push_back(reading.note); }
+  supervisor.progressed(progress);
+
+  progress.secondsLeft = supervisor.secondsToWork(*progress.secondsLeft);
+  logLine(formatProgressLine(progress), shortProgressLine(progress));
+  startWindow(mark);
+}
+
+std::string Meter::place(u64 position) const {
+  const std::string unit = course.unit.empty() ? "iteration" : course.unit;
+  return fmt::format("{} {} ({} {:.2f}%)", unit, position, course.label, lineAt(position, "", 0).percent);
+}
+
+double Meter::secondsPerPosition(u64 position) const {
+  // Just after a line most of the new steps are only enqueued.
+  const double elapsed = secondsSinceLine();
+  if (position <= windowMark.position || (lastSpeed > 0 && elapsed < 2)) { return lastSpeed; }
+  return elapsed / static_cast<double>(position - windowMark.position);
+}
+
+double Meter::totalSeconds(u64 position) const {
+  // GpuOwl's savefiles hold no time, yet AutoPrimeNet divides this one by all iterations.
+  const double estimate = secondsPerPosition(position) * static_cast<double>(firstPosition.value_or(0));
+  return std::max(0.0, now() - firstStart) + (earlierSeconds > 0 ? earlierSeconds : estimate);
+}
+
+}  // namespace gpuowl::run

@@ -1,0 +1,42 @@
+// Whoever decides when a worker may use its device, and hears how the work goes. This plain one never interferes.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "engine/engine.h"
+#include "formats/progress_line.h"
+#include "run/fault.h"
+
+namespace gpuowl::run {
+
+// The worker's own thread makes every call.
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+
+  // Every engine is opened through this, so that its calls can be throttled and watched.
+  virtual std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) { return open(); }
+  // Likewise for work without an engine. A rest may follow `launchAndWait`.
+  virtual void onDevice(const std::function<void()>& launchAndWait) { launchAndWait(); }
+  // While throttled, the longest that one call of onDevice() should take.
+  [[nodiscard]] virtual std::optional<double> sliceSeconds() const { return {}; }
+
+  // Asked at every step. The work then saves, frees all that it holds on the device, and calls waitOutPause().
+  [[nodiscard]] virtual bool wantsPause() const { return false; }
+  // Returns when the work may go on, or a stop is requested.
+  virtual void waitOutPause() {}
+
+  // All rests and pauses so far. Speeds leave them out.
+  [[nodiscard]] virtual double idleSeconds() const { return 0; }
+  // How long from now it takes to be busy for that long.
+  [[nodiscard]] virtual double secondsToWork(double busySeconds) const { return busySeconds; }
+
+  // A few times a second. `secondsLeft` is busy time.
+  virtual void progressed(const ProgressLine& /*line*/) {}
+  virtual void faulted(Fault /*fault*/, std::string_view /*cause*/) {}
+};
+
+}  // namespace gpuowl::run
