@@ -21,6 +21,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenCL REQUIRED)
 
 # Archives come first, so that the program needs only the C library and the OpenCL loader.
+find_library(BLAKE2 NAMES libb2.a b2 REQUIRED)
 find_library(GMP NAMES libgmp.a gmp REQUIRED)
 find_library(GMPXX NAMES libgmpxx.a gmpxx REQUIRED)
 find_library(NETTLE NAMES libnettle.a nettle REQUIRED)
@@ -63,7 +64,7 @@ set(COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <future> <map>
                    <fmt/format.h> <gmpxx.h>)
 target_precompile_headers(common PRIVATE ${COMMON_HEADERS})
 
-add_layer(base LIBRARIES ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
+add_layer(base LIBRARIES ${BLAKE2} ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
 add_layer(formats USES base)
 add_layer(engine USES base)
 add_layer(run USES engine formats)

@@ -22,8 +22,8 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ make cmake libfmt-dev libgmp-dev libprimesieve-dev nettle-dev nlohmann-json3-dev \
-    ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev
+  install_packages g++ make cmake libb2-dev libfmt-dev libgmp-dev libprimesieve-dev libutfcpp-dev nettle-dev \
+    nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev
 }
 
 # build FOLDER TARGET [CMAKE_OPTION...]

@@ -132,6 +132,8 @@ constexpr Flag FILES[] = {
    [](Options& o, Text v) { o.dir = textPath(v); }},
   {"pool", "DIR", "Take work from this shared folder's worktodo.txt, read its config.txt and put proofs there",
    [](Options& o, Text v) { o.pool = textPath(v); }},
+  {"reclaim", "FOLDER", "Take over the lines and savefiles of a worker's folder that is not running",
+   [](Options& o, Text v) { o.reclaim = textPath(v); }},
   {"results", "FILE", "Append results here instead of results.txt",
    [](Options& o, Text v) { o.results = textPath(v); }},
   {"tmpDir", "DIR", "Keep proof residues under this folder",

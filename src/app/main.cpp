@@ -7,6 +7,7 @@
 using namespace gpuowl;
 
 int main(int argc, char** argv) {
+  os::openStandardStreams();
   const std::vector<std::string> arguments = os::arguments(argc, argv);
   if (machine::serveAsHelper(arguments)) { return 0; }
   stopOnSignals();

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
+#include <chrono>
+#include <random>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "base/errors.h"
@@ -35,8 +36,6 @@ auto attempt(std::string_view verb, const fs::path& path, const auto& action) {
   }
 }
 
-fs::path folderOf(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
-
 void syncFolder(const fs::path& folder) {
   before(FileStep::syncFolder, folder);
   os::syncFolder(folder);
@@ -56,6 +55,23 @@ void renameSynced(const fs::path& from, const fs::path& to) {
   if (folderOf(from) != folderOf(to)) { syncFolder(folderOf(from)); }
 }
 
+// Waits a little for those who only read the file or add a line.
+bool whileAlone(const fs::path& path, const std::function<void(const os::File&)>& action) {
+  for (std::chrono::milliseconds pause{1}; !os::File::whileAlone(path, action); pause *= 2) {
+    if (pause.count() > 16) { return false; }
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+// The name is random, as copies that share a pool may try it at once.
+void tryNewFileIn(const fs::path& folder) {
+  const fs::path probe = folder / fmt::format(".gpuowl.probe{:08x}", std::random_device()());
+  before(FileStep::open, probe);
+  os::File(probe, os::File::Mode::create).write("");
+  fs::remove(probe);
+}
+
 }  // namespace
 
 std::string pathText(const fs::path& path) {
@@ -64,6 +80,8 @@ std::string pathText(const fs::path& path) {
 }
 
 fs::path textPath(std::string_view text) { return std::u8string(text.begin(), text.end()); }
+
+fs::path folderOf(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 fs::path within(const fs::path& folder, const fs::path& name) { return folder == "." ? name : folder / name; }
 
@@ -85,16 +103,12 @@ std::optional<std::string> readFile(const fs::path& path, u64 maxBytes) {
 std::string readPart(const fs::path& path, u64 offset, u64 maxBytes) {
   if (!fileSize(path)) { return {}; }
   return attempt("read", path, [&] {
-    // The size comes from the open file, since another program may replace the one with this name at any time.
-    std::ifstream in(path, std::ios::binary | std::ios::ate);
-    if (!in && errno == ENOENT) { return std::string(); }
-    if (!in) { throw std::system_error(errno, std::generic_category()); }
-    const u64 size = static_cast<std::streamoff>(in.tellg());
-    std::string bytes(std::min(maxBytes, size - std::min(size, offset)), '\0');
-    in.exceptions(std::ios::badbit);
-    in.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes));
-    bytes.resize(in.gcount());
-    return bytes;
+    try {
+      return os::File(path, os::File::Mode::read).read(offset, maxBytes);
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::no_such_file_or_directory) { throw; }
+      return std::string();  // removed just now
+    }
   });
 }
 
@@ -133,14 +147,49 @@ u64 freeBytes(const fs::path& path) {
   });
 }
 
+fs::path linkTarget(fs::path path) {
+  constexpr int MOST_LINKS = 40;  // in a loop of links, whatever uses the path then fails
+  std::error_code ignored;
+  for (int i = 0; i < MOST_LINKS && fs::is_symlink(path, ignored); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+bool isKeptOpen(const fs::path& path) {
+  return attempt("write", path, [&] { return !whileAlone(path, [](const os::File&) {}); });
+}
+
+void probeFile(const fs::path& path) {
+  const bool exists = fileSize(path).has_value();
+  attempt("write", path, [&] {
+    if (!exists) { return tryNewFileIn(folderOf(linkTarget(path))); }
+    before(FileStep::open, path);
+    os::File(path, os::File::Mode::append).write("");
+  });
+}
+
+void probeFolder(const fs::path& folder) {
+  attempt("write in this folder", folder, [&] {
+    fs::path nearest = folder.has_filename() ? folder : folderOf(folder);
+    while (!fs::exists(fs::symlink_status(nearest)) && nearest != folderOf(nearest)) { nearest = folderOf(nearest); }
+    tryNewFileIn(nearest);
+  });
+}
+
 void replaceFile(const fs::path& path, std::string_view content) {
   makeFolders(folderOf(path));
-  const fs::path temporary = fs::path(path) += ".new";
+  const fs::path target = linkTarget(path);
+  const fs::path temporary = fs::path(target) += ".new";
   try {
     attempt("write", path, [&] {
       before(FileStep::open, temporary);
-      writeSynced(os::File(temporary, os::File::Mode::replace), temporary, content);
-      renameSynced(temporary, path);
+      {
+        const os::File file(temporary, os::File::Mode::replace);
+        if (fs::exists(target)) { file.takeAccessOf(target); }
+        writeSynced(file, temporary, content);
+      }
+      renameSynced(temporary, target);
     });
   } catch (const FileError&) {
     std::error_code ignored;
@@ -150,15 +199,16 @@ void replaceFile(const fs::path& path, std::string_view content) {
 }
 
 void appendFile(const fs::path& path, std::string_view bytes) {
-  const u64 size = fileSize(path).value_or(0);
   attempt("write", path, [&] {
     before(FileStep::open, path);
     const os::File file(path, os::File::Mode::append);
+    const u64 size = file.size();
     try {
       writeSynced(file, path, bytes);
-      syncFolder(folderOf(path));
+      syncFolder(folderOf(linkTarget(path)));
     } catch (const std::runtime_error&) {
-      file.truncate(size);
+      const std::string added = file.read(size, bytes.size() + 1);
+      if (!added.empty() && bytes.starts_with(added)) { file.truncate(size); }  // but never someone else's line
       throw;
     }
   });
@@ -170,9 +220,62 @@ void appendLine(const fs::path& path, std::string_view line) {
   appendFile(path, fmt::format("{}{}\n", midLine ? "\n" : "", line));
 }
 
+bool overwritePart(const fs::path& path, u64 offset, std::string_view expected, std::string_view bytes) {
+  return attempt("write", path, [&] {
+    before(FileStep::write, path);
+    if (!fs::exists(path)) { return false; }
+    const os::File file(path, os::File::Mode::edit);
+    if (file.read(offset, expected.size()) != expected) { return false; }
+    file.writeAt(offset, bytes);
+    before(FileStep::sync, path);
+    file.sync();
+    return true;
+  });
+}
+
+bool shortenFile(const fs::path& path, u64 size, u64 newSize) {
+  bool done = false;
+  attempt("write", path, [&] {
+    before(FileStep::shorten, path);
+    whileAlone(path, [&](const os::File& file) {
+      done = file.size() == size;
+      if (done) { file.truncate(newSize); }
+    });
+  });
+  return done;
+}
+
+bool removeEmptyFile(const fs::path& path) {
+  bool done = false;
+  attempt("remove", path, [&] {
+    before(FileStep::remove, path);
+    whileAlone(path, [&](const os::File& file) { done = file.size() == 0 && fs::remove(path); });
+    syncFolder(folderOf(path));
+  });
+  return done;
+}
+
 void renameFile(const fs::path& from, const fs::path& to) {
   makeFolders(folderOf(to));
   attempt("rename to " + pathText(to), from, [&] { renameSynced(from, to); });
+}
+
+void movePath(const fs::path& from, const fs::path& to) {
+  attempt("move to " + pathText(to), from, [&] {
+    if (!fs::exists(from)) { return; }
+    if (fs::is_directory(from)) {
+      for (const fs::path& path : listFolder(from)) { movePath(path, to / path.filename()); }
+      return removePath(from);
+    }
+    makeFolders(folderOf(to));
+    try {
+      renameSynced(from, to);
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::cross_device_link) { throw; }
+      replaceFile(to, readPart(from, 0, UINT64_MAX));
+      removePath(from);
+    }
+  });
 }
 
 void removePath(const fs::path& path) {
@@ -194,15 +297,20 @@ void makeFolders(const fs::path& folder) {
   });
 }
 
-bool linkUnlessTaken(const fs::path& from, const fs::path& to) {
+bool linkUnlessTaken(const fs::path& from, const fs::path& to, std::string_view content) {
   return attempt("create", to, [&] {
     before(FileStep::link, to);
-    std::error_code error;
-    fs::create_hard_link(from, to, error);
-    // FAT and some network file systems have no links. A copy is exclusive too, but is empty for an instant.
-    if (error && error != std::errc::file_exists) { fs::copy_file(from, to, error); }
-    if (error && error != std::errc::file_exists) { throw std::system_error(error); }
-    return !error;
+    std::error_code linkError;
+    fs::create_hard_link(from, to, linkError);
+    if (!linkError || linkError == std::errc::file_exists) { return !linkError; }
+    // FAT and some network file systems have no links. A new file is exclusive too, but is empty for an instant.
+    try {
+      os::File(to, os::File::Mode::create).write(content);
+      return true;
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::file_exists) { throw; }
+      return false;
+    }
   });
 }
 

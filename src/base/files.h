@@ -16,6 +16,8 @@ namespace gpuowl::inline base {
 // Paths to and from UTF-8. Use these, not path::string(), which loses characters on Windows.
 std::string pathText(const std::filesystem::path& path);
 std::filesystem::path textPath(std::string_view text);
+// "." for a bare name.
+std::filesystem::path folderOf(const std::filesystem::path& path);
 // folder/name, without a leading "./".
 std::filesystem::path within(const std::filesystem::path& folder, const std::filesystem::path& name);
 // Undoes that. A path that lies elsewhere becomes absolute, so within(folder, ...) always leads back to it.
@@ -34,21 +36,40 @@ std::vector<std::filesystem::path> listFolder(const std::filesystem::path& folde
 // The room on the disk that holds `path`, which need not exist yet.
 u64 freeBytes(const std::filesystem::path& path);
 
-// After a crash at any point the file holds its old content or its new one. Creates missing folders.
+// Where a symbolic link leads, whether or not anything is there; any other path as it is.
+std::filesystem::path linkTarget(std::filesystem::path path);
+// Whether another program keeps the file open, for longer than it takes to read it or to add a line.
+bool isKeptOpen(const std::filesystem::path& path);
+// Throws unless the file could be written, or created. It is left as it is.
+void probeFile(const std::filesystem::path& path);
+// Likewise for new files in the folder, which need not exist yet.
+void probeFolder(const std::filesystem::path& folder);
+
+// After a crash at any point the file holds its old content or its new one. It keeps its permissions and its owner, and
+// a symbolic link is followed. Creates missing folders. For a file that others write too, see formats/text_edit.h.
 void replaceFile(const std::filesystem::path& path, std::string_view content);
 // A failure leaves the file as it was; a power cut may leave only the first part of `bytes`.
 void appendFile(const std::filesystem::path& path, std::string_view bytes);
 // Adds `line` and a newline, after another newline if the file lacks its last.
 void appendLine(const std::filesystem::path& path, std::string_view line);
+// Writes `bytes` over `expected` at `offset`, in place; a crash may leave a mix. False when something else is there.
+bool overwritePart(const std::filesystem::path& path, u64 offset, std::string_view expected, std::string_view bytes);
+// These two cannot lose what another program appends: they give false unless the file has that size, or is empty, and
+// no one else has it open. The first is not durable.
+bool shortenFile(const std::filesystem::path& path, u64 size, u64 newSize);
+bool removeEmptyFile(const std::filesystem::path& path);
 // Replaces `to` in one step, on the same disk. Creates missing folders.
 void renameFile(const std::filesystem::path& from, const std::filesystem::path& to);
+// Moves a file, or all that a folder holds, also to another disk. After a crash each file is whole in at least one of
+// the places, and another call finishes the move.
+void movePath(const std::filesystem::path& from, const std::filesystem::path& to);
 // Removes a file, or a folder with all that it holds. One that does not exist is no error.
 void removePath(const std::filesystem::path& path);
 void makeFolders(const std::filesystem::path& folder);
-// Makes `to` appear with all of the content of `from` at once, unless it exists: then false. For locks, so not durable.
-bool linkUnlessTaken(const std::filesystem::path& from, const std::filesystem::path& to);
+// Makes `to` appear with `content`, which `from` holds, unless it exists: then false. For locks, so not durable.
+bool linkUnlessTaken(const std::filesystem::path& from, const std::filesystem::path& to, std::string_view content);
 
-enum class FileStep { open, write, sync, rename, link, remove, makeFolder, syncFolder, freeSpace };
+enum class FileStep { open, write, sync, shorten, rename, link, remove, makeFolder, syncFolder, freeSpace };
 
 // For tests: called, from any thread, before each step of the operations above. It may end the process, or throw
 // std::system_error or FileError to fail the step. Set it while no other thread runs; an empty one removes it.

@@ -22,6 +22,7 @@ class File {
   enum class Mode {
     read,     // exists; tryLock() then does not keep out other readers
     replace,  // created, or emptied
+    create,   // created, and fails if it exists
     append,   // created, or written at its end
     edit,     // exists, and is read and written anywhere
   };

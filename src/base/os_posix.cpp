@@ -69,6 +69,7 @@ int openFlags(File::Mode mode) {
   switch (mode) {
     case File::Mode::read: return O_RDONLY;
     case File::Mode::replace: return O_WRONLY | O_CREAT | O_TRUNC;
+    case File::Mode::create: return O_WRONLY | O_CREAT | O_EXCL;
     case File::Mode::append: return O_RDWR | O_CREAT | O_APPEND;
     case File::Mode::edit: return O_RDWR;
   }

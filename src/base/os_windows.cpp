@@ -48,12 +48,18 @@ constexpr u64 END_OF_FILE = UINT64_MAX;
 constexpr u64 LOCKED_BYTE = INT64_MAX - 1;  // one that no reader needs: locks here keep readers out too
 constexpr u64 MOST_BYTES_AT_ONCE = 1 << 24;
 
+DWORD creationFor(File::Mode mode) {
+  switch (mode) {
+    case File::Mode::replace: return CREATE_ALWAYS;
+    case File::Mode::create: return CREATE_NEW;
+    case File::Mode::append: return OPEN_ALWAYS;
+    default: return OPEN_EXISTING;
+  }
+}
+
 HANDLE tryOpen(const std::filesystem::path& path, File::Mode mode, DWORD sharing) {
   const DWORD access = mode == File::Mode::read ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE;
-  const DWORD creation = mode == File::Mode::replace  ? CREATE_ALWAYS
-                         : mode == File::Mode::append ? OPEN_ALWAYS
-                                                      : OPEN_EXISTING;
-  return CreateFileW(path.c_str(), access, sharing, nullptr, creation, FILE_ATTRIBUTE_NORMAL, nullptr);
+  return CreateFileW(path.c_str(), access, sharing, nullptr, creationFor(mode), FILE_ATTRIBUTE_NORMAL, nullptr);
 }
 
 std::intptr_t openShared(const std::filesystem::path& path, File::Mode mode) {
@@ -63,6 +69,27 @@ std::intptr_t openShared(const std::filesystem::path& path, File::Mode mode) {
     return opened != INVALID_HANDLE_VALUE;
   });
   return reinterpret_cast<std::intptr_t>(opened);
+}
+
+void (*onStop)() = nullptr;
+
+// Windows ends the process as soon as the thread that it told returns, or after about five seconds.
+[[noreturn]] void stopBeforeTheEnd() {
+  onStop();
+  for (;;) { Sleep(INFINITE); }
+}
+
+// A program that has loaded user32, as GPU drivers do, hears of a shutdown or log-off only through a window.
+void watchSession() {
+  WNDCLASSW type{};
+  type.lpszClassName = L"gpuowl";
+  type.lpfnWndProc = [](HWND window, UINT message, WPARAM isEnding, LPARAM detail) -> LRESULT {
+    if (message == WM_ENDSESSION && isEnding != FALSE) { stopBeforeTheEnd(); }
+    return DefWindowProcW(window, message, isEnding, detail);
+  };
+  RegisterClassW(&type);
+  CreateWindowW(type.lpszClassName, type.lpszClassName, 0, 0, 0, 0, 0, nullptr, nullptr, nullptr, nullptr);  // hidden
+  for (MSG message; GetMessageW(&message, nullptr, 0, 0) > 0;) { DispatchMessageW(&message); }
 }
 
 }  // namespace
@@ -180,15 +207,14 @@ void nap(std::chrono::nanoseconds time) {
 void openStandardStreams() {}
 
 void onStopSignal(void (*handler)()) {
-  static void (*onStop)() = nullptr;
   onStop = handler;
   const PHANDLER_ROUTINE onEvent = [](DWORD event) -> BOOL {
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) { stopBeforeTheEnd(); }  // the console closes
     onStop();
-    // When the console closes, Windows ends the process as soon as this thread returns, or after five seconds.
-    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) { Sleep(INFINITE); }
     return TRUE;
   };
   SetConsoleCtrlHandler(onEvent, TRUE);
+  std::thread(watchSession).detach();
 }
 
 int terminalColumns() {

@@ -28,9 +28,10 @@ std::string mapped(std::string_view text, int (*change)(int)) {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view BLANKS = " \t\r\n\f\v";
-  text.remove_prefix(std::min(text.find_first_not_of(BLANKS), text.size()));
-  return text.substr(0, text.find_last_not_of(BLANKS) + 1);
+  const auto isBlank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!text.empty() && isBlank(text.front())) { text.remove_prefix(1); }
+  while (!text.empty() && isBlank(text.back())) { text.remove_suffix(1); }
+  return text;
 }
 
 std::string lowerCase(std::string_view text) {
@@ -49,6 +50,18 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     begin = end + 1;
   }
   return parts;
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  std::size_t at = text.find(from);
+  if (at == std::string::npos) { return text; }
+  std::string result;
+  std::size_t passed = 0;
+  for (; at != std::string::npos; at = text.find(from, passed)) {
+    result.append(text, passed, at - passed).append(to);
+    passed = at + from.size();
+  }
+  return result.append(text, passed);
 }
 
 std::string excerpt(std::string_view text) {

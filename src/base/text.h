@@ -17,6 +17,8 @@ std::string lowerCase(std::string_view text);
 std::string upperCase(std::string_view text);
 // The trimmed parts between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// With `to` in place of each `from`.
+std::string replaced(std::string text, std::string_view from, std::string_view to);
 // In quotes, cut short and without control characters: fit for a message whatever it held.
 std::string excerpt(std::string_view text);
 

@@ -41,7 +41,8 @@ std::vector<Setting> parseArguments(const std::vector<std::string>& words) {
 std::vector<Setting> parseConfigLine(std::string_view line) {
   // The operating system would read a name only up to there.
   if (line.find('\0') != std::string_view::npos) { throw InputError("the line holds a zero byte"); }
-  line = trimmed(line);
+  const std::string plain = withPlainBlanks(line);
+  line = trimmed(plain);
   if (line.starts_with('!')) { return {{"!", std::string(trimmed(line.substr(1)))}}; }
   if (line.starts_with('[') && line.ends_with(']')) { return {}; }
 

@@ -165,7 +165,8 @@ TaskKind kindIn(const Json& fields) {
 
 std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time) {
   const std::string timestamp = fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(time));
-  return oneLine((result.kind == TaskKind::tf ? trialLine : squaringLine)(task, result, credit, timestamp), task.aid);
+  return oneLine((result.kind == TaskKind::tf ? trialLine : squaringLine)(task, result, credit, timestamp),
+                 namesAssignment(task, result) ? task.aid : "");
 }
 
 std::string withAid(std::string_view line, const std::string& aid) { return oneLine(Json::parse(line), aid); }

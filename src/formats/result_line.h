@@ -17,6 +17,11 @@ struct Credit {
   std::string uid;  // of the GPU
 };
 
+// PrimeNet closes the assignment that a TF result names, so one that is only the first step of a test names none.
+inline bool namesAssignment(const Task& task, const Result& result) {
+  return result.kind != TaskKind::tf || endsTask(task, result);
+}
+
 std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time);
 
 // The same line for another assignment id, or for none.

@@ -1,9 +1,9 @@
 #include "formats/text_file.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <system_error>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -17,34 +17,33 @@ constexpr std::string_view BYTE_ORDER_MARK = "\xef\xbb\xbf";
 constexpr std::size_t MAX_LINES = 1'000'000;
 constexpr int MAX_CONTROL_CHARACTERS = 100;
 
-// std::filesystem::path is the standard library's one converter between UTF-8 and UTF-16 that is not deprecated.
 std::string fromUtf16(std::string_view bytes, bool bigEndian) {
   std::u16string units;
   for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
     units += static_cast<char16_t>(u8(bytes[bigEndian ? i : i + 1]) << 8 | u8(bytes[bigEndian ? i + 1 : i]));
   }
   try {
-    std::string text = pathText(units);
-    if (textPath(text).u16string().size() * 2 == bytes.size()) { return text; }
-  } catch (const std::system_error&) {}
+    if (bytes.size() % 2 == 0) { return utf8::utf16to8(units); }
+  } catch (const utf8::exception&) {}
   throw InputError("damaged UTF-16 text; save it as UTF-8");
 }
 
 std::string toUtf16(std::string_view text, bool bigEndian) {
+  if (!utf8::is_valid(text)) { throw InputError("a line that is not UTF-8 cannot join a UTF-16 file"); }
   std::string bytes;
-  try {
-    for (const char16_t unit : textPath(text).u16string()) {
-      bytes += static_cast<char>(bigEndian ? unit >> 8 : unit);
-      bytes += static_cast<char>(bigEndian ? unit : unit >> 8);
-    }
-  } catch (const std::system_error&) { throw InputError("a line that is not UTF-8 cannot join a UTF-16 file"); }
+  for (const char16_t unit : utf8::utf8to16(text)) {
+    bytes += static_cast<char>(bigEndian ? unit >> 8 : unit);
+    bytes += static_cast<char>(bigEndian ? unit : unit >> 8);
+  }
   return bytes;
 }
 
 // Zeros are left out: a power cut can leave a run of them after good lines.
 bool isControl(char c) { return (c > 0 && c < '\t') || (c > '\r' && c < ' '); }
 
-bool endsLine(std::string_view line) { return line.ends_with('\n') || line.ends_with('\r'); }
+void checkRoomForALine(std::size_t lines) {
+  if (lines == MAX_LINES) { throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES)); }
+}
 
 }  // namespace
 
@@ -56,24 +55,37 @@ TextFile::Encoding TextFile::encodingOf(std::string_view bytes) {
   return Encoding::utf8;
 }
 
-TextFile::TextFile(std::string_view bytes) : encoding(encodingOf(bytes)) {
-  const std::string decoded = encoding == Encoding::utf8 ? "" : fromUtf16(bytes, encoding == Encoding::utf16Big);
-  std::string_view text = encoding == Encoding::utf8 ? bytes : decoded;
+TextFile::TextFile(std::string_view bytes)
+    : encoding(encodingOf(bytes)),
+      text(encoding == Encoding::utf8 ? std::string(bytes) : fromUtf16(bytes, encoding == Encoding::utf16Big)) {
   marked = text.starts_with(BYTE_ORDER_MARK);
-  if (marked) { text.remove_prefix(BYTE_ORDER_MARK.size()); }
-
+  if (marked) { text.erase(0, BYTE_ORDER_MARK.size()); }
   // Enough random bytes hold lines that look like work.
-  if (std::ranges::count_if(text, isControl) > MAX_CONTROL_CHARACTERS) {
+  if (std::ranges::count_if(text, [](char c) { return isControl(c); }) > MAX_CONTROL_CHARACTERS) {
     throw InputError(fmt::format("not a text file: it holds more than {} control characters", MAX_CONTROL_CHARACTERS));
   }
+  if (text.find("\r\n") != std::string::npos) { newline = "\r\n"; }
+  findStarts();
+}
 
-  while (!text.empty()) {
-    if (lines.size() == MAX_LINES) { throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES)); }
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const bool crlf = text.substr(end).starts_with("\r\n");
-    if (crlf) { newline = "\r\n"; }
-    text.remove_prefix(lines.emplace_back(text.substr(0, end + (crlf ? 2 : 1))).size());
+// A line ends in LF, CR LF or CR.
+void TextFile::findStarts() {
+  starts.clear();
+  std::size_t nextLf = text.find('\n');
+  std::size_t nextCr = text.find('\r');
+  for (std::size_t start = 0; start < text.size();) {
+    checkRoomForALine(starts.size());
+    starts.push_back(start);
+    if (nextLf < start) { nextLf = text.find('\n', start); }
+    if (nextCr < start) { nextCr = text.find('\r', start); }
+    const std::size_t end = std::min({nextLf, nextCr, text.size()});
+    start = end + (end == nextCr && nextLf == end + 1 ? 2 : 1);
   }
+}
+
+std::string_view TextFile::withLineEnd(std::size_t index) const {
+  const std::size_t end = index + 1 < size() ? starts[index + 1] : text.size();
+  return {&text[starts[index]], end - starts[index]};
 }
 
 TextFile TextFile::read(const std::filesystem::path& path, u64 maxBytes) {
@@ -84,36 +96,80 @@ TextFile TextFile::read(const std::filesystem::path& path, u64 maxBytes) {
 }
 
 std::string_view TextFile::operator[](std::size_t index) const {
-  std::string_view line = lines[index];
+  std::string_view line = withLineEnd(index);
   if (line.starts_with(BYTE_ORDER_MARK)) { line.remove_prefix(BYTE_ORDER_MARK.size()); }  // files were joined here
   return trimmed(line);
 }
 
 std::size_t TextFile::find(std::string_view line) const {
-  std::size_t index = 0;
-  while (index < size() && (*this)[index] != line) { ++index; }
-  return index;
+  for (const std::size_t index : linesWith(line)) {
+    if ((*this)[index] == line) { return index; }
+  }
+  return size();
+}
+
+std::vector<std::size_t> TextFile::linesWith(std::string_view part) const {
+  std::vector<std::size_t> indices;
+  for (std::size_t at = text.find(part); at < text.size();) {
+    const auto next = std::ranges::upper_bound(starts, at);
+    indices.push_back(next - starts.begin() - 1);
+    at = next == starts.end() ? text.size() : text.find(part, *next);
+  }
+  return indices;
 }
 
 void TextFile::append(std::string_view line) {
-  if (!lines.empty() && !endsLine(lines.back())) { lines.back() += newline; }
-  lines.push_back(std::string(line) + newline);
+  const std::string added = std::string(line) + newline;
+  checkRoomForALine(size());
+  if (lacksLastLineEnd()) { text += newline; }
+  starts.push_back(text.size());
+  text += added;
 }
 
-void TextFile::replace(std::size_t index, std::string_view line) { lines[index] = std::string(line) + newline; }
+void TextFile::prepend(std::string_view line) {
+  text.insert(0, std::string(line) + newline);
+  findStarts();
+}
 
-void TextFile::erase(std::size_t index) { lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(index)); }
+void TextFile::replace(std::size_t index, std::string_view line) {
+  text.replace(starts[index], withLineEnd(index).size(), std::string(line) + newline);
+  findStarts();
+}
+
+void TextFile::erase(std::size_t index) {
+  text.erase(starts[index], withLineEnd(index).size());
+  findStarts();
+}
+
+void TextFile::eraseIf(const std::function<bool(std::size_t)>& isUnwanted) {
+  std::string kept;
+  std::size_t passed = 0;  // the bytes that are in `kept` or dropped
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!isUnwanted(i)) { continue; }
+    kept.append(text, passed, starts[i] - passed);
+    passed = starts[i] + withLineEnd(i).size();
+  }
+  if (passed == 0) { return; }
+  text = kept.append(text, passed);
+  findStarts();
+}
 
 std::string TextFile::bytes() const {
-  if (lines.empty()) { return ""; }  // so that the next program to append may choose the encoding
-  std::string text(marked ? BYTE_ORDER_MARK : "");
-  for (const std::string& line : lines) { text += line; }
+  if (text.empty()) { return ""; }  // so that the next program to append may choose the encoding
   const auto encoded = [&](std::string_view utf8) {
     return encoding == Encoding::utf8 ? std::string(utf8) : toUtf16(utf8, encoding == Encoding::utf16Big);
   };
   // An edit may leave a start that looks like another encoding.
-  const std::string content = encoded(text);
+  const std::string content = encoded(marked ? std::string(BYTE_ORDER_MARK) + text : text);
   return encodingOf(content) == encoding ? content : encoded(BYTE_ORDER_MARK) + content;
+}
+
+std::string withPlainBlanks(std::string_view text) {
+  std::string plain(text);
+  for (const std::string_view blank : {"\u00a0", "\u2007", "\u2009", "\u200b", "\u202f", "\ufeff"}) {
+    plain = replaced(std::move(plain), blank, " ");
+  }
+  return plain;
 }
 
 bool startsComment(std::string_view text) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,27 +19,42 @@ class TextFile {
   // A missing file is empty. Throws InputError, naming the file, also above `maxBytes`.
   static TextFile read(const std::filesystem::path& path, u64 maxBytes);
 
-  [[nodiscard]] std::size_t size() const { return lines.size(); }
-  // UTF-8, trimmed. Indices count from 0.
+  [[nodiscard]] std::size_t size() const { return starts.size(); }
+  // UTF-8, trimmed, and valid until the next edit. Indices count from 0.
   [[nodiscard]] std::string_view operator[](std::size_t index) const;
   [[nodiscard]] bool contains(std::string_view line) const { return find(line) < size(); }
   // The first such line's index, or size().
   [[nodiscard]] std::size_t find(std::string_view line) const;
+  // The indices of the lines that hold `part`, ascending. Far quicker than a walk over the lines.
+  [[nodiscard]] std::vector<std::size_t> linesWith(std::string_view part) const;
 
   void append(std::string_view line);
+  void prepend(std::string_view line);
   void replace(std::size_t index, std::string_view line);
   void erase(std::size_t index);
+  // `isUnwanted` gets the index of each line as it is before the call.
+  void eraseIf(const std::function<bool(std::size_t)>& isUnwanted);
+
   [[nodiscard]] std::string bytes() const;
+  [[nodiscard]] std::size_t bytesPerAsciiCharacter() const { return encoding == Encoding::utf8 ? 1 : 2; }
+  [[nodiscard]] bool lacksLastLineEnd() const { return !text.empty() && text.back() != '\n' && text.back() != '\r'; }
 
  private:
   enum class Encoding { utf8, utf16Little, utf16Big };
   static Encoding encodingOf(std::string_view bytes);
 
+  [[nodiscard]] std::string_view withLineEnd(std::size_t index) const;
+  void findStarts();
+
   Encoding encoding = Encoding::utf8;
   bool marked = false;
   std::string newline = "\n";
-  std::vector<std::string> lines;  // each with its line end
+  std::string text;                 // in UTF-8, without the mark
+  std::vector<std::size_t> starts;  // of the lines
 };
+
+// The text with plain blanks for the non-breaking and invisible ones that come along from a web page.
+std::string withPlainBlanks(std::string_view text);
 
 // Whether the text starts with #, ; or //.
 bool startsComment(std::string_view text);

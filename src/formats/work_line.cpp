@@ -195,14 +195,19 @@ const Keyword& takeKeyword(std::string_view& line) {
   if (equals == std::string_view::npos && line.find_first_of("-0123456789") == 0) { return KEYWORDS[0]; }
   const std::string_view name = trimmed(line.substr(0, equals));
   const auto* keyword = std::ranges::find(KEYWORDS, lowerCase(name), &Keyword::name);
-  if (keyword == KEYWORDS.end() || equals == std::string_view::npos) {
-    throw InputError(
-        fmt::format("{} is not work for this program, which runs PRP=, PRPDC=, Test=, DoubleCheck=, "
-                    "Pfactor=, Pminus1=, Factor= and Cert=",
-                    excerpt(name)));
-  }
+  if (keyword == KEYWORDS.end() || equals == std::string_view::npos) { throw ForeignWork(excerpt(name)); }
   line.remove_prefix(equals + 1);
   return *keyword;
+}
+
+// Web pages and word processors have signs of their own for blanks, quotes and the minus.
+std::string withPlainSigns(std::string_view line) {
+  if (std::ranges::all_of(line, [](char c) { return static_cast<u8>(c) < 0x80; })) { return std::string(line); }
+  std::string plain = withPlainBlanks(line);
+  for (const auto& [sign, ascii] : {std::pair{"\u201c", "\""}, {"\u201d", "\""}, {"\u2013", "-"}, {"\u2212", "-"}}) {
+    plain = replaced(std::move(plain), sign, ascii);
+  }
+  return plain;
 }
 
 u64 nearestPrime(u64 n, int direction) {
@@ -212,8 +217,13 @@ u64 nearestPrime(u64 n, int direction) {
 
 }  // namespace
 
+ForeignWork::ForeignWork(std::string quotedKeyword)
+    : InputError(fmt::format("{} is not work for this program, which runs {}", quotedKeyword, OUR_KEYWORDS)),
+      keyword(std::move(quotedKeyword)) {}
+
 std::optional<Task> parseWorkLine(std::string_view line) {
-  line = trimmed(line);
+  const std::string plain = withPlainSigns(line);
+  line = trimmed(plain);
   if (line.empty() || startsComment(line) || (line.starts_with('[') && line.ends_with(']'))) { return {}; }
   if (line.size() > MAX_LINE_BYTES) { throw InputError(fmt::format("longer than {} bytes", MAX_LINE_BYTES)); }
   Task task;
@@ -230,6 +240,22 @@ std::optional<Task> parseWorkLine(std::string_view line) {
     throw InputError(fmt::format("{} work takes no known factors", kindName(task.kind)));
   }
   return task;
+}
+
+std::string withDepth(std::string_view line, u32 bits) {
+  const Task task = parseWorkLine(line).value();
+  if (task.factoredBits >= bits) { return std::string(line); }
+  // The depth is the one field that a new value changes without changing the work.
+  for (std::size_t comma = line.find(','); comma != std::string_view::npos; comma = line.find(',', comma + 1)) {
+    const std::size_t end = std::min(line.find_first_of(",#;/", comma + 1), line.size());
+    std::string changed = fmt::format("{}{}{}", line.substr(0, comma + 1), bits, line.substr(end));
+    try {
+      if (const Task other = parseWorkLine(changed).value(); other.factoredBits == bits && sameWork(task, other)) {
+        return changed;
+      }
+    } catch (const InputError&) {}
+  }
+  return std::string(line);
 }
 
 void checkExponent(u64 p) {

@@ -6,12 +6,25 @@
 #include <string>
 #include <string_view>
 
+#include "base/errors.h"
 #include "formats/task.h"
 
 namespace gpuowl::inline formats {
 
+inline constexpr std::string_view OUR_KEYWORDS =
+    "PRP=, PRPDC=, Test=, DoubleCheck=, Pfactor=, Pminus1=, Factor= and Cert=";
+
+// A line for another program, such as ECM2=.
+struct ForeignWork : InputError {
+  explicit ForeignWork(std::string quotedKeyword);
+  std::string keyword;
+};
+
 // Nothing for a blank line, a comment or a section header. Throws InputError for work that this program does not do.
 std::optional<Task> parseWorkLine(std::string_view line);
+
+// The line, with its trial-factoring depth raised to `bits` if it states a lower one.
+std::string withDepth(std::string_view line, u32 bits);
 
 // Throws InputError unless `p` is an odd prime. Kept apart from parsing, so that a long file is cheap to search.
 void checkExponent(u64 p);

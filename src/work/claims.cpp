@@ -2,11 +2,15 @@
 
 namespace gpuowl::work {
 
-Claim Claims::take(u64 exponent, const std::string& workLine) {
+Claim::~Claim() {
+  if (claims != nullptr) { claims->release(exponent); }
+}
+
+std::optional<Claim> Claims::take(u64 exponent, const std::string& workLine) {
   const std::scoped_lock lock(mutex);
-  if (!workLines.emplace(exponent, workLine).second) { return nullptr; }
+  if (!workLines.emplace(exponent, workLine).second) { return {}; }
   publish();
-  return {this, [exponent](Claims* claims) { claims->release(exponent); }};
+  return Claim(*this, exponent);
 }
 
 bool Claims::isHeld(u64 exponent) {

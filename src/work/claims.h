@@ -2,26 +2,42 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "work/locks.h"
 
 namespace gpuowl::work {
 
-// Holds an exponent until its last copy goes.
-using Claim = std::shared_ptr<void>;
+class Claims;
+
+// Holds an exponent while it lives.
+class Claim {
+ public:
+  Claim(Claim&& other) noexcept : claims(std::exchange(other.claims, nullptr)), exponent(other.exponent) {}
+  Claim& operator=(Claim&&) = delete;
+  ~Claim();
+
+ private:
+  friend class Claims;
+  Claim(Claims& all, u64 held) : claims(&all), exponent(held) {}
+
+  Claims* claims;
+  u64 exponent;
+};
 
 class Claims {
  public:
   explicit Claims(const FolderLock& folderLock) : folder(folderLock) {}
 
-  // Null when the exponent is held already.
-  Claim take(u64 exponent, const std::string& workLine);
+  // Nothing when the exponent is held already.
+  std::optional<Claim> take(u64 exponent, const std::string& workLine);
   bool isHeld(u64 exponent);
 
  private:
+  friend class Claim;
   void release(u64 exponent);
   void publish() const;
 

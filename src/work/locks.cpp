@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr std::string_view FOLDER_LOCK = ".gpuowl.lock";
+constexpr std::string_view LINES_IN_HAND = ".gpuowl.lines";
 constexpr std::string_view OUR_MARK = "gpuowl lock 1\n";
 
 auto locking(const fs::path& path, const auto& action) {
@@ -34,28 +35,28 @@ bool tryLock(const os::File& file, const fs::path& path) {
   return locking(path, [&] { return file.tryLock(); });
 }
 
-bool isMarked(const fs::path& path) { return readPart(path, 0, OUR_MARK.size()) == OUR_MARK; }
+// By its size alone: on Windows, a .lck that we had open could not be removed by its owner.
+bool isMarked(const fs::path& path) { return fileSize(path) == OUR_MARK.size(); }
 
 }  // namespace
 
-FolderLock::FolderLock(const fs::path& folder) : file(openLock(within(folder, FOLDER_LOCK))) {
+FolderLock::FolderLock(const fs::path& folder)
+    : lock(openLock(within(folder, FOLDER_LOCK))), hand(openLock(within(folder, LINES_IN_HAND))) {
   // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
-  for (Backoff backoff(50ms); !tryLock(file, within(folder, FOLDER_LOCK));) {
+  for (Backoff backoff(50ms); !tryLock(lock, within(folder, FOLDER_LOCK));) {
     if (backoff.waited() > 1s || !backoff.pause()) {
       throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
                                     pathText(fs::canonical(folder))));
     }
   }
   showLinesInHand("");
-  // The lock may be left from a time when the folder could still be written.
-  replaceFile(within(folder, ".gpuowl.probe"), "");
-  removePath(within(folder, ".gpuowl.probe"));
+  probeFolder(folder);  // the lock may be left from a time when the folder could still be written
 }
 
 void FolderLock::showLinesInHand(std::string_view lines) const {
   try {
-    file.truncate(0);
-    file.write(lines);
+    hand.truncate(0);
+    hand.write(lines);
   } catch (const std::system_error&) {}  // only -status is the poorer for it
 }
 
@@ -63,10 +64,15 @@ std::optional<std::string> FolderLock::linesInHand(const fs::path& folder) {
   const fs::path path = within(folder, FOLDER_LOCK);
   const auto isFree = [&] { return os::File(path, os::File::Mode::read).tryLock(); };
   if (!fileSize(path) || locking(path, isFree)) { return {}; }
-  return readPart(path, 0, 1 << 20);
+  return readPart(within(folder, LINES_IN_HAND), 0, 1 << 20);
 }
 
-FileLock::FileLock(const fs::path& file)
+bool FolderLock::isWorkFolder(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / FOLDER_LOCK, ignored);
+}
+
+FileLock::FileLock(const fs::path& file, const std::function<void()>& onDelay)
     : path(pathFor(file)),
       guardPath(file.parent_path() / textPath("." + pathText(file.filename()) + ".guard")),
       guard(openLock(guardPath)) {
@@ -74,19 +80,28 @@ FileLock::FileLock(const fs::path& file)
   for (Backoff backoff(50ms); !tryTake();) {
     if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
       say("waiting for another program to release {}; delete it if AutoPrimeNet is not running", pathText(path));
+      if (onDelay) { onDelay(); }
     }
     if (!backoff.pause()) { throw Stopped(); }
+  }
+}
+
+void FileLock::clearStale(const fs::path& folder) {
+  for (fs::path path : listFolder(folder)) {
+    if (path.extension() == ".lck" && isMarked(path)) { const FileLock taken(path.replace_extension()); }
   }
 }
 
 bool FileLock::tryTake() {
   guarded = guarded || tryLock(guard, guardPath);
   if (!guarded) { return false; }
-  if (!isMarked(guardPath)) {
-    locking(guardPath, [&] { guard.truncate(0); });
-    appendFile(guardPath, OUR_MARK);
-  }
-  return isMarked(path) || linkUnlessTaken(guardPath, path);  // a dead owner's lock becomes ours
+  locking(guardPath, [&] {
+    if (guard.size() == OUR_MARK.size()) { return; }
+    guard.truncate(0);
+    guard.write(OUR_MARK);
+    guard.sync();
+  });
+  return isMarked(path) || linkUnlessTaken(guardPath, path, OUR_MARK);  // a dead owner's lock becomes ours
 }
 
 FileLock::~FileLock() {

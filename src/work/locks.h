@@ -1,10 +1,12 @@
 // Locks against other processes. Both kinds rest on a lock that the system drops when its holder dies, so a crash of
-// ours never blocks a later start.
+// ours never blocks a later start. On SMB such a lock keeps readers out too, so only its holder reads a locked file.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stdexcept>
+#include <string>
 
 #include "base/os.h"
 
@@ -20,13 +22,16 @@ class FolderLock {
   // Throws FolderInUse, or FileError unless the folder can be written.
   explicit FolderLock(const std::filesystem::path& folder = ".");
 
-  // The lock file tells -status which work lines are being run.
+  // Tells -status which work lines are being run.
   void showLinesInHand(std::string_view lines) const;
   // Nothing when no copy is running.
   static std::optional<std::string> linesInHand(const std::filesystem::path& folder = ".");
+  // Whether a copy has ever run there.
+  static bool isWorkFolder(const std::filesystem::path& folder);
 
  private:
-  os::File file;
+  os::File lock;
+  os::File hand;
 };
 
 // The right to read and edit a file, as AutoPrimeNet takes it: by creating <file>.lck.
@@ -35,12 +40,14 @@ class FolderLock {
 // lock on. Whoever holds the guard and finds a marked .lck therefore knows that its owner died.
 class FileLock {
  public:
-  // Waits, with a message. Throws Stopped or FileError.
-  explicit FileLock(const std::filesystem::path& file);
+  // If another program keeps it waiting, it says so and calls `onDelay`. Throws Stopped or FileError.
+  explicit FileLock(const std::filesystem::path& file, const std::function<void()>& onDelay = {});
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
 
+  // Removes the locks that a crash of ours left in the folder, as AutoPrimeNet would wait for them for ever.
+  static void clearStale(const std::filesystem::path& folder);
   static std::filesystem::path pathFor(std::filesystem::path file) { return file += ".lck"; }
 
  private:

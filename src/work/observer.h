@@ -15,7 +15,7 @@ class Observer {
   // Around each step of a task.
   virtual void began(const Task& /*task*/) {}
   virtual void ended() {}
-  // Once for each result, on any thread: when its line is written, or as soon as writing it has failed.
+  // Once for each result, on any thread: when its line is written, or as soon as that fails or must wait.
   virtual void recorded(const Result& /*result*/, const std::string& /*resultLine*/) {}
   // Out of work: once as -wait begins to wait, or before the worker ends for lack of work.
   virtual void idle() {}

@@ -1,14 +1,12 @@
 #include "work/pool.h"
 
-#include <random>
+#include <set>
 
-#include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "formats/work_line.h"
-#include "primality/cert.h"
-#include "work/work_file.h"
+#include "formats/text_edit.h"
+#include "work/locks.h"
+#include "work/worker_files.h"
 
 namespace gpuowl::work {
 
@@ -16,61 +14,65 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// The ticket file holds this line, the pool's work file and the comment.
-constexpr std::string_view VERSION_LINE = "gpuowl pool move 1";
-constexpr std::string_view BEFORE_LINE = " is taking ";
-constexpr u64 MAX_TICKET_BYTES = 1 << 20;
+constexpr std::string_view WORKERS_FILE = ".gpuowl.workers";  // a folder on each line, as seen from the pool
+constexpr u64 MAX_WORKERS_BYTES = 1 << 24;
 
-fs::path ticketPath(fs::path ownFile) { return ownFile += ".taking"; }
-
-// A Cert's start value follows its line.
-void moveCertStart(std::string_view line, const fs::path& poolFolder) {
-  const auto task = parseWorkLine(line);
-  if (!task || task->kind != TaskKind::cert) { return; }
-  const fs::path name = primality::certStartFile({}, task->exponent);
-  if (fileSize(poolFolder / name) && !fileSize(name)) {
-    replaceFile(name, readPart(poolFolder / name, 0, task->exponent / 8 + 2));
-    removePath(poolFolder / name);
-  }
+bool hasOuterPool(const WorkSettings& settings) {
+  std::error_code ignored;  // a pool that is out of reach is not this folder
+  return !settings.pool.empty() && !fs::equivalent(settings.pool, settings.folder(), ignored);
 }
 
-void deliver(const fs::path& poolFile, std::string_view comment, const fs::path& ownFile) {
-  WorkFile pool(poolFile);
-  if (!pool.lines().contains(comment)) { return; }
-  const std::string_view line = comment.substr(comment.find(BEFORE_LINE) + BEFORE_LINE.size());
-  moveCertStart(line, poolFile.parent_path());
-  if (WorkFile own(ownFile); !own.lines().contains(line)) {
-    own.lines().append(line);
-    own.save();
-  }
-  pool.lines().erase(pool.lines().find(comment));
-  pool.save();
-}
+// AutoPrimeNet fills a pool's numbered files in its --prpll mode. But one with a log is that of a worker in the pool's
+// own folder, which may be running its lines.
+bool isShared(const WorkerFiles& files) { return !files.number || !fileSize(files.log); }
 
 }  // namespace
 
-bool beginPoolMove(const fs::path& poolFile, const fs::path& ownFile, const LineChooser& choose) {
-  WorkFile pool(poolFile);
-  const auto index = choose(pool.lines());
-  if (!index) { return false; }
-  std::random_device random;
-  const std::string comment =
-      fmt::format("# worker {:08x}{:08x}{}{}", random(), random(), BEFORE_LINE, pool.lines()[*index]);
-  replaceFile(ticketPath(ownFile), fmt::format("{}\n{}\n{}\n", VERSION_LINE, pathText(poolFile), comment));
-  pool.lines().replace(*index, comment);
-  pool.save();
-  return true;
+std::vector<fs::path> poolFiles(const WorkSettings& settings) {
+  if (!hasOuterPool(settings)) { return {}; }
+  std::vector<fs::path> paths{WorkerFiles(settings.pool).work};
+  for (const WorkerFiles& files : WorkerFiles::present(settings.pool)) {
+    if (files.number && isShared(files)) { paths.push_back(files.work); }
+  }
+  return paths;
 }
 
-void finishPoolMove(const fs::path& ownFile) {
-  const auto ticket = readFile(ticketPath(ownFile), MAX_TICKET_BYTES);
-  if (!ticket) { return; }
-  const auto lines = split(*ticket, '\n');
-  if (lines.size() != 4 || lines[0] != VERSION_LINE || lines[2].find(BEFORE_LINE) == std::string_view::npos) {
-    throw InputError(fmt::format("{}: not a pool move of version 1; delete it", pathText(ticketPath(ownFile))));
+void joinPool(const WorkSettings& settings) {
+  if (!hasOuterPool(settings)) { return; }
+  for (const fs::path& file : poolFiles(settings)) { probeFile(file); }
+  const fs::path list = settings.pool / WORKERS_FILE;
+  const std::string entry = pathText(seenFrom(fs::canonical(settings.pool), fs::canonical(settings.folder())));
+  {
+    const FileLock lock(list);
+    editTextFile(list, MAX_WORKERS_BYTES, [&](TextFile& lines) {
+      if (!lines.contains(entry)) { lines.append(entry); }
+    });
   }
-  deliver(textPath(lines[1]), lines[2], ownFile);
-  removePath(ticketPath(ownFile));
+
+  for (const WorkerFiles& files : WorkerFiles::present(settings.pool)) {
+    if (isShared(files) || fileSize(files.work).value_or(0) == 0) { continue; }
+    say("note: {} is not read, as {} shows that it belongs to a worker in that folder", pathText(files.work),
+        pathText(files.log.filename()));
+  }
+  for (const WorkerFiles& files : {WorkerFiles(settings.pool), WorkerFiles(settings.pool, 0)}) {
+    if (!settings.results.empty() || !(fileSize(files.results) || (files.number && fileSize(files.work)))) { continue; }
+    say("note: results stay in the work folder, {}; to put them into the pool, add -results {}",
+        pathText(fs::canonical(settings.folder())), pathText(fs::weakly_canonical(files.results)));
+    break;
+  }
+}
+
+std::vector<fs::path> poolWorkers(const fs::path& pool) {
+  std::set<fs::path> folders;
+  const TextFile lines = TextFile::read(pool / WORKERS_FILE, MAX_WORKERS_BYTES);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (!lines[i].empty() && !startsComment(lines[i])) { folders.insert(fs::canonical(pool) / textPath(lines[i])); }
+  }
+  // Version 1.0 kept no list.
+  for (const fs::path& path : listFolder(pool)) {
+    if (FolderLock::isWorkFolder(path)) { folders.insert(fs::canonical(path)); }
+  }
+  return {folders.begin(), folders.end()};
 }
 
 }  // namespace gpuowl::work

@@ -1,25 +1,20 @@
-// Moving a line from a shared work file to a worker's own, so that it ends up in exactly one of them.
-//
-// The worker writes the line, as a comment with a random ticket, to <its work file>.taking. Replacing the pool's line
-// by that comment is the moment the line changes hands. Then the line joins the worker's file and both comments go.
+// A pool: a folder with a list of work that several workers' folders draw from.
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <optional>
+#include <vector>
 
-#include "formats/text_file.h"
+#include "work/settings.h"
 
 namespace gpuowl::work {
 
-using LineChooser = std::function<std::optional<std::size_t>(const TextFile&)>;
+// The pool's work files that lines are taken from; none without -pool, or when the pool is the work folder.
+std::vector<std::filesystem::path> poolFiles(const WorkSettings& settings);
 
-// False when `choose` wants none of the pool's lines.
-bool beginPoolMove(const std::filesystem::path& poolFile, const std::filesystem::path& ownFile,
-                   const LineChooser& choose);
+// Enters the work folder in the pool's list of workers, and says what of the pool this run leaves alone.
+void joinPool(const WorkSettings& settings);
 
-// Completes the move that this run or an earlier one began, if any. Until this succeeds, no line of `ownFile` may be
-// run.
-void finishPoolMove(const std::filesystem::path& ownFile);
+// The folders that have worked for the pool. One that is another machine's own may not exist here.
+std::vector<std::filesystem::path> poolWorkers(const std::filesystem::path& pool);
 
 }  // namespace gpuowl::work

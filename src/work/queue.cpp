@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "formats/work_line.h"
+#include "work/add_file.h"
 #include "work/kinds.h"
+#include "work/line_move.h"
 #include "work/pool.h"
-#include "work/work_file.h"
 
 namespace gpuowl::work {
 
@@ -16,11 +16,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::size_t MOST_COMPLAINTS = 20;
-
-// Saves taking a lock, which an idle worker would otherwise do for ever. But a lock that a crash left must be taken to
-// be cleared.
-bool isEmpty(const fs::path& file) { return fileSize(file).value_or(0) == 0 && !fileSize(FileLock::pathFor(file)); }
+// A pool may be a work folder too, whose own worker runs lines in place.
+bool isInHandBeside(const WorkItem& item) {
+  return TextFile(FolderLock::linesInHand(folderOf(item.file)).value_or("")).contains(item.line);
+}
 
 }  // namespace
 
@@ -44,99 +43,149 @@ std::deque<WorkItem> queueOf(const fs::path& file, const TextFile& lines, bool s
   return others;
 }
 
-std::optional<WorkItem> WorkQueue::next(const fs::path& file) {
-  if (std::exchange(justRefused, false)) {
-    if (auto item = claimCandidate()) { return item; }
+std::optional<Assignment> WorkQueue::next(const WorkerFiles& own) {
+  if (std::exchange(surveyed, true)) {
+    if (auto assignment = search(own)) { return assignment; }
   }
-  do {
-    scan(file);
-    if (auto item = claimCandidate()) { return item; }
-  } while (refill(file));
-  return {};
+  survey(own);
+  return search(own);
 }
 
-void WorkQueue::refuse(const WorkItem& item, std::string_view cause) {
-  complain(item.file, item.index, item.line, cause);
-  refused.insert(item.line);
-  smallestRefused = std::min(smallestRefused, item.task.exponent);
-  justRefused = true;
+void WorkQueue::survey(const WorkerFiles& own) {
+  unread = WorkerFiles::present(settings.folder());
+  std::erase_if(unread,
+                [&](const WorkerFiles& files) { return !files.number || (own.number && files.number < crew.size()); });
+  pools = poolFiles(settings);
+  halfDone.clear();
+  for (const Task& task : savedTasks(settings.run)) { halfDone.insert(task.exponent); }
 }
 
-void WorkQueue::scan(const fs::path& file) {
-  badLine = false;
-  awaited.clear();
-  candidates.clear();
-  finishPoolMove(file);
-  merge(file);
-  if (isEmpty(file)) { return; }
-  WorkFile work(file);
-  candidates = read(file, work.lines());
-  // Under the lock: a report on another thread may be about to remove its line and give up its claim.
-  for (const WorkItem& item : candidates) {
-    if (claims.isHeld(item.task.exponent)) { awaited.insert(item.task.exponent); }
-  }
-}
+std::optional<Assignment> WorkQueue::search(const WorkerFiles& own) {
+  const fs::path plain = WorkerFiles(settings.folder()).work;
+  for (;;) {
+    badLine = false;
+    index.takeSawBadLine();
+    awaited.clear();
+    std::vector<WorkerFiles> sets{own};
+    sets.insert(sets.end(), unread.begin(), unread.end());
+    for (const WorkerFiles& files : sets) { finishMove(files.work); }
+    for (const std::size_t worker : crew.failed()) {
+      if (own.number && worker != own.number) { sets.emplace_back(settings.folder(), worker); }
+    }
+    std::erase_if(sets, [](const WorkerFiles& files) { return !mayHoldWork(files.work); });
+    const bool sharesPlain = own.number && mayHoldWork(plain);
 
-void WorkQueue::merge(const fs::path& file) {
-  const auto failure = mergeAddFile(file);
-  if (!failure) { return; }
-  badLine = true;
-  if (named.insert(*failure).second) { logLine(*failure); }
-}
-
-std::optional<WorkItem> WorkQueue::claimCandidate() {
-  while (!candidates.empty()) {
-    WorkItem item = std::move(candidates.front());
-    candidates.pop_front();
-    if (awaited.contains(item.task.exponent) || !canRun(item)) { continue; }
-    item.claim = claims.take(item.task.exponent, item.line);
-    if (item.claim) { return item; }
-    awaited.insert(item.task.exponent);
-  }
-  return {};
-}
-
-bool WorkQueue::refill(const fs::path& file) {
-  return std::ranges::any_of(pools, [&](const fs::path& pool) {
-    if (pool == file) { return false; }
-    merge(pool);
-    return !isEmpty(pool) && beginPoolMove(pool, file, [&](const TextFile& lines) -> std::optional<std::size_t> {
-      for (const WorkItem& item : read(pool, lines)) {
-        const u64 exponent = item.task.exponent;
-        if (exponent < smallestRefused && !awaited.contains(exponent) && canRun(item)) { return item.index; }
+    bool moved = false;
+    for (const Wanted wanted : {Wanted::urgent, Wanted::any}) {
+      if (moved || (wanted == Wanted::urgent && sets.size() + (sharesPlain ? 1 : 0) < 2)) { continue; }
+      for (const WorkerFiles& files : sets) {
+        if (auto assignment = claimFrom(files, wanted)) { return assignment; }
       }
-      return {};
-    });
+      moved = sharesPlain && moveFrom(plain, own, wanted);
+    }
+    if (!moved && std::ranges::none_of(pools, [&](const fs::path& pool) {
+          return mayHoldWork(pool) && moveFrom(pool, own, Wanted::any);
+        })) {
+      break;
+    }
+  }
+  badLine = index.takeSawBadLine() || badLine;
+  return {};
+}
+
+// The claim is made under the file's lock: another worker may be about to remove the line and give up its own claim.
+std::optional<Assignment> WorkQueue::claimFrom(const WorkerFiles& files, Wanted wanted) {
+  std::optional<Assignment> assignment;
+  offer(files.work, wanted, [&](const WorkFile& /*file*/, const WorkItem& item) {
+    std::optional<Claim> claim = claims.take(item.task.exponent, item.line);
+    if (!claim) {
+      awaited.insert(item.task.exponent);
+    } else if (fileSize(receiptPath(settings.folder(), item.task.exponent))) {
+      index.complain(shown(item.file), item.index, item.line,
+                     "its exponent has a result that could not be recorded yet");
+    } else {
+      index.forget(item.line);
+      assignment.emplace(Assignment{item, files.results, std::move(*claim)});
+    }
+    return assignment.has_value();
+  });
+  return assignment;
+}
+
+bool WorkQueue::moveFrom(const fs::path& pool, const WorkerFiles& own, Wanted wanted) {
+  if (std::error_code ignored; fs::equivalent(pool, own.work, ignored)) { return false; }  // one links to the other
+  return offer(pool, wanted, [&](const WorkFile& file, const WorkItem& item) {
+    if (isInHandBeside(item)) {
+      if (claims.isHeld(item.task.exponent)) { awaited.insert(item.task.exponent); }
+      return false;
+    }
+    if (item.task.exponent >= leastTooLarge) {
+      badLine = true;
+      return false;
+    }
+    // A receipt beside the pool's file may be for this very line.
+    const bool mustWait = fileSize(receiptPath(folderOf(pool), item.task.exponent)) ||
+                          (item.task.kind == TaskKind::cert && claims.isHeld(item.task.exponent));
+    if (mustWait || !hasRoomFor(item.task, Luggage::startFile, folderOf(pool), settings.folder())) {
+      if (claims.isHeld(item.task.exponent)) {
+        awaited.insert(item.task.exponent);
+      } else {
+        index.complain(shown(pool), item.index, item.line, "another task of its exponent has to end first");
+      }
+      return false;
+    }
+    beginMove(file, item.line, own.work, Luggage::startFile, own.work);
+    lastMoved = item;
+    return true;
   });
 }
 
-std::deque<WorkItem> WorkQueue::read(const fs::path& file, const TextFile& lines) {
-  return queueOf(file, lines, settings.smallest,
-                 [&](std::size_t index, std::string_view cause) { complain(file, index, lines[index], cause); });
+// Offers the lines that can run to `take`, in order, until it takes one.
+bool WorkQueue::offer(const fs::path& file, Wanted wanted, const Taker& take) {
+  const WorkFile work(file);
+  if (const auto failure = mergeAddFile(work)) {
+    badLine = true;
+    if (std::exchange(lastAddFailure, *failure) != *failure) { logLine(*failure); }
+  }
+  const TextFile lines = work.read();
+  for (const LineIndex::Entry& entry : index.runnable(shown(file), lines, settings.smallest)) {
+    const bool isUrgent = entry.isCert || halfDone.contains(entry.exponent);
+    if ((wanted == Wanted::urgent && !isUrgent) || awaited.contains(entry.exponent)) { continue; }
+    const WorkItem item{parseWorkLine(lines[entry.index]).value(), std::string(lines[entry.index]), file, entry.index};
+    if (canRun(item) && take(work, item)) { return true; }
+  }
+  return false;
 }
 
 bool WorkQueue::canRun(const WorkItem& item) {
-  if (refused.contains(item.line)) {
-    badLine = true;
-    return false;
-  }
   try {
-    run::RunSettings inPool = settings.run;
-    if (item.file.has_parent_path()) { inPool.dir = item.file.parent_path(); }  // a pool's Cert start files are there
+    run::RunSettings beside = settings.run;
+    beside.dir = folderOf(item.file);  // a pool's Cert start files are there
     checkExponent(item.task.exponent);
-    checkTask(item.task, inPool);
+    checkTask(item.task, beside);
     return true;
   } catch (const InputError& error) {
-    complain(item.file, item.index, item.line, error.what());
+    index.complain(shown(item.file), item.index, item.line, error.what());
+    if (item.task.kind != TaskKind::cert) { index.refuse(item.line); }  // a start file may still arrive
     return false;
   }
 }
 
-void WorkQueue::complain(const fs::path& file, std::size_t index, std::string_view line, std::string_view cause) {
-  badLine = true;
-  if (named.size() > MOST_COMPLAINTS || !named.emplace(line).second) { return; }
-  if (named.size() > MOST_COMPLAINTS) { return say("{}: more lines cannot run; they are kept too", pathText(file)); }
-  say("{}:{}: {}; the line is kept", pathText(file), index + 1, cause);
+void WorkQueue::refuse(const WorkItem& item, const std::runtime_error& error) {
+  index.refuse(item.line);
+  if (dynamic_cast<const TooLarge*>(&error) != nullptr) { leastTooLarge = std::min(leastTooLarge, item.task.exponent); }
+  const bool hasSavefiles = std::ranges::any_of(taskFiles(item.task, settings.run), [](const fs::path& path) {
+    return path.extension() != ".cert" && fs::exists(path);
+  });
+  const WorkItem& place = item.line == lastMoved.line && !hasSavefiles ? lastMoved : item;
+  index.complain(shown(place.file), place.index, place.line, error.what());
+  if (place.file == item.file) { return; }
+  beginMove(WorkFile(item.file), item.line, place.file, Luggage::startFile, item.file);
+  finishMove(item.file);
+}
+
+fs::path WorkQueue::shown(const fs::path& file) const {
+  return folderOf(file) == settings.folder() ? file.filename() : file;
 }
 
 }  // namespace gpuowl::work

@@ -1,15 +1,26 @@
-// Which line a worker runs next: Cert work first, then in the file's order, then from the pools.
+// Which line a worker runs next. It looks in these files, each time for Cert work first and then in the file's order:
+//
+//   its own                      run in place
+//   those that no worker reads   run in place, with the results going to their own results files: the numbered files
+//                                of a run with more workers, and the file of a worker whose device has failed
+//   the plain worktodo.txt       when its own is numbered; the line is moved to its own
+//   the pool's                   likewise
+//
+// Where the folder has work in several files, Certs and half-done tasks in any of them come first.
 #pragma once
 
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <set>
-#include <unordered_set>
 
-#include "formats/task.h"
-#include "formats/text_file.h"
+#include "base/errors.h"
 #include "work/claims.h"
+#include "work/crew.h"
+#include "work/line_index.h"
 #include "work/settings.h"
+#include "work/work_file.h"
+#include "work/worker_files.h"
 
 namespace gpuowl::work {
 
@@ -18,45 +29,59 @@ struct WorkItem {
   std::string line;
   std::filesystem::path file;  // empty for a task given by a flag
   std::size_t index = 0;       // of the line, when it was read
-  Claim claim = {};
 };
 
 // The tasks of a work file in the order of running. `onBadLine` gets the index and the cause for each other work line.
 std::deque<WorkItem> queueOf(const std::filesystem::path& file, const TextFile& lines, bool smallestFirst,
                              const std::function<void(std::size_t, std::string_view)>& onBadLine);
 
+struct Assignment {
+  WorkItem item;
+  std::filesystem::path results;  // the file that goes with the line's
+  Claim claim;
+};
+
 class WorkQueue {
  public:
-  WorkQueue(const WorkSettings& workSettings, std::vector<std::filesystem::path> poolFiles, Claims& processClaims)
-      : settings(workSettings), pools(std::move(poolFiles)), claims(processClaims) {}
+  WorkQueue(const WorkSettings& workSettings, Claims& processClaims, Crew& processCrew)
+      : settings(workSettings), claims(processClaims), crew(processCrew) {}
 
-  std::optional<WorkItem> next(const std::filesystem::path& file);
-  // Names a line that turned out not to run, and passes over it from now on.
-  void refuse(const WorkItem& item, std::string_view cause);
+  std::optional<Assignment> next(const WorkerFiles& own);
+  // Names a line that turned out not to run, and passes over it from now on. One that has just come from a pool goes
+  // back, for a worker that can run it.
+  void refuse(const WorkItem& item, const std::runtime_error& error);
 
   // After next() found nothing: whether it passed over a line that must wait for its exponent, or that cannot run.
   [[nodiscard]] bool sawBusyLine() const { return !awaited.empty(); }
   [[nodiscard]] bool sawBadLine() const { return badLine; }
 
  private:
-  void scan(const std::filesystem::path& file);
-  void merge(const std::filesystem::path& file);
-  std::optional<WorkItem> claimCandidate();
-  bool refill(const std::filesystem::path& file);
-  std::deque<WorkItem> read(const std::filesystem::path& file, const TextFile& lines);
+  enum class Wanted { urgent, any };
+  using Taker = std::function<bool(const WorkFile&, const WorkItem&)>;
+
+  void survey(const WorkerFiles& own);
+  std::optional<Assignment> search(const WorkerFiles& own);
+  std::optional<Assignment> claimFrom(const WorkerFiles& files, Wanted wanted);
+  bool moveFrom(const std::filesystem::path& pool, const WorkerFiles& own, Wanted wanted);
+  bool offer(const std::filesystem::path& file, Wanted wanted, const Taker& take);
   bool canRun(const WorkItem& item);
-  void complain(const std::filesystem::path& file, std::size_t index, std::string_view line, std::string_view cause);
+  [[nodiscard]] std::filesystem::path shown(const std::filesystem::path& file) const;
 
   const WorkSettings& settings;
-  std::vector<std::filesystem::path> pools;
   Claims& claims;
+  Crew& crew;
+  LineIndex index;
 
-  std::deque<WorkItem> candidates;
-  bool justRefused = false;  // then the candidates are still fresh, so many refusals cost one reading
-  std::unordered_set<std::string> refused;
-  u64 smallestRefused = UINT64_MAX;  // what this worker cannot run should stay in the pool for others
-  std::set<std::string, std::less<>> named;
-  std::set<u64> awaited;  // exponents of our lines that another task holds
+  // What survey() found. Listing folders for each task would be slow, so it is called only when there is no work.
+  bool surveyed = false;
+  std::vector<WorkerFiles> unread;
+  std::vector<std::filesystem::path> pools;
+  std::set<u64> halfDone;
+
+  WorkItem lastMoved;              // as it was in its pool
+  u64 leastTooLarge = UINT64_MAX;  // such lines stay in the pool for others
+  std::set<u64> awaited;           // exponents of our lines that another task holds
+  std::string lastAddFailure;
   bool badLine = false;
 };
 

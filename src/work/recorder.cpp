@@ -1,5 +1,7 @@
 #include "work/recorder.h"
 
+#include <utility>
+
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -18,97 +20,130 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr std::string_view RECEIPT_PREFIX = "pending-";
 constexpr u64 MAX_RECEIPT_BYTES = 1 << 20;
 constexpr u64 MAX_SEARCH_BYTES = u64{64} << 20;  // others may have added to a shared results file since
 constexpr auto PATIENCE = 20s;                   // with a stored receipt and no other work, before giving up
 
-fs::path receiptPath(u64 exponent) { return fmt::format("{}{}.txt", RECEIPT_PREFIX, exponent); }
-
 // What the results file still lacks of a result that was begun, or nothing when it was not.
-std::optional<std::string> unwrittenPart(const Receipt& receipt) {
+std::optional<std::string> unwrittenPart(const Receipt& receipt, const fs::path& resultsFile) {
   if (!receipt.resultsSize) { return {}; }
   const std::string line = receipt.resultLine + '\n';
-  const std::string added = readPart(receipt.resultsFile, *receipt.resultsSize, MAX_SEARCH_BYTES);
+  const std::string added = readPart(resultsFile, *receipt.resultsSize, MAX_SEARCH_BYTES);
   if (added.find(line) != std::string::npos) { return ""; }
   const std::string torn = added.substr(added.rfind('\n') + 1);
   return !torn.empty() && line.starts_with(torn) ? std::optional(line.substr(torn.size())) : std::nullopt;
 }
 
-// `matches` are the work file's lines for the task now: AutoPrimeNet may have added an AID while it ran.
-void writeResult(Receipt& receipt, u64 exponent, const std::vector<WorkFile::Match>& matches) {
-  const FileLock lock(receipt.resultsFile);
-  if (const auto rest = unwrittenPart(receipt)) { return appendFile(receipt.resultsFile, *rest); }  // also syncs
-  Receipt current = receipt;
-  if (!matches.empty() && !matches[0].aid.empty()) { current.resultLine = withAid(receipt.resultLine, matches[0].aid); }
-  current.copies = matches.size();
-  current.resultsSize = fileSize(receipt.resultsFile).value_or(0);
-  replaceFile(receiptPath(exponent), formatReceipt(current));
-  receipt = current;
-  appendLine(receipt.resultsFile, receipt.resultLine);
-  logLine(receipt.resultLine, "");
-}
-
-void record(Receipt& receipt, const Task& task, bool removeLine) {
-  if (receipt.workFile.empty()) { return writeResult(receipt, task.exponent, {}); }
-  WorkFile work(receipt.workFile);
-  const auto matches = work.find(task);
-  writeResult(receipt, task.exponent, matches);
-  if (removeLine && receipt.copies > 0 && matches.size() >= receipt.copies) {
-    work.lines().erase(matches[0].index);
-    work.save();
+// A line that is done makes way for its mark. After trial factoring, a test's line states the new depth.
+void updateLine(TextFile& lines, const Report& report) {
+  const std::vector<Match> matches = findWork(lines, report.task);
+  const std::string mark = doneMark(report.task.exponent);
+  if (report.receipt.copies == 0 || matches.size() < report.receipt.copies || lines.contains(mark)) { return; }
+  const std::size_t index = matches[0].index;
+  if (endsTask(report.task, report.result)) {
+    lines.replace(index, mark);
+  } else if (report.result.kind == TaskKind::tf) {
+    lines.replace(index, withDepth(lines[index], report.result.bitHigh));
   }
-}
-
-void settle(Receipt& receipt, const run::RunSettings& settings) {
-  const Task task = parseWorkLine(receipt.workLine).value();
-  const Result verdict = parseResultLine(receipt.resultLine).result;
-  record(receipt, task, endsTask(task, verdict));
-  cleanUp(task, verdict, settings);
-  removePath(receiptPath(task.exponent));
 }
 
 }  // namespace
 
-std::vector<std::string> Recorder::resume(Claims& claims) {
-  std::vector<std::string> workLines;
-  for (const fs::path& path : listFolder(".")) {
+std::vector<Report> Recorder::resume(Claims& claims) {
+  std::vector<Report> reports;
+  for (const fs::path& path : listFolder(settings.dir)) {
     const std::string stem = pathText(path.stem());
-    const auto exponent = stem.starts_with(RECEIPT_PREFIX) ? toWhole(stem.substr(RECEIPT_PREFIX.size())) : std::nullopt;
-    if (!exponent || path.filename() != receiptPath(*exponent)) { continue; }
-    Receipt receipt;
+    const auto exponent = toWhole(stem.substr(stem.find('-') + 1));
+    if (!exponent || path.filename() != receiptPath(".", *exponent)) { continue; }
+    Report report;
     try {
-      receipt = parseReceipt(readFile(path, MAX_RECEIPT_BYTES).value_or(""));
+      report.receipt = parseReceipt(readFile(path, MAX_RECEIPT_BYTES).value_or(""));
+      report.task = parseWorkLine(report.receipt.workLine).value();
+      report.result = parseResultLine(report.receipt.resultLine).result;
+      if (report.task.exponent != *exponent) { throw InputError("it is that of another exponent"); }
     } catch (const InputError& error) {
       say("{}: {}; renamed to end in .bad", pathText(path.filename()), error.what());
       renameFile(path, fs::path(path) += ".bad");
       continue;
     }
     say("{} finishing the report that the last run began", *exponent);
-    workLines.push_back(receipt.workLine);
-    report(receipt, claims.take(*exponent, receipt.workLine));
+    reports.push_back(report);
+    record(report, claims.take(*exponent, report.receipt.workLine).value());
   }
-  return workLines;
+  return reports;
 }
 
-void Recorder::report(Receipt receipt, Claim claim) {
+void Recorder::record(Report report, Claim claim) {
   try {
-    settle(receipt, settings);
+    settle(report);
   } catch (const FileError&) {
-    reportLater([receipt] { return receipt; }, std::move(claim));
+    recordLater([report] { return report; }, std::move(claim));
   }
 }
 
-void Recorder::reportLater(std::function<Receipt()> receipt, Claim claim) {
-  auto job = withThisLog([this, make = std::move(receipt)] { persist(make()); });
+void Recorder::recordLater(std::function<Report()> report, Claim claim) {
+  auto job = withThisLog([this, make = std::move(report)] { persist(make()); });
   jobs.push_back({std::move(claim), std::async(std::launch::async, std::move(job))});
 }
 
-void Recorder::persist(Receipt receipt) const {
+void Recorder::persist(Report report) const {
+  const Receipt& receipt = report.receipt;
   const auto needsUs = [&](auto waited) { return !receipt.resultsSize || !draining || waited <= PATIENCE; };
-  keepTrying([&] { settle(receipt, settings); },
+  keepTrying([&] { settle(report); },
              [&](std::string_view error) { say("{}; will keep trying to record {}", error, receipt.resultLine); },
              needsUs);
+}
+
+void Recorder::settle(Report& report) const {
+  try {
+    writeResultAndMark(report);
+  } catch (const FileError&) {
+    tell(report);
+    throw;
+  }
+  report.receipt.copies = 0;  // if a later step fails, the next try must not look for the line again
+  cleanUp(report.task, report.result, settings);
+  removePath(receiptPath(settings.dir, report.task.exponent));
+  if (!report.receipt.workFile.empty()) { WorkFile(within(settings.dir, report.receipt.workFile)).read(); }
+}
+
+void Recorder::writeResultAndMark(Report& report) const {
+  if (report.receipt.workFile.empty()) { return writeResult(report, 0, ""); }
+  std::optional<WorkFile> work;
+  std::vector<Match> matches;
+  try {
+    work.emplace(within(settings.dir, report.receipt.workFile), [&] { tell(report); });
+    matches = findWork(work->read(), report.task);
+  } catch (const std::runtime_error&) {
+    writeResult(report, 1, "");  // the line can wait
+    throw;
+  }
+  // AutoPrimeNet may have added an AID while the task ran.
+  writeResult(report, matches.size(),
+              matches.empty() || !namesAssignment(report.task, report.result) ? "" : matches[0].aid);
+  work->edit([&](TextFile& lines) { updateLine(lines, report); });
+}
+
+void Recorder::writeResult(Report& report, u64 copies, const std::string& aid) const {
+  const fs::path file = within(settings.dir, report.receipt.resultsFile);
+  const FileLock lock(file, [&] { tell(report); });
+  if (const auto rest = unwrittenPart(report.receipt, file)) {
+    appendFile(file, *rest);  // also syncs
+    return tell(report);
+  }
+  Receipt receipt = report.receipt;
+  if (!aid.empty() && aid != report.task.aid) { receipt.resultLine = withAid(receipt.resultLine, aid); }
+  if (!receipt.resultsSize) { receipt.copies = copies; }
+  receipt.resultsSize = fileSize(file).value_or(0);
+  replaceFile(receiptPath(settings.dir, report.task.exponent), formatReceipt(receipt));
+  report.receipt = receipt;
+  appendLine(file, receipt.resultLine);
+  logLine(receipt.resultLine, "");
+  tell(report);
+}
+
+void Recorder::tell(Report& report) const {
+  if (!std::exchange(report.observed, true)) { observer.recorded(report.result, report.receipt.resultLine); }
 }
 
 void Recorder::collect() {
@@ -121,7 +156,7 @@ void Recorder::collect() {
 bool Recorder::drain() {
   const bool any = !jobs.empty();
   draining = true;
-  for (; !jobs.empty(); collect()) { jobs.front().done.wait(); }
+  for (collect(); !jobs.empty(); collect()) { jobs.front().done.wait(); }
   draining = false;
   return any;
 }

@@ -1,8 +1,9 @@
 // Turns a finished task into exactly one result line, whatever fails and wherever the process dies.
 //
-// The steps are: store a receipt, append the result, remove the work line, remove the task's files, remove the receipt.
-// Each can be repeated safely. Before the receipt exists, a restart gets the result again from the savefile; after
-// that, it repeats the steps.
+// The steps are: store a receipt, append the result, put a mark in place of the work line, remove the task's files,
+// remove the receipt, and remove the mark. Each can be repeated safely. Before the receipt exists, a restart gets the
+// result again from the savefile; after that, it repeats the steps. The mark tells it that a line for the same work is
+// a new one.
 #pragma once
 
 #include <atomic>
@@ -13,23 +14,34 @@
 #include "formats/receipt.h"
 #include "run/settings.h"
 #include "work/claims.h"
+#include "work/observer.h"
 
 namespace gpuowl::work {
+
+// A result on its way into the files.
+struct Report {
+  Task task;  // as its line gives it
+  Result result;
+  Receipt receipt;  // with paths as seen from the work folder
+  bool observed = false;
+};
 
 // One for each worker. The device never waits for a full disk or a last GCD: host threads see those through.
 class Recorder {
  public:
-  explicit Recorder(run::RunSettings runSettings) : settings(std::move(runSettings)) {}
+  Recorder(run::RunSettings runSettings, Observer& workerObserver)
+      : settings(std::move(runSettings)), observer(workerObserver) {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() { draining = true; }
 
-  // Takes up the receipts that an earlier run left in the folder, and returns their work lines.
-  std::vector<std::string> resume(Claims& claims);
+  // Takes up the receipts that an earlier run left in the folder, and returns them.
+  std::vector<Report> resume(Claims& claims);
 
-  void report(Receipt receipt, Claim claim);
-  // Calls `receipt`, which may take long, on a host thread.
-  void reportLater(std::function<Receipt()> receipt, Claim claim);
+  // Throws InputError, once the result is written, when the work file is no longer text.
+  void record(Report report, Claim claim);
+  // Calls `report`, which may take long, on a host thread.
+  void recordLater(std::function<Report()> report, Claim claim);
 
   // Releases the claims of the reports that have ended, and passes on what one threw.
   void collect();
@@ -42,9 +54,14 @@ class Recorder {
     std::future<void> done;
   };
 
-  void persist(Receipt receipt) const;
+  void persist(Report report) const;
+  void settle(Report& report) const;
+  void writeResultAndMark(Report& report) const;
+  void writeResult(Report& report, u64 copies, const std::string& aid) const;
+  void tell(Report& report) const;
 
   run::RunSettings settings;
+  Observer& observer;
   std::atomic<bool> draining = false;
   std::list<Job> jobs;  // last: its threads use the members above
 };

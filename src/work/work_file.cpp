@@ -1,12 +1,14 @@
 #include "work/work_file.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "formats/text_edit.h"
 #include "formats/work_line.h"
+#include "work/add_file.h"
 
 namespace gpuowl::work {
 
@@ -14,30 +16,44 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// A line that is there already came from a merge that was cut short. False when all were.
-bool appendMissing(TextFile& lines, const TextFile& added) {
-  const std::size_t sizeBefore = lines.size();
-  std::unordered_set<std::string> present;
-  for (std::size_t i = 0; i < sizeBefore; ++i) { present.emplace(lines[i]); }
-  for (std::size_t i = 0; i < added.size(); ++i) {
-    if (!present.contains(std::string(added[i]))) { lines.append(added[i]); }
-  }
-  return lines.size() > sizeBefore;
-}
+constexpr std::string_view DONE = "#gpuowl done ";
 
 }  // namespace
 
-WorkFile::WorkFile(fs::path file)
-    : path(std::move(file)), lock(path), text(TextFile::read(path, MAX_WORK_FILE_BYTES)) {}
+WorkFile::WorkFile(fs::path file, const std::function<void()>& onDelay)
+    : location(std::move(file)), lock(location, onDelay) {
+  const fs::path target = linkTarget(location);
+  try {
+    if (target != location) { targetLock.emplace(target, onDelay); }
+  } catch (const FileError&) {}  // a folder that cannot be written has no locks to heed
+}
 
-std::vector<WorkFile::Match> WorkFile::find(const Task& task) const {
-  const std::string exponent = std::to_string(task.exponent);
+TextFile WorkFile::read() const {
+  return editTextFile(location, MAX_WORK_FILE_BYTES, [&](TextFile& lines) {
+    std::vector<std::size_t> marks = lines.linesWith(DONE);
+    std::ranges::reverse(marks);
+    for (const std::size_t index : marks) {
+      const auto exponent = lines[index].starts_with(DONE) ? toWhole(lines[index].substr(DONE.size())) : std::nullopt;
+      if (exponent && !fileSize(receiptPath(location.parent_path(), *exponent))) { lines.erase(index); }
+    }
+  });
+}
+
+void WorkFile::edit(const std::function<void(TextFile&)>& change) const {
+  editTextFile(location, MAX_WORK_FILE_BYTES, change);
+}
+
+// A lock that a crash left must be taken to be cleared.
+bool mayHoldWork(const fs::path& file) {
+  return fileSize(file).value_or(0) > 0 || fileSize(FileLock::pathFor(file)) || hasAddFile(file);
+}
+
+std::vector<Match> findWork(const TextFile& lines, const Task& task) {
   std::vector<Match> matches;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i].find(exponent) == std::string_view::npos) { continue; }
+  for (const std::size_t index : lines.linesWith(std::to_string(task.exponent))) {
     try {
-      if (const auto other = parseWorkLine(text[i]); other && sameWork(*other, task)) {
-        matches.push_back({i, other->aid});
+      if (const auto other = parseWorkLine(lines[index]); other && sameWork(*other, task)) {
+        matches.push_back({index, other->aid});
       }
     } catch (const InputError&) {}  // the queue names such lines
   }
@@ -45,25 +61,10 @@ std::vector<WorkFile::Match> WorkFile::find(const Task& task) const {
   return matches;
 }
 
-void WorkFile::save() const { replaceFile(path, text.bytes()); }
-
-std::optional<std::string> mergeAddFile(const fs::path& file) {
-  const fs::path addFile = fs::path(file).replace_extension(".add");
-  if (!fileSize(addFile) && !fileSize(FileLock::pathFor(addFile))) { return {}; }
-  WorkFile work(file);
-  const FileLock addLock(addFile);
-  const auto sizeBefore = fileSize(file);
-  try {
-    if (appendMissing(work.lines(), TextFile::read(addFile, MAX_WORK_FILE_BYTES))) {
-      work.save();
-      say("moved {} to the end of {}", pathText(addFile), pathText(file));
-    }
-  } catch (const std::runtime_error& error) {
-    if (fileSize(file) != sizeBefore) { throw; }
-    return fmt::format("{}; {} is kept", error.what(), pathText(addFile));
-  }
-  removePath(addFile);
-  return {};
+fs::path receiptPath(const fs::path& folder, u64 exponent) {
+  return within(folder, fmt::format("pending-{}.txt", exponent));
 }
+
+std::string doneMark(u64 exponent) { return fmt::format("{}{}", DONE, exponent); }
 
 }  // namespace gpuowl::work

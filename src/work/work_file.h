@@ -1,7 +1,8 @@
-// A work file, locked and read, for as long as it takes to search or edit it.
+// A work file, locked against AutoPrimeNet and other workers for as long as it takes to search or edit it.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "formats/task.h"
@@ -14,26 +15,33 @@ inline constexpr u64 MAX_WORK_FILE_BYTES = u64{32} << 20;
 
 class WorkFile {
  public:
-  struct Match {
-    std::size_t index;
-    std::string aid;
-  };
+  explicit WorkFile(std::filesystem::path file, const std::function<void()>& onDelay = {});
 
-  explicit WorkFile(std::filesystem::path file);
-
-  TextFile& lines() { return text; }
-  // The lines that ask for this work; those with its AID come first.
-  [[nodiscard]] std::vector<Match> find(const Task& task) const;
-  void save() const;
+  [[nodiscard]] const std::filesystem::path& path() const { return location; }
+  // Also tidies up after an edit that was cut short, and drops each doneMark() whose receipt is gone.
+  TextFile read() const;  // NOLINT(modernize-use-nodiscard)
+  // As editTextFile(): others may have appended lines since read(), lock or no lock.
+  void edit(const std::function<void(TextFile&)>& change) const;
 
  private:
-  std::filesystem::path path;
+  std::filesystem::path location;
   FileLock lock;
-  TextFile text;
+  std::optional<FileLock> targetLock;  // of a symbolic link: others know the file by that name
 };
 
-// Moves the lines of worktodo.add, if there is one, to the end of worktodo.txt; likewise for other names. Returns the
-// cause of a failure that left both files as they were, which need not hold up other work.
-std::optional<std::string> mergeAddFile(const std::filesystem::path& file);
+// Whether it is worth taking the file's lock, which an idle worker would otherwise do for ever.
+bool mayHoldWork(const std::filesystem::path& file);
+
+struct Match {
+  std::size_t index;
+  std::string aid;
+};
+
+// The lines that ask for this work; those with its AID come first.
+std::vector<Match> findWork(const TextFile& lines, const Task& task);
+
+// The receipt of a result that is being recorded, and the comment that stands for its work line until that is done.
+std::filesystem::path receiptPath(const std::filesystem::path& folder, u64 exponent);
+std::string doneMark(u64 exponent);
 
 }  // namespace gpuowl::work

@@ -1,6 +1,7 @@
 #include "work/worker.h"
 
 #include <algorithm>
+#include <list>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -9,26 +10,25 @@
 #include "formats/result_line.h"
 #include "formats/work_line.h"
 #include "run/background.h"
+#include "work/crew.h"
 #include "work/kinds.h"
+#include "work/line_move.h"
+#include "work/places.h"
+#include "work/pool.h"
 #include "work/queue.h"
+#include "work/reclaim.h"
 #include "work/recorder.h"
 #include "work/worker_files.h"
 
 namespace gpuowl::work {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 
 namespace {
 
-// Several workers share a plain worktodo.txt as they would a pool's.
-std::vector<fs::path> poolFiles(const WorkSettings& settings, std::size_t workers) {
-  std::vector<fs::path> pools;
-  const fs::path plain = WorkerFiles().work;
-  const bool poolIsHere = !settings.pool.empty() && fs::equivalent(settings.pool, ".");
-  if (workers > 1 || poolIsHere) { pools.push_back(plain); }
-  if (!settings.pool.empty() && !poolIsHere) { pools.push_back(settings.pool / plain); }
-  return pools;
-}
+constexpr std::chrono::seconds FIRST_REST = 1s;  // of a worker whose device has failed; each is twice the last
+constexpr std::chrono::seconds LONGEST_REST = 10min;
 
 Task withDefaultBounds(Task task, const WorkSettings& settings) {
   if (task.kind != TaskKind::pm1 && task.testsSaved == 0) { return task; }
@@ -37,132 +37,208 @@ Task withDefaultBounds(Task task, const WorkSettings& settings) {
   return task;
 }
 
+// With the bounds in its line, so that a receipt for other bounds is not taken for this task's.
+WorkItem flagItem(const WorkSettings& settings) {
+  const Task task = withDefaultBounds(settings.flagTask->task, settings);
+  const std::string bounds = task.b1 != 0 || task.b2 != 0 ? fmt::format("B1={},B2={};", task.b1, task.b2) : "";
+  return {task, bounds + settings.flagTask->line, {}, 0};
+}
+
+WorkSettings withRun(WorkSettings settings, const run::RunSettings& run) {
+  settings.run = run;
+  return settings;
+}
+
+class ObservedStep {
+ public:
+  ObservedStep(Observer& watcher, const Task& task) : observer(watcher) { observer.began(task); }
+  ObservedStep(const ObservedStep&) = delete;
+  ObservedStep& operator=(const ObservedStep&) = delete;
+  ~ObservedStep() { observer.ended(); }
+
+ private:
+  Observer& observer;
+};
+
 class Worker {
  public:
-  Worker(const WorkSettings& workSettings, const WorkerSetup& setup, std::size_t workerNumber, std::size_t workerCount,
-         Claims& processClaims)
-      : settings(workSettings),
-        engine(setup.engine),
+  Worker(const WorkSettings& shared, const WorkerSetup& setup, std::size_t workerNumber, Claims& processClaims,
+         Crew& processCrew)
+      : settings(withRun(shared, setup.run)),
+        machine(setup.engine),
         observer(setup.observer != nullptr ? *setup.observer : nobody),
         credit{settings.user, settings.computer, setup.uid},
         number(workerNumber),
-        workers(workerCount),
         claims(processClaims),
-        queue(settings, poolFiles(settings, workers), claims),
-        recorder(settings.run) {
-    settings.run = setup.run;
-    if (settings.flagTask) { settings.taskLine = settings.flagTask->line; }
+        crew(processCrew),
+        queue(settings, claims, crew),
+        recorder(settings.run, observer) {
     if (number == 0) { resumed = recorder.resume(claims); }
   }
 
+  // A device that fails is tried again for as long as another worker is at work.
   ExitCode run() {
     const LogScope log(files().log);
-    return guarded([&] {
-      const ExitCode code = settings.taskLine.empty() ? runWorkFile() : runFlagTask();
-      recorder.drain();
-      return code;
-    });
+    ExitCode code = attempt();
+    while (code == ExitCode::deviceFailed) {
+      machine::releaseDevices();
+      if (!crew.sitOut(number, rest, [&] { return observer.wantsFinish(); })) { return code; }
+      rest = std::min(2 * rest, LONGEST_REST);
+      say("trying the device again");
+      code = attempt();
+    }
+    crew.leave(number);
+    return crew.failed().contains(number) ? std::max(code, ExitCode::deviceFailed) : code;
   }
 
  private:
   // Asked anew for each task: AutoPrimeNet may create worktodo-0.txt while we wait.
-  [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, workers); }
+  [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, crew.size(), settings.folder()); }
+
+  ExitCode attempt() {
+    const ExitCode ofWork = observed([&] { return settings.flagTask ? runFlagTask() : runWorkFiles(); });
+    return std::max(ofWork, observed([&] {
+                      recorder.drain();
+                      return ExitCode::done;
+                    }));
+  }
+
+  ExitCode observed(const std::function<ExitCode()>& body) {
+    return guarded([&] {
+      try {
+        return body();
+      } catch (const Stopped&) { throw; } catch (const std::exception& error) {
+        observer.failed(error.what());
+        throw;
+      }
+    });
+  }
 
   ExitCode runFlagTask() {
-    if (std::ranges::count(resumed, settings.taskLine) > 0) { return ExitCode::done; }  // the last run finished it
+    const WorkItem item = flagItem(settings);
+    const auto isThisTask = [&](const Report& report) {
+      return report.receipt.workLine == item.line &&
+             (report.result.llSafe || !settings.run.llSafe || item.task.kind != TaskKind::ll);
+    };
+    if (std::ranges::any_of(resumed, isThisTask)) { return ExitCode::done; }  // the last run finished it
     recorder.drain();
-    const Task task = parseWorkLine(settings.taskLine).value();
-    runItem({task, settings.taskLine, {}, 0, claims.take(task.exponent, settings.taskLine)});
+    observer.betweenTasks();
+    runStep({item, files().results, claims.take(item.task.exponent, item.line).value()});
     return ExitCode::done;
   }
 
-  ExitCode runWorkFile() {
-    for (Backoff idle; !stopRequested();) {
+  ExitCode runWorkFiles() {
+    for (Backoff idle;;) {
       const LogScope log(files().log);
       recorder.collect();
       observer.betweenTasks();
-      if (observer.wantsFinish()) { break; }
-      if (const auto item = nextItem()) {
-        if (!runItem(*item)) { break; }
+      if (stopRequested() || observer.wantsFinish()) { return ExitCode::done; }
+      if (auto assignment = nextAssignment()) {
+        if (!runStep(std::move(*assignment))) { return ExitCode::done; }
         idle = Backoff();
+        waiting = false;
       } else if (settings.wait) {
-        if (idle.waited().count() == 0) { say("waiting for work in {}", pathText(files().work)); }
+        if (!queue.sawBusyLine() && !std::exchange(waiting, true)) {
+          say("waiting for work in {}", pathText(seenFrom(settings.folder(), files().work)));
+          observer.idle();
+        }
         idle.pause();
       } else if (!recorder.drain()) {
         if (!queue.sawBusyLine()) { return outOfWork(); }
         idle.pause();
       }
     }
-    return ExitCode::done;
   }
 
   // A full disk, or a pool out of reach, is waited out under -wait and while a report is waiting it out too.
-  std::optional<WorkItem> nextItem() {
-    return keepTrying([&] { return queue.next(files().work); },
+  std::optional<Assignment> nextAssignment() {
+    return keepTrying([&] { return queue.next(files()); },
                       [](std::string_view error) { say("{}; will keep trying", error); },
                       [&](auto /*waited*/) { return settings.wait || recorder.drain(); });
   }
 
   // False when the task was stopped before its end.
-  bool runItem(const WorkItem& item) {
-    const Task task = withDefaultBounds(item.task, settings);
+  bool runStep(Assignment assignment) {
+    const WorkItem& item = assignment.item;
     run::Outcome outcome;
     try {
-      std::unique_ptr<EngineSource> source;
-      const auto engines = [&](u64 squarings) -> EngineSource& {
-        source = machine::enginesFor(engine, task.exponent, squarings, settings.run.iterations);
-        return *source;
-      };
-      outcome = runTask(task, settings.run, {.engines = engines});
+      outcome = compute(withDefaultBounds(item.task, settings));
     } catch (const InputError& error) {
       if (item.file.empty()) { throw; }
-      queue.refuse(item, error.what());
-      return true;
+      return passOver(item, error);
+    } catch (const DeviceError& error) {
+      // The line of a worker that has failed may be the cause, and must not halt one worker after another.
+      const auto hasThisLine = [&](std::size_t worker) {
+        return worker != number && WorkerFiles(settings.folder(), worker).work == item.file;
+      };
+      if (std::ranges::none_of(crew.failed(), hasThisLine)) { throw; }
+      return passOver(item, error);
     }
+    crew.recovered(number);
+    rest = FIRST_REST;
 
-    const auto receiptFor = [this, item, file = settings.results.empty() ? files().results : settings.results](
-                                const Result& result) {
-      return Receipt{formatResultLine(item.task, result, credit, std::time(nullptr)), file, {}, item.line, item.file};
+    const fs::path results = settings.results.empty() ? assignment.results : settings.results;
+    const auto reportOf = [this, item, results](const Result& result) {
+      const std::string line = formatResultLine(item.task, result, credit, std::time(nullptr));
+      return Report{
+          item.task,
+          result,
+          {line, seenFrom(settings.folder(), results), {}, item.line, seenFrom(settings.folder(), item.file)}};
     };
-    if (outcome.result) { recorder.report(receiptFor(*outcome.result), item.claim); }
-    if (!outcome.pending.valid()) { return outcome.result.has_value(); }
-    const auto pending = std::make_shared<std::future<Result>>(std::move(outcome.pending));
-    recorder.reportLater([=] { return receiptFor(run::await(std::move(*pending))); }, item.claim);
+    if (outcome.result) {
+      recorder.record(reportOf(*outcome.result), std::move(assignment.claim));
+    } else if (outcome.pending.valid()) {
+      const auto pending = std::make_shared<std::future<Result>>(std::move(outcome.pending));
+      recorder.recordLater([=] { return reportOf(run::await(std::move(*pending))); }, std::move(assignment.claim));
+    } else {
+      return false;
+    }
     return true;
   }
 
-  [[nodiscard]] ExitCode outOfWork() const {
-    const std::string file = pathText(files().work);
+  bool passOver(const WorkItem& item, const std::runtime_error& error) {
+    observer.failed(error.what());
+    queue.refuse(item, error);
+    return true;
+  }
+
+  run::Outcome compute(const Task& task) {
+    checkSavePlaces(task, settings.run);
+    const ObservedStep step(observer, task);
+    std::unique_ptr<EngineSource> source;
+    const auto engines = [&](u64 squarings) -> EngineSource& {
+      source = machine.engines(task.exponent, squarings, settings.run.iterations);
+      return *source;
+    };
+    return runTask(task, settings.run, {.engines = engines});
+  }
+
+  ExitCode outOfWork() {
+    observer.idle();
     if (queue.sawBadLine()) {
       say("only lines that cannot run are left");
       return ExitCode::badInput;
     }
-    say("no work left in {}{}", file, fileSize(files().work) ? "" : "; put lines such as PRP=859433 there, or see -h");
+    const bool isNew = !fileSize(files().work) && settings.pool.empty();
+    say("no work left in {}{}{}", pathText(seenFrom(settings.folder(), files().work)),
+        settings.pool.empty() ? "" : " or in the pool", isNew ? "; put lines such as PRP=859433 there, or see -h" : "");
     return ExitCode::done;
   }
 
   WorkSettings settings;
-  machine::EngineOptions engine;
+  machine::Machine machine;
   Observer nobody;
   Observer& observer;
   Credit credit;
   std::size_t number;
-  std::size_t workers;
   Claims& claims;
+  Crew& crew;
   WorkQueue queue;
-  std::vector<std::string> resumed;
+  std::chrono::seconds rest = FIRST_REST;
+  bool waiting = false;  // for work, and the user knows
+  std::vector<Report> resumed;
   Recorder recorder;  // last: its threads use the members above
 };
-
-void mentionUnreadWorkFiles(const WorkSettings& settings, std::size_t workers) {
-  std::vector<fs::path> read = poolFiles(settings, workers);
-  for (std::size_t i = 0; i < workers; ++i) { read.push_back(WorkerFiles::of(i, workers).work); }
-  for (const WorkerFiles& files : WorkerFiles::present()) {
-    if (std::ranges::count(read, files.work) > 0 || fileSize(files.work).value_or(0) == 0) { continue; }
-    say("note: {} is not read {}", pathText(files.work),
-        files.work == WorkerFiles().work ? "while worktodo-0.txt exists" : "without more -workers");
-  }
-}
 
 }  // namespace
 
@@ -173,16 +249,27 @@ ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
   for (const machine::EngineOptions& engine : engines) {
     setups.push_back({engine, settings.run, devices.empty() ? "" : devices[engine.device.value_or(0)].uid});
   }
-  return runWorkers(folder, settings, setups);
+  WorkSettings parsed = settings;
+  if (!settings.taskLine.empty()) { parsed.flagTask = {parseWorkLine(settings.taskLine).value(), settings.taskLine}; }
+  return runWorkers(folder, parsed, setups);
 }
 
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups) {
-  if (settings.taskLine.empty() && !settings.flagTask) { mentionUnreadWorkFiles(settings, setups.size()); }
+  checkPlaces(settings, setups.size());
+  if (!settings.flagTask) { joinPool(settings); }
+  FileLock::clearStale(settings.folder());
   Claims claims(folder);
+  Crew crew(setups.size());
   std::list<Worker> workers;
-  for (const WorkerSetup& setup : setups) {
-    workers.emplace_back(settings, setup, workers.size(), setups.size(), claims);
+  for (const WorkerSetup& setup : setups) { workers.emplace_back(settings, setup, workers.size(), claims, crew); }
+
+  // With several workers the plain file is no one's own: they share its lines, and none would finish a move to it.
+  const WorkerFiles plain(settings.folder());
+  if (WorkerFiles::of(0, setups.size(), settings.folder()).number && !settings.flagTask) { finishMove(plain.work); }
+  if (!settings.reclaim.empty()) {
+    reclaim(settings, setups.size() > 1 ? plain.work : WorkerFiles::of(0, 1, settings.folder()).work);
   }
+
   std::vector<std::future<ExitCode>> codes;
   for (Worker& worker : workers) { codes.push_back(std::async(std::launch::async, &Worker::run, &worker)); }
   ExitCode gravest = ExitCode::done;

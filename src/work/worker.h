@@ -1,7 +1,8 @@
 // The program's main job: workers that take tasks, run them and report them, until none is left or a stop comes.
 #pragma once
 
-#include "machine/engines.h"
+#include "machine/listing.h"
+#include "machine/machine.h"
 #include "work/exit_code.h"
 #include "work/locks.h"
 #include "work/observer.h"

@@ -25,6 +25,7 @@ WorkerFiles WorkerFiles::of(std::size_t worker, std::size_t workers, const fs::p
 std::vector<WorkerFiles> WorkerFiles::present(const fs::path& folder) {
   std::set<std::optional<std::size_t>> numbers;
   for (fs::path path : listFolder(folder)) {
+    if (path.extension() == ".taking") { path.replace_extension(); }
     if (path.extension() == ".add") { path.replace_extension(".txt"); }
     const std::string stem = pathText(path.stem());
     const WorkerFiles files(".", toWhole(stem.substr(stem.find('-') + 1)));

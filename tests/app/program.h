@@ -87,6 +87,21 @@ class Program : public Sandbox {
     return values;
   }
 
+  static Words sorted(Words words) {
+    std::ranges::sort(words);
+    return words;
+  }
+
+  // The exponents of all results in any folder, sorted as text.
+  [[nodiscard]] Words allReported() const {
+    Words exponents;
+    for (const std::filesystem::path& path : std::filesystem::recursive_directory_iterator(root)) {
+      if (!pathText(path.filename()).starts_with("results")) { continue; }
+      for (const std::string& exponent : reported("exponent", pathText(path))) { exponents.push_back(exponent); }
+    }
+    return sorted(exponents);
+  }
+
   std::ptrdiff_t linesLogged() { return std::ranges::count(log(), '\n'); }
 };
 

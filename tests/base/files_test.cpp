@@ -72,8 +72,8 @@ TEST_F(Files, KeepsNonAsciiNames) {
 TEST_F(Files, LinksOnlyToAFreeName) {
   put("a", "first");
   put("b", "second");
-  EXPECT_TRUE(linkUnlessTaken("a", "lock"));
-  EXPECT_FALSE(linkUnlessTaken("b", "lock"));
+  EXPECT_TRUE(linkUnlessTaken("a", "lock", "first"));
+  EXPECT_FALSE(linkUnlessTaken("b", "lock", "second"));
   EXPECT_EQ(get("lock"), "first");
 }
 

@@ -1,0 +1,41 @@
+#include "work/crew.h"
+
+#include "base/stop.h"
+
+namespace gpuowl::work {
+
+using namespace std::chrono_literals;
+
+Crew::Crew(std::size_t workers) : count(workers) {
+  for (std::size_t worker = 0; worker < workers; ++worker) { working.insert(worker); }
+}
+
+bool Crew::sitOut(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd) {
+  constexpr auto SLICE = 50ms;
+  std::unique_lock lock(mutex);
+  working.erase(worker);
+  unwell.insert(worker);
+  for (; !working.empty() && time > 0ms; time -= SLICE) {
+    lock.unlock();
+    if (!sleepUnlessStopped(SLICE) || wantsEnd()) { return false; }
+    lock.lock();
+  }
+  return !working.empty() && working.insert(worker).second;
+}
+
+void Crew::recovered(std::size_t worker) {
+  const std::scoped_lock lock(mutex);
+  unwell.erase(worker);
+}
+
+void Crew::leave(std::size_t worker) {
+  const std::scoped_lock lock(mutex);
+  working.erase(worker);
+}
+
+std::set<std::size_t> Crew::failed() {
+  const std::scoped_lock lock(mutex);
+  return unwell;
+}
+
+}  // namespace gpuowl::work

@@ -1,0 +1,36 @@
+// Moving a line from one work file to another, with its files, so that it ends up in exactly one of them.
+//
+// The mover first stores a ticket, <its own work file>.taking, with a comment that holds the line and a random number.
+//
+//              source     destination
+//   begin      comment                   the line has changed hands
+//   finish     comment    comment        its files have followed
+//                         comment
+//                         line           and the ticket is removed
+//
+// The ticket and the two files tell a restart which step is next.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "work/work_file.h"
+
+namespace gpuowl::work {
+
+// A line from a pool brings only a Cert's start file. One from a worker's folder also brings its savefiles.
+enum class Luggage { startFile, everything };
+
+// False when one of the files would take the place of one that belongs to a line in `toFolder`.
+bool hasRoomFor(const Task& task, Luggage luggage, const std::filesystem::path& fromFolder,
+                const std::filesystem::path& toFolder);
+
+// `ownFile` is the source or the destination, whichever is in the mover's folder. Its last move must be finished.
+void beginMove(const WorkFile& source, const std::string& line, const std::filesystem::path& destination,
+               Luggage luggage, const std::filesystem::path& ownFile);
+
+// Completes the move that this run or an earlier one began, if any. Until this succeeds, no line of `ownFile` may be
+// run.
+void finishMove(const std::filesystem::path& ownFile);
+
+}  // namespace gpuowl::work

@@ -1,0 +1,116 @@
+#include "work/places.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "work/kinds.h"
+#include "work/work_file.h"
+#include "work/worker_files.h"
+
+namespace gpuowl::work {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using NameTest = bool (*)(std::string_view);
+
+// In lower case, and without the number of a worker or the exponent.
+std::string patternOf(const fs::path& path) {
+  std::string name = lowerCase(pathText(path.filename()));
+  std::erase_if(name, [](char c) { return c == '-' || (c >= '0' && c <= '9'); });
+  return name;
+}
+
+bool isResults(std::string_view pattern) { return pattern == "results.txt" || pattern == "results.json.txt"; }
+
+bool isOtherwiseOurs(std::string_view pattern) {
+  for (const std::string_view start : {"worktodo.txt", "worktodo.add", ".worktodo.", ".results.", ".gpuowl."}) {
+    if (pattern.starts_with(start)) { return true; }
+  }
+  for (const std::string_view name : {"gpuowl.log", "config.txt", "tune.txt", "pending.txt", "m.cert"}) {
+    if (pattern == name) { return true; }
+  }
+  return pattern.ends_with(".lck");
+}
+
+bool isSameFile(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  const auto resolved = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(linkTarget(path)), ignored);
+  };
+  return fs::equivalent(a, b, ignored) || (!resolved(a).empty() && resolved(a) == resolved(b));
+}
+
+bool leadsTo(const WorkSettings& settings, const fs::path& path, NameTest hasName) {
+  for (const fs::path& folder : {settings.folder(), settings.pool}) {
+    if (folder.empty()) { continue; }
+    std::vector<fs::path> files = listFolder(folder);
+    files.push_back(folder / linkTarget(path).filename());
+    if (std::ranges::any_of(files,
+                            [&](const fs::path& file) { return hasName(patternOf(file)) && isSameFile(file, path); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void checkResults(const WorkSettings& settings, const fs::path& file) {
+  const std::string shown = pathText(fs::absolute(file).lexically_normal());
+  if (std::error_code ignored; !fs::is_directory(folderOf(linkTarget(file)), ignored)) {
+    throw InputError(
+        fmt::format("the results cannot go to {}: there is no folder {}", shown, pathText(folderOf(linkTarget(file)))));
+  }
+  if (leadsTo(settings, file, isOtherwiseOurs)) {
+    throw InputError(fmt::format("the results cannot go to {}: that file has another use", shown));
+  }
+  probeFile(file);
+  probeFolder(folderOf(file));  // for its lock
+}
+
+}  // namespace
+
+void checkPlaces(const WorkSettings& settings, std::size_t workers) {
+  std::vector<WorkerFiles> sets;
+  for (std::size_t i = 0; i < workers; ++i) { sets.push_back(WorkerFiles::of(i, workers, settings.folder())); }
+  for (const WorkerFiles& files : sets) {
+    try {
+      probeFile(files.log);
+    } catch (const FileError& error) { say("Warning: {}; the run goes on without that log", error.what()); }
+  }
+  for (const WorkerFiles& files :
+       settings.flagTask ? std::vector<WorkerFiles>() : WorkerFiles::present(settings.folder())) {
+    if (!mayHoldWork(files.work)) { continue; }
+    probeFile(files.work);
+    if (files.number >= workers) { sets.push_back(files); }
+  }
+  if (settings.results.empty()) {
+    for (const WorkerFiles& files : sets) { checkResults(settings, files.results); }
+  } else {
+    checkResults(settings, settings.results);
+  }
+
+  if (settings.run.proofPower == 0 || (settings.flagTask && settings.flagTask->task.kind != TaskKind::prp)) { return; }
+  probeFolder(settings.run.proofDir);
+  if (!settings.run.tmpDir.empty()) { probeFolder(settings.run.tmpDir); }
+}
+
+void checkSavePlaces(const Task& task, const run::RunSettings& settings) {
+  for (const fs::path& path : taskFiles(task, settings)) {
+    std::error_code ignored;
+    if (!fs::exists(fs::symlink_status(path, ignored))) { continue; }
+    try {
+      if (!path.has_extension()) { probeFolder(path); }
+    } catch (const FileError& error) { throw InputError(error.what()); }
+  }
+}
+
+bool isWorkersFile(const WorkSettings& settings, const fs::path& path) {
+  return leadsTo(settings, path, isOtherwiseOurs) || leadsTo(settings, path, isResults) ||
+         (!settings.results.empty() && isSameFile(settings.results, path));
+}
+
+}  // namespace gpuowl::work
