@@ -29,3 +29,9 @@ target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)
 
 add_test(NAME Tools.CompareAndChart COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/tools/compare_test.py)
 set_tests_properties(Tools.CompareAndChart PROPERTIES ENVIRONMENT GPUOWL=$<TARGET_FILE:gpuowl>)
+
+set(GPUOWL_AUTOPRIMENET "" CACHE FILEPATH "An autoprimenet.py to take through a cycle against a mock server")
+if(GPUOWL_AUTOPRIMENET)
+  add_test(NAME AutoPrimeNet.Cycle COMMAND unshare -rn ${CMAKE_CURRENT_SOURCE_DIR}/autoprimenet_cycle.py
+                                           $<TARGET_FILE:gpuowl> ${GPUOWL_AUTOPRIMENET})
+endif()

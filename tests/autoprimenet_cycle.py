@@ -129,7 +129,15 @@ def cycle(mode, folder, gpuowl, client):
     print(f"{mode}: assignment, progress at {progress['p']}%, {len(results)} results and the proof went through")
 
 
-def main():
+def aimed_at_mock(source: str) -> str:
+    """The constants are found by their values, as their names differ between AutoPrimeNet's branches."""
+    changed, count = re.subn(r'(?m)^(\w+ = ")https?://[^/"]+', r"\1http://127.0.0.1:8080", source)
+    if count != 3:
+        sys.exit(f"found {count} server addresses where 3 were expected, so this version of AutoPrimeNet is not run")
+    return changed
+
+
+def main() -> None:
     gpuowl, original = (Path(argument).resolve() for argument in sys.argv[1:])
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("run this under `unshare -rn`, so that AutoPrimeNet can reach nothing but the mock")
@@ -137,8 +145,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         client = scratch / "autoprimenet.py"
-        addresses = r'(?m)^((?:primenet_v5_burl|primenet_baseurl|mersenne_ca_baseurl) = ")https://[^/]+'
-        client.write_text(re.sub(addresses, r"\1http://127.0.0.1:8080", original.read_text()))
+        client.write_text(aimed_at_mock(original.read_text()))
         start_servers(scratch)
         for mode in ("--gpuowl", "--prpll"):
             cycle(mode, scratch / mode.lstrip("-"), gpuowl, client)
