@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--title", default="Time per PRP iteration (lower is better)", help="name the card here")
     options = parser.parse_args()
 
-    rows = [row for row in csv.DictReader(options.figures) if not row["fft"]]
+    rows = [row for row in csv.DictReader(options.figures) if not row["fft"] and not row.get("use")]
     if not rows:
         parser.error("no row leaves the transform to gpuowl")
     points = sorted(Point(float(row["exponent"]), float(row["gpuowl_us"]), float(row["prpll_us"])) for row in rows)
