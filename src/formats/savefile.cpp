@@ -92,28 +92,28 @@ std::optional<HeaderLine> matchHeader(std::string_view text, const HeaderForm& f
   return line;
 }
 
-// Starts like "OWL PRP 13 ", with a kind that we know and a version that we do not.
-bool isOfUnknownVersion(std::string_view content) {
-  const auto words = split(content.substr(0, std::min<u64>(content.find('\n'), MAX_SAVE_HEADER_BYTES)), ' ');
-  if (words.size() < 4 || words[0] != "OWL" || !isDigits(words[2])) { return false; }
-  const std::string start = fmt::format("OWL {} {} ", words[1], words[2]);
-  const auto startsWith = [](const std::string& text) {
-    return std::ranges::any_of(HEADER_FORMS, [&](const HeaderForm& form) { return form.header.starts_with(text); });
-  };
-  return startsWith(fmt::format("OWL {} ", words[1])) && !startsWith(start);
+// The whole GpuOwl family begins so, and a fork may change the fields without changing the version.
+bool hasFamilyHeader(std::string_view start) {
+  const std::size_t end = start.find('\n');
+  const auto isPrintable = [](char c) { return c >= ' ' && c <= '~'; };
+  return start.starts_with("OWL ") && end != std::string_view::npos &&
+         std::ranges::all_of(start.substr(0, end), isPrintable);
 }
 
 HeaderLine takeHeader(std::string_view& content) {
   if (content.empty()) { throw InputError("it is empty"); }
+  const std::string_view start = content.substr(0, MAX_SAVE_HEADER_BYTES);
   for (const HeaderForm& form : HEADER_FORMS) {
-    const auto line = matchHeader(content.substr(0, MAX_SAVE_HEADER_BYTES), form);
+    const auto line = matchHeader(start, form);
     if (!line) { continue; }
     if (line->body == Body::foreign) { throw ForeignSavefile("it is PRPLL's Cert savefile, which no check covers"); }
-    if (line->exponent < 2 || line->exponent > MAX_FILE_EXPONENT || line->block > MAX_IMPORTED_BLOCK) { break; }
+    if (line->exponent < 2 || line->exponent > MAX_FILE_EXPONENT || line->block > MAX_IMPORTED_BLOCK) {
+      throw InputError("its header holds an impossible number");
+    }
     content.remove_prefix(content.find('\n') + 1);
     return *line;
   }
-  if (isOfUnknownVersion(content)) { throw ForeignSavefile("it is of a version that this program cannot read"); }
+  if (hasFamilyHeader(start)) { throw ForeignSavefile("it is of a version that this program cannot read"); }
   throw InputError("its header is not that of a savefile");
 }
 
@@ -138,13 +138,18 @@ mpz_class takeBody(std::string_view& content, const HeaderLine& line) {
   return reduce(fromBytes(words), line.exponent);
 }
 
-// `rest` is the end of `content`.
-Trailer decodeTrailer(std::string_view rest, std::string_view content) {
-  if (rest.size() < 4 || !content.ends_with(crcBytes(content.substr(0, content.size() - 4)))) {
+void checkWholeFile(std::string_view content) {
+  if (!content.ends_with(crcBytes(content.substr(0, content.size() - 4)))) {
     throw InputError("its checksum is wrong");
   }
+}
+
+// `rest` is the end of `content`.
+Trailer decodeTrailer(std::string_view rest, std::string_view content) {
+  checkWholeFile(content);
+  if (rest.size() < 4) { throw InputError("it is cut short"); }
   rest.remove_suffix(4);
-  if (!take(rest, TRAILER_START)) { throw InputError("its trailer is of a later version"); }
+  if (!take(rest, TRAILER_START)) { throw ForeignSavefile("its trailer is of a later version"); }
   Trailer trailer;
   while (!rest.empty()) {
     const std::string name(takeBytes(rest, rest.find(' ')));
@@ -205,13 +210,17 @@ std::string encodeSavefile(const Savefile& file) {
 
 SaveHeader decodeSaveHeader(std::string_view start) { return takeHeader(start); }
 
-Savefile decodeSavefile(std::string_view content) {
+Savefile decodeSavefile(std::string_view content) try {
   std::string_view rest = content;
   const HeaderLine line = takeHeader(rest);
   Savefile file{line, takeBody(rest, line), {}};
   // What follows the body of an older version is that program's own business.
   if (line.body == Body::crcThenWords && !rest.empty()) { file.trailer = decodeTrailer(rest, content); }
   return file;
+} catch (const ForeignSavefile&) {
+  // Damage to the header of one of ours can make it look like another program's.
+  if (content.find(TRAILER_START) != std::string_view::npos) { checkWholeFile(content); }
+  throw;
 }
 
 }  // namespace gpuowl::inline formats

@@ -47,6 +47,7 @@ std::optional<Result> runCert(const Task& task, const run::RunSettings& settings
   Result result;
   result.kind = TaskKind::cert;
   result.certHash = toHex(hash);
+  say("2^{} - 1 has its Cert work done, hash {:.16}...", p, result.certHash);
   return result;
 }
 

@@ -36,7 +36,7 @@ class LlJob : public run::Job {
       : p(taskRecovery.exponent()),
         settings(runSettings),
         recovery(taskRecovery),
-        saves(settings, {SaveKind::ll, p}),
+        saves(settings, llSaveId(p)),
         pacer({"LL", total}, settings, recovery),
         inject(settings.inject),
         safeThroughout(settings.llSafe) {
@@ -50,7 +50,6 @@ class LlJob : public run::Job {
   std::optional<mpz_class> runTo(u64 last, bool withJacobi) {
     goal = last;
     endsWithJacobi = withJacobi;
-    ending.reset();
     pacer.run(*this);
     if (goal == last) { return latest().value; }
     saveSound();
@@ -65,6 +64,7 @@ class LlJob : public run::Job {
 
  private:
   run::Fault begin() override {
+    ending.reset();
     const Term start = latest();
     k = start.k;
     if (k >= goal) { return conclude(); }
@@ -101,6 +101,7 @@ class LlJob : public run::Job {
 
   // At the goal, which is saved.
   run::Fault conclude() {
+    saves.background().finish();  // the term has left the device
     if (endsWithJacobi) {
       const bool begunBeforeAPause = jacobi.valid() && candidate.k == k;
       if (!begunBeforeAPause) {

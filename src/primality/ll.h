@@ -5,9 +5,11 @@
 
 #include "primality/residues.h"
 #include "run/recovery.h"
-#include "run/settings.h"
+#include "run/save_folder.h"
 
 namespace gpuowl::primality {
+
+inline run::SaveId llSaveId(u64 exponent) { return {SaveKind::ll, exponent}; }
 
 // Says the verdict. Nothing after -iters. Throws Stopped, once saved.
 std::optional<Result> runLl(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);

@@ -34,8 +34,7 @@ fs::path residueFolderIn(const fs::path& root, u64 exponent) {
   return (root / std::to_string(exponent) / "proof").lexically_normal();
 }
 
-// One to a line. A folder inside `settings.dir` is written relative to it,
-// so that the two can be moved together.
+// One to a line. A folder inside `settings.dir` is written relative to it, so that the two can be moved together.
 void rememberFolders(const run::RunSettings& settings, u64 exponent, const std::vector<fs::path>& folders) try {
   if (folders.size() == 1) { return; }
   std::string text;
@@ -48,18 +47,18 @@ void rememberFolders(const run::RunSettings& settings, u64 exponent, const std::
   if (readPart(list, 0, MAX_LIST_BYTES) != text) { replaceFile(list, text); }
 } catch (const FileError& error) { say("Warning: {}; give -tmpDir again at each start", error.what()); }
 
-// A disk that is out of reach has no room and holds nothing, and the test goes on without it.
+// A disk that is out of reach holds nothing for now, and the test goes on without it.
 template <typename Look>
 std::invoke_result_t<Look> orNothing(const Look& look) try {
   return look();
 } catch (const FileError&) { return {}; }
 
-u64 roomForProof(const run::RunSettings& settings, u64 exponent) {
+// Room that cannot be measured counts as enough: a power that is given up now cannot be had later.
+u64 roomForProof(const run::RunSettings& settings, u64 exponent) try {
   const u64 forSavefiles = (settings.savefilesKept + 4) * residueFileBytes(exponent);
-  const fs::path folder = proofResidueFolders(settings, exponent).front();
-  const u64 room = orNothing([&] { return freeBytes(folder); }) + storedProofBytes(settings, exponent);
+  const u64 room = freeBytes(proofResidueFolders(settings, exponent).front()) + storedProofBytes(settings, exponent);
   return room - std::min(room, forSavefiles);
-}
+} catch (const FileError&) { return UINT64_MAX; }
 
 int affordablePower(const run::RunSettings& settings, u64 exponent, const EngineInfo& info) {
   const int wanted = wantedProofPower(settings, exponent);

@@ -22,7 +22,7 @@ class ResidueWatcher : public run::Rider {
   }
 
   [[nodiscard]] u64 nextVisit(u64 iteration) const override {
-    const auto next = std::ranges::upper_bound(wanted, iteration);
+    const auto next = std::ranges::upper_bound(wanted, std::max(iteration, lastReported));
     return next != wanted.end() ? *next : UINT64_MAX;
   }
 
@@ -35,7 +35,10 @@ class ResidueWatcher : public run::Rider {
   bool confirm(Engine& /*engine*/) override { return readsAgree; }
 
   void vouched() override {
-    for (const auto& [iteration, res64] : seen) { report(iteration, res64); }
+    for (const auto& [iteration, res64] : seen) {
+      report(iteration, res64);
+      lastReported = iteration;
+    }
     seen.clear();
   }
 
@@ -43,6 +46,7 @@ class ResidueWatcher : public run::Rider {
   const std::vector<u64>& wanted;
   const ResidueListener& report;
   std::map<u64, u64> seen;  // since the last check
+  u64 lastReported = 0;
   bool readsAgree = true;
 };
 

@@ -11,7 +11,7 @@ TaskState taskState(const Task& task, const run::RunSettings& settings) {
   const u64 p = task.exponent;
   const run::SaveId id = saveIdOf(task, settings);
   TaskState state;
-  state.total = task.kind == TaskKind::cert ? task.squarings : task.kind == TaskKind::ll ? p - 2 : p;
+  state.total = iterationsOf(task);
   state.finished = isReported(task, settings);
   for (const auto& [path, header, foreign] : run::listSavefiles(settings, id)) {
     if (!header || state.finished) { continue; }

@@ -1,7 +1,12 @@
 #include "primality/test.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "formats/result_line.h"
 #include "primality/cert.h"
 #include "primality/ll.h"
 #include "primality/proof_points.h"
@@ -14,10 +19,60 @@ namespace fs = std::filesystem;
 
 namespace {
 
+struct TestKind {
+  TaskKind kind;
+  std::optional<Result> (*run)(const Task&, const run::RunSettings&, run::Recovery&);
+  run::SaveId (*saveId)(const Task&, const run::RunSettings&);
+  u64 (*iterations)(const Task&);
+};
+
+constexpr std::array TEST_KINDS{
+    TestKind{TaskKind::prp, runPrp, [](const Task& task, const run::RunSettings&) { return prpSaveId(task); },
+             [](const Task& task) { return task.exponent; }},
+    TestKind{TaskKind::ll, runLl, [](const Task& task, const run::RunSettings&) { return llSaveId(task.exponent); },
+             [](const Task& task) { return task.exponent - 2; }},
+    TestKind{TaskKind::cert, runCert, certSaveId, [](const Task& task) { return task.squarings; }},
+};
+
+const TestKind& kindOf(const Task& task) {
+  const auto* row = std::ranges::find(TEST_KINDS, task.kind, &TestKind::kind);
+  if (row == TEST_KINDS.end()) { throw std::logic_error("not a primality test"); }
+  return *row;
+}
+
 // An empty file.
 fs::path reportedMark(const run::RunSettings& settings, const run::SaveId& id) {
   return run::saveFolder(settings, id) / "reported";
 }
+
+bool resultsCallItPrime(const Task& task, const fs::path& folder) {
+  constexpr u64 MAX_SEARCH_BYTES = u64{16} << 20;
+  for (const fs::path& path : listFolder(folder)) {
+    if (!pathText(path.filename()).starts_with("results") || path.extension() != ".txt") { continue; }
+    const std::string text = readTail(path, MAX_SEARCH_BYTES);
+    for (const std::string_view line : split(text, '\n')) {
+      if (line.find(std::to_string(task.exponent)) == std::string_view::npos) { continue; }
+      try {
+        const ReportedResult earlier = parseResultLine(line);
+        if (earlier.result.prime && earlier.task.kind == task.kind && earlier.task.exponent == task.exponent) {
+          return true;
+        }
+      } catch (const InputError&) {
+        // People add notes of their own.
+      }
+    }
+  }
+  return false;
+}
+
+// Release 1 left no mark beside a prime's savefiles. Its own are those whose trailer counts no stalls.
+bool isPrimeOfRelease1(const Task& task, const run::RunSettings& settings, const run::SaveId& id) try {
+  const std::vector<run::SaveEntry> files = run::listSavefiles(settings, id);
+  if (files.empty() || !files.front().header) { return false; }
+  const SaveHeader& newest = *files.front().header;
+  return newest.iteration + newest.block + 1 >= iterationsOf(task) && resultsCallItPrime(task, settings.dir) &&
+         !run::readSavefile(files.front().path, id).trailer.contains("stalls");
+} catch (const InputError&) { return false; }
 
 void removeFiles(const run::RunSettings& settings, const run::SaveId& id) {
   run::removeSavefiles(settings, id);
@@ -36,13 +91,14 @@ void checkTest(const Task& task, const run::RunSettings& settings) {
   if (task.kind == TaskKind::cert) { checkCertStartFile(settings, task.exponent); }
 }
 
-run::SaveId saveIdOf(const Task& task, const run::RunSettings& settings) {
-  if (task.kind == TaskKind::ll) { return {SaveKind::ll, task.exponent}; }
-  return task.kind == TaskKind::cert ? certSaveId(task, settings) : prpSaveId(task);
-}
+run::SaveId saveIdOf(const Task& task, const run::RunSettings& settings) { return kindOf(task).saveId(task, settings); }
+
+u64 iterationsOf(const Task& task) { return kindOf(task).iterations(task); }
 
 bool isReported(const Task& task, const run::RunSettings& settings) {
-  return !settings.dir.empty() && fileSize(reportedMark(settings, saveIdOf(task, settings)));
+  if (settings.dir.empty()) { return false; }
+  const run::SaveId id = saveIdOf(task, settings);
+  return fileSize(reportedMark(settings, id)) || isPrimeOfRelease1(task, settings, id);
 }
 
 void setReportedRunAside(const Task& task, const run::RunSettings& settings) {
@@ -66,8 +122,7 @@ run::Outcome runTest(const Task& task, const run::RunSettings& settings, run::Re
     setReportedRunAside(task, settings);
     run::mentionOtherSavefiles(settings, saveIdOf(task, settings));
   }
-  const auto runKind = task.kind == TaskKind::ll ? runLl : task.kind == TaskKind::cert ? runCert : runPrp;
-  std::optional<Result> result = runKind(task, settings, recovery);
+  std::optional<Result> result = kindOf(task).run(task, settings, recovery);
   if (result) { recovery.describe(*result); }
   return {std::move(result)};
 }

@@ -11,6 +11,7 @@ namespace gpuowl::primality {
 void checkTest(const Task& task, const run::RunSettings& settings);
 
 run::SaveId saveIdOf(const Task& task, const run::RunSettings& settings);
+u64 iterationsOf(const Task& task);
 
 // The savefiles of a prime are kept, and with -noclean those of any test. They must not give a result again, so they
 // are marked as reported, and the next run of that test first moves them into a folder finished-<n>/ beside them.

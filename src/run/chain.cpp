@@ -56,12 +56,12 @@ class ChainJob : public Job {
       pacer.meter().setEarlierSeconds(file->seconds);
     }
     const End how = pacer.run(*this);
-    saves.background().finish();
     return {how, std::move(result)};
   }
 
  private:
   Fault begin() override {
+    ending.reset();
     if (const Fault fault = resume(); fault != Fault::none) { return fault; }
     const Savefile* file = saves.latest();
     nextVisits.clear();
@@ -104,7 +104,10 @@ class ChainJob : public Job {
     if (calledOff || checks.include(at->k) || (due.leave != Leave::no && isAtCheckpoint())) {
       if (const Fault fault = check(); fault != Fault::none) { return fault; }
       if (calledOff) { ending = End::calledOff; }
-      if (at->k == checks.last) { ending = End::finished; }
+      if (at->k == checks.last) {
+        saves.background().finish();  // what the riders took has left the device
+        ending = End::finished;
+      }
     } else if (at->k < chain.length && (due.line || due.save)) {
       const u64 res64 = at->engine.res64(at->residue);
       if (const Fault fault = recovery.inspect(); fault != Fault::none) { return fail(fault, res64); }

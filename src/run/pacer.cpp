@@ -18,6 +18,11 @@ constexpr u64 FIRST_LINE_STEP = 10'000;
 constexpr u64 LAST_LINE_STEP = 1'000'000;
 constexpr double LINE_SECONDS = 5;
 
+template <typename Error>
+void ignoring(const std::function<void()>& action) try {
+  action();
+} catch (const Error&) {}
+
 }  // namespace
 
 Pacer::Pacer(Course course, const RunSettings& runSettings, Retries& taskRetries)
@@ -37,20 +42,33 @@ End Pacer::run(Job& job) {
     job.flush();
     throw;
   }
-  if (ending != End::finished) { job.flush(); }
   return ending;
 }
 
 Fault Pacer::attempt() {
   const Finally release([this] { running->release(); });
-  if (const Fault fault = running->begin(); fault != Fault::none) { return fault; }
+  try {
+    if (const Fault fault = running->begin(); fault != Fault::none) { return fault; }
+    startClocks();
+    const Fault fault = loopOrRescue();
+    if (fault == Fault::none && ending != End::finished) { running->flush(); }
+    return fault;
+  } catch (const DeviceError&) {
+    // A save that was still on its way off the device fails with it, and that is not a second fault.
+    ignoring<std::runtime_error>([this] { running->flush(); });
+    throw;
+  }
+}
 
+void Pacer::startClocks() {
   const Mark start = running->mark();
   speed.start(start);
   if (start.position > origin) { retries.savedAt(speed.place(start.position)); }
   if (!sinceStart) { sinceStart.emplace(); }
   if (settings.iterations && !lastStep) { lastStep = start.steps + *settings.iterations; }
+}
 
+Fault Pacer::loopOrRescue() {
   try {
     return loop();
   } catch (const Stopped&) {
@@ -58,11 +76,8 @@ Fault Pacer::attempt() {
     throw;
   } catch (const Paused&) {
     running->rescue();
-    try {
-      running->flush();
-    } catch (const FileError&) {
-      // The user has been warned, and the work goes on from the copy in memory.
-    }
+    // On a full disk the user has been warned, and the work goes on from the copy in memory.
+    ignoring<FileError>([this] { running->flush(); });
     throw;
   }
 }

@@ -1,9 +1,9 @@
 // The one loop that runs all long work: tests, both stages of P-1, and trial factoring. A Job does the work. The Pacer
 // decides when it prints, saves, pauses and stops, and begins it again after a fault.
 //
-//   begin --> step --> attend(what is due) --> ended? --> release --> flush --> an End, or Stopped
-//     ^         ^------------------------------'  no         |
-//     '------------------------------------------------------'  after a fault or a pause
+//   begin --> step --> attend(what is due) --> ended? --> flush --> release --> an End, or Stopped
+//     ^         ^------------------------------'  no                   |
+//     '----------------------------------------------------------------'  after a fault or a pause
 #pragma once
 
 #include <optional>
@@ -44,7 +44,8 @@ class Job {
   virtual void rescue() {}
   // Frees all that begin() made on the device, however the attempt ended. Does not throw.
   virtual void release() = 0;
-  // Waits until the last save is on disk. Throws FileError when it cannot be stored.
+  // Waits until the last save is on disk. Throws FileError when it cannot be stored. A finished job is not asked: no
+  // file may hold back its result.
   virtual void flush() {}
 };
 
@@ -68,6 +69,8 @@ class Pacer {
 
  private:
   Fault attempt();
+  void startClocks();
+  Fault loopOrRescue();
   Fault loop();
   [[nodiscard]] Leave request(Mark mark) const;
   [[nodiscard]] bool isLineDue(Mark mark) const;

@@ -59,7 +59,9 @@ void Retries::persist(const std::function<Fault()>& attempt) {
     const Fault fault = count(failure.fault);
     const std::string cause = failure.cause.empty() ? causeOf(fault) : failure.cause;
     supervisor().faulted(fault, cause);
-    remedy(fault, cause);
+    // A driver that is still being reset fails in all manner of ways, and none is the plan's doing.
+    wasLost = wasLost || fault == Fault::lost;
+    remedy(wasLost && fault == Fault::device ? Fault::lost : fault, cause);
   }
 }
 
@@ -132,6 +134,7 @@ void Retries::progressed(u64 position) {
   if (position < faultPosition) { return; }
   strikes = outages = roundOffsInARow = 0;
   faultPosition = 0;
+  wasLost = false;
 }
 
 void Retries::record(Savefile& file) const {

@@ -5,7 +5,7 @@
 //   round-off, device error   the same plan                a safer plan
 //   stall                     kernels that do not wait     the same
 //   memory                    half as many registers       the same, after a wait
-//   lost                      a new context, after a wait  the same; from the third on, kernels that do not wait
+//   lost                      a new context                the same, after a wait; later, kernels that do not wait
 //
 // With nothing left to try, a DeviceError ends the task and its savefiles stay.
 #pragma once
@@ -87,6 +87,7 @@ class Retries {
   ErrorCounts counts;
   std::string lastSave;
   bool attempting = false;
+  bool wasLost = false;  // since the last progress
   u64 retreats = 0;
   u64 faultPosition = 0;
   int strikes = 0;          // faults on this plan since the last progress

@@ -25,6 +25,15 @@ std::string stemOf(const fs::path& path, const SaveId& id) {
   return stem == UNVERIFIED || isDigits(stem) ? stem : "";
 }
 
+void checkIdentity(const SaveHeader& header, const fs::path& path, const SaveId& id) {
+  if (header.kind != id.kind || header.exponent != id.exponent) { throw InputError("it belongs to another task"); }
+  // Other programs' checksums leave out the header, so the name is the only witness of the iteration.
+  const std::string stem = stemOf(path, id);
+  if (isDigits(stem) && toWhole(stem) != header.iteration) {
+    throw InputError("its name and its header give different iterations");
+  }
+}
+
 std::vector<fs::path> gpuowl6Files(const RunSettings& settings, const SaveId& id) {
   if (id.kind != SaveKind::prp && id.kind != SaveKind::ll) { return {}; }
   std::vector<fs::path> paths;
@@ -44,6 +53,22 @@ std::string prime95Digits(u64 exponent) {
   const u64 place = millions < 35 ? 0 : millions < 61 ? 1 : 2;
   return fmt::format("{:06}", exponent % 1'000'000)
       .insert(place, 1, static_cast<char>('A' + millions - 10 - 25 * place));
+}
+
+// The names that other programs give to this work's savefiles, directly in their folder.
+std::map<std::string, std::string_view> otherProgramsFiles(const SaveId& id) {
+  const std::string p = std::to_string(id.exponent);
+  const char letter = id.kind == SaveKind::pm1 ? 'm' : id.kind == SaveKind::cert ? 'c' : 'p';
+  std::map<std::string, std::string_view> programs;
+  if (letter == 'p') {
+    programs = {{'p' + p, "Prime95 or Mlucas"}, {'q' + p, "Mlucas"}, {"m_" + p + ".ckpt", "PrMers"}};
+  }
+  if (id.kind == SaveKind::ll) { programs.insert({{'c' + p, "CUDALucas"}, {p + ".ll", "an early GpuOwl"}}); }
+  if (id.kind == SaveKind::prp) { programs.insert({p + ".owl", "an early GpuOwl"}); }
+  for (const std::string& name : {letter + p, letter + prime95Digits(id.exponent)}) {
+    programs.insert({{name, "Prime95"}, {name + ".bu", "Prime95"}});
+  }
+  return programs;
 }
 
 void mention(const fs::path& path, std::string_view program) {
@@ -67,22 +92,12 @@ fs::path saveFolder(const RunSettings& settings, const SaveId& id) {
   return owner.empty() || trimmed(owner) == id.owner ? plain : own;
 }
 
-SaveHeader readSaveHeader(const fs::path& path, const SaveId& id) {
-  const SaveHeader header = decodeSaveHeader(readPart(path, 0, MAX_SAVE_HEADER_BYTES));
-  if (header.kind != id.kind || header.exponent != id.exponent) { throw InputError("it belongs to another task"); }
-  // Other programs' checksums leave out the header, so the name is the only witness of the iteration.
-  const std::string stem = stemOf(path, id);
-  if (isDigits(stem) && toWhole(stem) != header.iteration) {
-    throw InputError("its name and its header give different iterations");
-  }
-  return header;
-}
-
 Savefile readSavefile(const fs::path& path, const SaveId& id) {
-  readSaveHeader(path, id);
   const u64 limit = maxSavefileBytes(id.exponent);
   if (fileSize(path) > limit) { throw InputError(fmt::format("it is above the limit of {} bytes", limit)); }
-  return decodeSavefile(readPart(path, 0, limit));
+  Savefile file = decodeSavefile(readPart(path, 0, limit));
+  checkIdentity(file, path, id);
+  return file;
 }
 
 std::vector<SaveEntry> listSavefiles(const RunSettings& settings, const SaveId& id) {
@@ -93,7 +108,9 @@ std::vector<SaveEntry> listSavefiles(const RunSettings& settings, const SaveId& 
   }
   for (SaveEntry& entry : entries) {
     try {
-      entry.header = readSaveHeader(entry.path, id);
+      const SaveHeader header = decodeSaveHeader(readPart(entry.path, 0, MAX_SAVE_HEADER_BYTES));
+      checkIdentity(header, entry.path, id);
+      entry.header = header;
     } catch (const ForeignSavefile&) { entry.foreign = true; } catch (const InputError&) {
       // Whoever wants to resume from it says why it cannot.
     }
@@ -107,20 +124,12 @@ std::vector<SaveEntry> listSavefiles(const RunSettings& settings, const SaveId& 
 
 void mentionOtherSavefiles(const RunSettings& settings, const SaveId& id) {
   const std::string p = std::to_string(id.exponent);
-  const bool factoring = id.kind == SaveKind::pm1;
-  const std::string letter = factoring ? "m" : id.kind == SaveKind::cert ? "c" : "p";
-  std::map<std::string, std::string_view> programs{{letter + p, letter == "p" ? "Prime95 or Mlucas" : "Prime95"},
-                                                   {letter + prime95Digits(id.exponent), "Prime95"},
-                                                   {letter + prime95Digits(id.exponent) + ".bu", "Prime95"}};
-  if (id.kind == SaveKind::ll) { programs.insert({{"c" + p, "CUDALucas"}, {p + ".ll", "an early GpuOwl"}}); }
-  if (id.kind == SaveKind::prp) { programs.insert({p + ".owl", "an early GpuOwl"}); }
-  if (letter == "p") { programs.insert({"m_" + p + ".ckpt", "PrMers"}); }
-  for (const auto& [name, program] : programs) {
+  for (const auto& [name, program] : otherProgramsFiles(id)) {
     if (fileSize(settings.dir / name)) { mention(settings.dir / name, program); }
   }
 
   const fs::path folder = saveFolder(settings, {id.kind, id.exponent});
-  if (factoring) {
+  if (id.kind == SaveKind::pm1) {
     for (const fs::path& path : listFolder(settings.dir / p)) {
       const std::string name = pathText(path.filename());
       if (name.find(".p1") != std::string::npos || name.find(".p2") != std::string::npos) { mention(path, "GpuOwl"); }

@@ -28,8 +28,6 @@ constexpr std::string_view UNVERIFIED = "unverified";  // in a savefile's name, 
 std::filesystem::path saveFolder(const RunSettings& settings, const SaveId& id);
 
 // Throws InputError with the cause alone.
-SaveHeader readSaveHeader(const std::filesystem::path& path, const SaveId& id);
-// That one, and the rest of the file.
 Savefile readSavefile(const std::filesystem::path& path, const SaveId& id);
 
 struct SaveEntry {

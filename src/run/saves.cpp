@@ -93,7 +93,7 @@ void Saves::store() {
 
   u64 kept = 0;
   for (const auto& [path, header, isForeign] : listSavefiles(settings, id)) {
-    if (!header) { continue; }
+    if (!header || foreign.contains(path)) { continue; }
     const bool abandoned = path == pathOf(std::string(UNVERIFIED)) || header->iteration > verified->file.iteration;
     if (abandoned || (++kept > settings.savefilesKept && path != verified->path)) { removePath(path); }
   }

@@ -1,5 +1,6 @@
 // P-1 from work lines to result lines. The factors of 269 and 4133 with their bounds are from the unit tests of PrMers.
 #include "app/program.h"
+#include "base/bigint.h"
 
 namespace gpuowl::factor {
 
@@ -30,6 +31,48 @@ TEST_F(Pm1Work, EveryKindOfLineEndsAtAFactor) {
     EXPECT_EQ(get("worktodo.txt"), "");
     EXPECT_FALSE(has("pm1-269") || has("269") || has("proof"));
   }
+}
+
+TEST_F(Pm1Work, AFactorAndTheLackOfOneEachGetASentence) {
+  put("worktodo.txt", "Pminus1=1,2,4133,-1,22,100\nPminus1=1,2,4133,-1,23,2099\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("2^4133 - 1 gave no factor to P-1 with B1=22, B2=100"));
+  EXPECT_TRUE(said("*** 2^4133 - 1 has the factor 11173615097 (34 bits), found by P-1 ***"));
+}
+
+TEST_F(Pm1Work, AKeptRunOutlastsOtherLinesOfItsExponent) {
+  for (const char* line : {"Pminus1=1,2,4133,-1,23,1000", "B1=10,B2=100;Pfactor=1,2,4133,-1,20,1",
+                           "B1=10,B2=100;Test=4133,20,0", "Pminus1=1,2,4133,-1,23,2099"}) {
+    put("worktodo.txt", line);
+    EXPECT_EQ(gpuowl(), 0);
+  }
+  EXPECT_EQ(reported("B1"), Words({"23", "10", "10", "23"}));
+  EXPECT_EQ(reported("factors"), Words{"[11173615097]"});
+  EXPECT_TRUE(said("P2 from 1000 to 2099"));
+
+  EXPECT_FALSE(said("only the GCD runs"));
+  EXPECT_EQ(gpuowl({"-pm1", "4133", "-B1", "23", "-B2", "2099"}), 0);
+  EXPECT_TRUE(said("only the GCD runs; for an independent run, use another -dir"));
+}
+
+TEST_F(Pm1Work, AResultNamesALateStartOfStage2) {
+  put("worktodo.txt", "Pminus1=1,2,10007,-1,20,1000,20,900,\"240169\"\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_EQ(reported("B2"), Words{"1000"});
+  EXPECT_EQ(reported("B2-start"), Words{"900"});
+}
+
+TEST_F(Pm1Work, FactorsThatComeTogetherAreReportedApart) {
+  put("worktodo.txt", "Pminus1=1,2,50023,-1,130,300,50\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_NE(get("results.txt").find(R"("factors":["123656857","354162841","2820596879"])"), std::string::npos) << log();
+}
+
+TEST_F(Pm1Work, FindsTheFactorsThatMakeUpAWholeCofactor) {
+  const mpz_class rest = mersenne(5003) / 10007 / 1050631;
+  put("worktodo.txt", fmt::format("Pminus1=1,2,5003,-1,1000,1000,\"{}\"\n", rest.get_str()));
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_NE(get("results.txt").find(R"("factors":["10007","1050631"])"), std::string::npos) << log();
 }
 
 TEST_F(Pm1Work, ACrashAnywhereLosesNoFactor) {

@@ -127,6 +127,76 @@ TEST_F(Proof, OfPowerOneVerifiesWithAShortHashToo) {
   EXPECT_TRUE(verify(encodeProofHeader({P, 1, {}, 40}) + body));
 }
 
+TEST_F(Proof, InSeveralPartsVerifiesAsPrime95WritesIt) {
+  const mpz_class modulus = mersenne(P);
+  const auto squared = [&](const mpz_class& x, u64 times) { return powerMod(x, mpz_class(1) << times, modulus); };
+  const auto partFrom = [&](mpz_class from, u64 span) {
+    std::string part = toBytes(squared(from, span), residueBytes(P)), hash = sha3(part);
+    for (int level = 0; level < 3; ++level) {
+      span = (span + 1) / 2;
+      const mpz_class middle = squared(from, span);
+      part += toBytes(middle, residueBytes(P));
+      hash = sha3(hash, toBytes(middle, residueBytes(P)));
+      from = powerMod(from, fromBytes(hash.substr(0, 8)), modulus) * middle;
+    }
+    return part;
+  };
+  for (const u64 parts : {2, 4}) {
+    std::string content = fmt::format("PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=3x{}\nNUMBER=M2203\n", parts);
+    for (u64 k = P % parts; k < P; k += P / parts) { content += partFrom(prpTerm(P, k), P / parts); }
+    EXPECT_TRUE(verify(content));
+    content[content.size() - 5 * residueBytes(P)] ^= 1;  // in the part before the last
+    EXPECT_FALSE(verify(content));
+  }
+  EXPECT_TRUE(said("2^2203 - 1 is a probable prime"));
+}
+
+TEST_F(Proof, OfACofactorGivesTheCofactorsVerdict) {
+  settings.proofPower = 2;
+  EXPECT_TRUE(proofIsValid(1063, finish(cofactor(1063, {1485761479}, 5))));
+  EXPECT_TRUE(said("the proof is valid: the cofactor of 2^1063 - 1 is a probable prime"));
+  std::string content = get("proof/1063-2.proof");
+  EXPECT_FALSE(verify(content.replace(content.find("/148"), 4, "/248")));
+  EXPECT_TRUE(said("2485761479 is not a factor"));
+}
+
+TEST_F(Proof, WaitsWhileItsFolderIsBrokenAndHoldsBackNoVerdict) {
+  settings.proofPower = 2;
+  std::filesystem::create_directory_symlink("unmounted", "proof");
+  const Result result = finish(prp(607));
+  EXPECT_LT(log().find("IS A PROBABLE PRIME"), log().find("building the proof"));
+  EXPECT_TRUE(said("the verified proof waits as proof-waiting/607-2.proof"));
+
+  makeFolders("unmounted");
+  finish(ll(61));
+  EXPECT_TRUE(proofIsValid(607, result));
+  EXPECT_FALSE(has("proof-waiting"));
+}
+
+TEST_F(Proof, FindsItsResiduesWhereAnEarlierRunPutThem) {
+  settings.proofPower = 4;
+  for (const char* place : {"first", "", "second"}) {
+    settings.tmpDir = place;
+    runFor(prp(P), 600);
+  }
+  settings.tmpDir.clear();
+  const Result result = finish(prp(P));
+  EXPECT_EQ(result.proof.value().power, 4);
+  EXPECT_FALSE(said("Warning") || said("recomputing"));
+  work::cleanUp(prp(P), Result(), settings);
+  EXPECT_TRUE(listFolder("first").empty() && listFolder("second").empty() && !has("2203"));
+}
+
+TEST_F(Proof, WarnsAtOnceOfMissingResiduesAndSaysWhereItLooked) {
+  settings.tmpDir = "scratch";
+  prepare();
+  removePath("scratch");
+  settings.tmpDir.clear();
+  finish(prp(P));
+  EXPECT_TRUE(said("2203 lacks 15 earlier residues for a proof of power 4 in scratch/2203/proof or 2203/proof"));
+  EXPECT_LT(log().find("lacks"), log().find("IS A PROBABLE PRIME"));
+}
+
 TEST_F(Proof, ThatIsJunkIsRefusedByName) {
   for (const std::string& content :
        {std::string(), std::string(1 << 20, 'x'), encodeProofHeader({4'515'590'323, 13})}) {

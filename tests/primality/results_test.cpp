@@ -1,7 +1,9 @@
 // Right answers from a sound engine. Constants for 9697 and 1063 are from the GIMPS format notes, whose definitions
 // agree with PRPLL's files.
+#include "formats/progress_line.h"
 #include "formats/residue.h"
-#include "run/progress.h"
+#include "formats/result_line.h"
+#include "primality/residues.h"
 #include "run/task_test.h"
 
 namespace gpuowl::primality {
@@ -13,25 +15,31 @@ using Ll = TaskTest;
 using Cert = TaskTest;
 using Lines = TaskTest;
 
+class Residues : public TaskTest {
+ protected:
+  using List = std::vector<std::pair<u64, u64>>;
+
+  List reported(const Task& task, const std::vector<u64>& iterations, EngineSource& engines) {
+    List list;
+    reportResidues(task, iterations, settings, engines, [&](u64 k, u64 res64) { list.emplace_back(k, res64); });
+    return list;
+  }
+
+  static List expected(const Task& task, const std::vector<u64>& iterations) {
+    List list;
+    for (const u64 k : iterations) {
+      list.emplace_back(k, low64((task.kind == TaskKind::ll ? llTerm : prpTerm)(task.exponent, k)));
+    }
+    return list;
+  }
+};
+
 const std::set<u64> PRIME_EXPONENTS = {3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127, 521, 607, 1279};
 
 std::vector<u64> smallExponents() {
   std::vector<u64> exponents = {521, 599, 601, 607, 1201, 1279};
   for (mpz_class p = 3; p < 160; mpz_nextprime(p.get_mpz_t(), p.get_mpz_t())) { exponents.push_back(low64(p)); }
   return exponents;
-}
-
-Task cofactor(u64 exponent, std::vector<mpz_class> factors, int residueType) {
-  Task task = prp(exponent);
-  task.knownFactors = std::move(factors);
-  task.residueType = residueType;
-  return task;
-}
-
-Task cert(u64 exponent, u64 squarings) {
-  Task task = taskOf(TaskKind::cert, exponent);
-  task.squarings = squarings;
-  return task;
 }
 
 TEST_F(Prp, FindsExactlyTheKnownPrimes) {
@@ -134,6 +142,20 @@ TEST_F(Ll, SafeModeTakesTwoSquaringsForEachIteration) {
   EXPECT_LT(engines.operations, 9697 * 2.05);
 }
 
+TEST_F(Ll, AResultSaysSoOnlyWhenSafeModeCoveredEveryIteration) {
+  for (const bool safeFromTheStart : {false, true}) {
+    settings.llSafe = safeFromTheStart;
+    runFor(ll(599), 100);
+    settings.llSafe = true;
+    const Result result = finish(ll(599));
+    const std::string line = formatResultLine(ll(599), result, {}, 0);
+    EXPECT_EQ(line.find(R"("llsafe":true)") != std::string::npos, safeFromTheStart) << line;
+    EXPECT_EQ(static_cast<bool>(said("599 had every iteration checked by -llsafe")), safeFromTheStart);
+    work::cleanUp(ll(599), result, settings);
+  }
+  EXPECT_TRUE(said("ran to iteration 100 without -llsafe"));
+}
+
 TEST_F(Cert, HashesTheSquaredValueAcrossAResumeAndThenRemovesItsFiles) {
   put("M9697.cert", toBytes(3, residueBytes(9697)));
   runFor(cert(9697, 1000), 400);
@@ -159,12 +181,29 @@ TEST_F(Cert, RefusesAStartFileThatIsMissingShortOrZero) {
   EXPECT_THROW(run(cert(9697, 10)), InputError);
 }
 
-TEST_F(Lines, ResidueTouchesNoFile) {
-  for (const u64 k : {0, 1, 50, 1000, 1279, 1300}) {
-    EXPECT_EQ(work::residueAfter(prp(1279), k, settings, *gmpEngines(1279)), low64(prpTerm(1279, k))) << k;
-    EXPECT_EQ(work::residueAfter(ll(1279), k, settings, *gmpEngines(1279)), low64(llTerm(1279, k))) << k;
+TEST_F(Residues, ComeOnceEachAndInOrderFromOneRunThatTouchesNoFile) {
+  for (const Task& task : {prp(1279), ll(1279)}) {
+    FaultyEngines engines(1279);
+    EXPECT_EQ(reported(task, {1300, 0, 50, 1000, 1, 50, 1279, 1200}, engines),
+              expected(task, {0, 1, 50, 1000, 1200, 1279, 1300}));
+    EXPECT_LT(engines.squarings, 2 * 1300);
+    EXPECT_EQ(reported(task, {0}, engines), expected(task, {0}));
   }
   EXPECT_TRUE(listFolder(".").empty());
+}
+
+TEST_F(Residues, AreRightWhicheverOperationFails) {
+  settings.llSafe = true;
+  const std::vector<u64> iterations = {7, 100, 120, 230};
+  for (const Task& task : {prp(599), ll(599)}) {
+    const List right = expected(task, iterations);
+    for (u64 operation = 1; operation < 500; operation += 3) {
+      FaultyEngines engines(599);
+      engines.faultsAt = {operation};
+      engines.lostSnapshot = operation % 8;
+      ASSERT_EQ(reported(task, iterations, engines), right) << operation;
+    }
+  }
 }
 
 TEST_F(Lines, HaveTheShapeThatAutoPrimeNetReads) {
@@ -182,8 +221,8 @@ TEST_F(Lines, HaveTheShapeThatAutoPrimeNetReads) {
 }
 
 TEST_F(Lines, GiveTheTimeLeftInDaysHoursAndMinutes) {
-  EXPECT_EQ(run::formatEta(4 * 3600 + 19 * 60), "04:19");
-  EXPECT_EQ(run::formatEta(86'399), "1d 00:00");
+  EXPECT_EQ(formatEta(4 * 3600 + 19 * 60), "04:19");
+  EXPECT_EQ(formatEta(86'399), "1d 00:00");
 }
 
 }  // namespace

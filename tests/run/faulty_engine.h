@@ -27,12 +27,14 @@ class FaultyEngines : public EngineSource {
   int lastRung = 2;                // a safer plan, and plain kernels
   bool losesAddends = false;       // negative ones, on the first rung
   bool hasStallingLaunches = true;
+  u64 lostSnapshot = 0;  // the device is lost while this one, counted from 1, is on its way to the host
   u64 registersThatFit = 1000;
   std::function<void(u64)> onOperation;
 
   int rung = 0;
   u64 operations = 0;
   u64 squarings = 0;
+  u64 snapshots = 0;
   u64 faults = 0;
   int engines = 0;  // alive now
   int registers = 0;
@@ -67,6 +69,10 @@ class FaultyEngines : public EngineSource {
 
     Reg load(const mpz_class& value) override { return {std::make_unique<Held>(source, finish(value))}; }
     Snapshot snapshot(const Reg& x) override {
+      isLost = isLost || ++source.snapshots == source.lostSnapshot;
+      if (isLost) {
+        return []() -> mpz_class { throw DeviceLost("the device is lost"); };
+      }
       return [value = finish(of(x))] { return value; };
     }
     u64 res64(const Reg& x) override { return low64(finish(of(x))); }
@@ -92,6 +98,7 @@ class FaultyEngines : public EngineSource {
     }
 
     mpz_class finish(mpz_class value) {
+      if (isLost) { throw DeviceLost("the device is lost"); }
       const u64 operation = ++source.operations;
       if (source.onOperation) { source.onOperation(operation); }
       value = reduce(std::move(value), p);
@@ -115,6 +122,7 @@ class FaultyEngines : public EngineSource {
     FaultyEngines& source;
     u64 p;
     Health health;
+    bool isLost = false;
   };
 
   u64 exponent;

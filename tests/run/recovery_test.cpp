@@ -13,9 +13,7 @@ class Faults : public TaskTest {
     const Result expected = finish(task);
     u64 faults = 0;
     for (const auto& plan : plans) {
-      for (const auto& folder : listFolder(".")) {
-        if (is_directory(folder)) { std::filesystem::remove_all(folder); }
-      }
+      removeFolders();
       FaultyEngines engines(task.exponent);
       engines.faultsAt = plan;
       engines.damage = DAMAGES.at(random() % DAMAGES.size());
@@ -105,17 +103,13 @@ TEST_F(Faults, ProofsCofactorsAndCertsSurviveRandomFaults) {
   EXPECT_GT(campaign(prp(599), randomPlans(prp(599), 40)), 40);
   settings.proofPower = 0;
   for (const int type : {1, 5}) {
-    Task task = prp(1063);
-    task.knownFactors = {1485761479};
-    task.residueType = type;
+    const Task task = cofactor(1063, {1485761479}, type);
     EXPECT_GT(campaign(task, randomPlans(task, 15)), 15);
   }
-  Task cert = taskOf(TaskKind::cert, 599);
-  cert.squarings = 100;
   put("M599.cert", toBytes(prpTerm(599, 99), residueBytes(599)));
   std::vector<std::set<u64>> plans;
   for (u64 operation = 1; operation < 320; operation += operation < 10 ? 1 : 7) { plans.push_back({operation}); }
-  EXPECT_GT(campaign(cert, plans), 30);
+  EXPECT_GT(campaign(cert(599, 100), plans), 30);
 }
 
 TEST_F(Faults, InjectShowsOneCountedErrorInEachKindOfTest) {
@@ -190,6 +184,17 @@ TEST_F(Faults, OneFaultIsRetriedOnTheSamePlan) {
   engines.faultsAt = {3000};
   EXPECT_EQ(finish(prp(9697), engines).errors.gerbicz, 1);
   EXPECT_EQ(engines.rung, 0);
+}
+
+TEST_F(Faults, AShortTestHasSeveralChecks) {
+  settings.block = 100;
+  settings.proofPower = 0;
+  FaultyEngines sound(2207), flipped(2207);
+  finish(prp(2207), sound);
+  removeFolders();
+  settings.inject = 2090;
+  EXPECT_EQ(finish(prp(2207), flipped).res64, prpRes64(2207));
+  EXPECT_LT(flipped.squarings - sound.squarings, 2207 / 3);
 }
 
 TEST_F(Faults, APlanThatKeepsFailingGivesWayToASaferOneThatIsRemembered) {

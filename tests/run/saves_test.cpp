@@ -133,6 +133,16 @@ TEST_F(Saving, ADamagedFileIsNamedAndSetAsideAndTheNextOneUsed) {
   }
 }
 
+TEST_F(Saving, SaysSoWhenEveryFileIsDamaged) {
+  for (const auto& [task, folder] : {std::pair(prp(599), "599"), {ll(607), "ll-607"}}) {
+    runFor(task, 200);
+    for (auto [name, content] : contents(folder)) { put(folder + ('/' + name), content.replace(5, 1, "?")); }
+    EXPECT_EQ(finish(task).prime, task.exponent == 607);
+    EXPECT_TRUE(said(fmt::format("{} has no savefile left to go on from, and starts from 0", task.exponent)));
+  }
+  EXPECT_FALSE(said("left alone"));
+}
+
 TEST_F(Saving, AWrongResidueUnderARightChecksumIsSetAside) {
   runFor(prp(1277), 600);
   const Savefile good = savefile("1277/1277-000000600.prp");
@@ -246,6 +256,49 @@ TEST_F(Saving, ResumesTheLlFilesOfPrpllAndGpuOwlWithoutAShift) {
     work::cleanUp(ll(1277), result, settings);
     EXPECT_FALSE(has(path));
   }
+}
+
+TEST_F(Saving, AFileThatOnlyAnotherProgramCanResumeIsNamedAndOutlastsTheTask) {
+  settings.savefilesKept = 1;
+  put("M1277.cert", toBytes(3, residueBytes(1277)));
+  const std::string body = encodeResidue(5, 1277);
+  const std::vector<std::tuple<Task, std::string, std::string>> files = {
+      {cert(1277, 1000), "cert-1277/1277-000000400.cert",
+       "OWL CERT 1 N=1*2^1277-1 k=400 squarings=1000 time=12.500000\n" + body},
+      {prp(1277), "1277/1277-000000400.prp", "OWL PRP 14 N=1*2^1277-1 k=400\n" + body},
+      {prp(1277), "1277/1277.owl", "OWL 7 1277 400 200 0\n" + body},
+      {ll(1277), "ll-1277/1277-000000400.ll", "OWL LL 13 N=1*2^1277-1 k=400 shift=5 time=1.5\n" + body},
+      {prp(1277), "p1277", body},
+      {ll(1277), "p0001277.bu", body},
+      {ll(1277), "c1277", body}};
+  for (const auto& [task, path, content] : files) {
+    put(path, content);
+    runFor(task, 400);
+    work::cleanUp(task, finish(task), settings);
+    EXPECT_TRUE(said("note: " + path));
+    EXPECT_EQ(get(path), content) << path;
+  }
+  EXPECT_FALSE(said("set aside"));
+
+  put("worker-0/61/61-000000050.prp", body);
+  finish(prp(61));
+  EXPECT_TRUE(said("worker-0/61 holds savefiles of an earlier PRPLL"));
+}
+
+TEST_F(Saving, WorkOfOneExponentThatDiffersKeepsItsOwnFiles) {
+  const Task overOne = cofactor(1063, {1485761479}, 1), ofType2 = cofactor(1063, {1485761479}, 2);
+  put("M1063.cert", toBytes(3, residueBytes(1063)));
+  for (const auto& [first, second] : {std::pair(overOne, ofType2), {cert(1063, 1000), cert(1063, 900)}}) {
+    const Result expected = finish(first);
+    removeFolders();
+    runFor(first, 600);
+    work::cleanUp(second, finish(second), settings);
+    put("M1063.cert", toBytes(3, residueBytes(1063)));
+    EXPECT_EQ(primality::taskState(first, settings).iteration, 600);
+    const Result result = finish(first);
+    EXPECT_EQ(result.res2048 + result.certHash, expected.res2048 + expected.certHash);
+  }
+  EXPECT_FALSE(said("set aside"));
 }
 
 TEST_F(Saving, AnImportIsCheckedAgainstItsNameAndByJacobi) {

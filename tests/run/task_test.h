@@ -23,6 +23,13 @@ inline Task taskOf(TaskKind kind, u64 exponent) {
 inline Task prp(u64 exponent) { return taskOf(TaskKind::prp, exponent); }
 inline Task ll(u64 exponent) { return taskOf(TaskKind::ll, exponent); }
 
+inline Task cofactor(u64 exponent, std::vector<mpz_class> factors, int residueType) {
+  return {.exponent = exponent, .knownFactors = std::move(factors), .residueType = residueType};
+}
+inline Task cert(u64 exponent, u64 squarings) {
+  return {.kind = TaskKind::cert, .exponent = exponent, .squarings = squarings};
+}
+
 inline mpz_class powerMod(const mpz_class& base, const mpz_class& exponent, const mpz_class& modulus) {
   mpz_class power;
   mpz_powm(power.get_mpz_t(), base.get_mpz_t(), exponent.get_mpz_t(), modulus.get_mpz_t());
@@ -76,6 +83,13 @@ class TaskTest : public Sandbox {
     const std::string path = fmt::format("proof/{}-{}.proof", exponent, result.proof.value().power);
     return toHex(md5(get(path))) == result.proof->md5 &&
            primality::verifyProofFile(path, settings, *gmpEngines(exponent));
+  }
+
+  // Of savefiles and proofs. Cert start files stay.
+  static void removeFolders() {
+    for (const auto& path : listFolder(".")) {
+      if (is_directory(path)) { std::filesystem::remove_all(path); }
+    }
   }
 
   [[nodiscard]] Savefile savefile(const std::string& path) const { return decodeSavefile(get(path)); }

@@ -7,7 +7,6 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "formats/pm1_state.h"
 #include "formats/work_line.h"
 #include "run/meter.h"
 #include "run/saves.h"
@@ -18,7 +17,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// An empty file: the test's P-1 found no factor, and that result is recorded.
+// An empty file: the test's P-1 found no factor and that result is recorded, or it gets no P-1.
 fs::path doneMark(const Task& task, const run::RunSettings& settings) {
   return run::saveFolder(settings, pm1SaveId(task)) / "done";
 }
@@ -39,7 +38,7 @@ Pm1State prospectOf(const Task& task, const run::RunSettings& settings) {
   constexpr u64 EXPONENT_PER_B1 = 150, B2_PER_B1 = 30;
   Pm1State state = storedState(settings, pm1SaveId(task)).value_or(Pm1State());
   const bool isOpen = task.b1 == 0 && task.b2 == 0;
-  if (state.goalB1 != 0 && (isOpen || (state.givenB1 == task.b1 && state.givenB2 == task.b2))) { return state; }
+  if ((isOpen && state.goalB1 != 0) || hasGoalsOf(state, task)) { return state; }
   state.goalB1 = std::max(state.b1, task.b1 != 0 ? task.b1 : task.exponent / EXPONENT_PER_B1 + 1);
   state.goalB2 = std::max(state.goalB1, task.b2 != 0 ? task.b2 : B2_PER_B1 * state.goalB1);
   return state;
@@ -66,6 +65,11 @@ run::SaveId pm1SaveId(const Task& task, SaveKind kind) {
   return {kind, task.exponent, owner};
 }
 
+bool hasGoalsOf(const Pm1State& state, const Task& task) {
+  const bool lacksStage2 = task.b1 != 0 && task.b2 == 0 && state.goalB2 == state.goalB1;  // release 1 could choose so
+  return state.goalB1 != 0 && state.givenB1 == task.b1 && state.givenB2 == task.b2 && !lacksStage2;
+}
+
 void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings) {
   const run::SaveId anyone{SaveKind::pm1, task.exponent};
   if (task.testsSaved == 0 || fileSize(run::saveFolder(settings, anyone) / run::OWNER_FILE)) { return; }
@@ -76,6 +80,13 @@ void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings)
 
 bool needsPm1(const Task& task, const run::RunSettings& settings) {
   return task.kind == TaskKind::pm1 || (task.testsSaved > 0 && !fileSize(doneMark(task, settings)));
+}
+
+void skipPm1(const Task& task, const run::RunSettings& settings) try {
+  run::claimSaveFolder(settings, pm1SaveId(task));
+  replaceFile(doneMark(task, settings), "");
+} catch (const FileError&) {
+  // The next start decides anew.
 }
 
 primality::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings) {

@@ -4,8 +4,7 @@
 // to spare a test has a folder of its own for each kind of line, which goes when that line does.
 #pragma once
 
-#include <vector>
-
+#include "formats/pm1_state.h"
 #include "formats/result.h"
 #include "primality/task_state.h"
 #include "run/save_folder.h"
@@ -15,11 +14,15 @@ namespace gpuowl::factor {
 // `kind` is pm1, or stage1 for a stage 1 under way.
 run::SaveId pm1SaveId(const Task& task, SaveKind kind = SaveKind::pm1);
 
+// Whether the goals in `state` were set for this task's bounds, and so stand.
+bool hasGoalsOf(const Pm1State& state, const Task& task);
+
 // Release 1 wrote no owner into a folder. One that holds a run with other given bounds goes to the Pminus1 lines.
 void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings);
 
-// True for a P-1 task, and for a test that asks for P-1 until the result of that is recorded.
+// True for a P-1 task, and for a test that asks for P-1 until the result of that is recorded or it is skipped.
 bool needsPm1(const Task& task, const run::RunSettings& settings);
+void skipPm1(const Task& task, const run::RunSettings& settings);
 
 // Of a P-1 task, or of a test with the P-1 that it may still need. It changes nothing.
 primality::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings);

@@ -52,6 +52,9 @@ class Lookout : public run::Rider {
 
 Result announced(u64 exponent, Result result) {
   run::sayFactors(exponent, result.factors, "P-1");
+  if (result.factors.empty()) {
+    say("2^{} - 1 gave no factor to P-1 with B1={}, B2={}", exponent, result.b1, std::max(result.b1, result.b2));
+  }
   return result;
 }
 
@@ -67,7 +70,7 @@ class Pm1Run {
   // From the savefile or the task. False when the task leaves them to us and none can pay.
   bool setBounds() {
     resume();
-    if (state.goalB1 != 0 && state.givenB1 == task.b1 && state.givenB2 == task.b2) { return true; }
+    if (hasGoalsOf(state, task)) { return true; }
 
     // A test that is under way has less left to save, and no early squarings to share.
     const u64 tested = task.kind == TaskKind::pm1 ? 0 : primality::taskState(task, settings).iteration;
@@ -92,6 +95,10 @@ class Pm1Run {
 
   run::Outcome run() {
     announce();
+    if (state.b1 >= state.goalB1 && state.stage2From == state.b1 && state.covered >= state.goalB2) {
+      say("{} has savefiles that reach these bounds, so only the GCD runs; for an independent run, use another -dir",
+          p);
+    }
     try {
       run::Outcome outcome = runStages();
       if (!outcome.result && !outcome.pending.valid()) { saves.flush(); }
@@ -113,7 +120,12 @@ class Pm1Run {
     std::future<Result> gcd = startGcd();
     if (isPlainPrp()) { return {announced(p, testUntilDone(gcd))}; }
     auto finish = [exponent = p, gcd = std::move(gcd)]() mutable {
-      return announced(exponent, run::await(std::move(gcd)));
+      try {
+        return announced(exponent, run::await(std::move(gcd)));
+      } catch (const Stopped&) {
+        say("{} stopped and saved at the end of P-1; the next run repeats the GCD", exponent);
+        throw;
+      }
     };
     return {{}, std::async(std::launch::async, withThisLog(std::move(finish)))};
   }
@@ -262,6 +274,7 @@ run::Outcome runPm1(const Task& task, const run::RunSettings& settings, run::Rec
   if (task.kind != TaskKind::pm1) { primality::setReportedRunAside(task, settings); }
   if (Pm1Run pm1(task, settings, recovery); pm1.setBounds()) { return pm1.run(); }
   say("{} gets no P-1, as that would cost more time than it is likely to save", task.exponent);
+  skipPm1(task, settings);
   return primality::runTest(task, settings, recovery);
 }
 
