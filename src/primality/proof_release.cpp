@@ -13,6 +13,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr std::chrono::milliseconds HICCUP{100};  // a folder that fails for longer is broken
+
 std::mutex proofFolders;  // all workers share them
 
 fs::path waitingFolder(const run::RunSettings& settings) { return (settings.dir / "proof-waiting").lexically_normal(); }
@@ -34,10 +36,12 @@ void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std
   const auto attempt = [&] {
     const std::scoped_lock lock(proofFolders);
     try {
-      say("{} proof verified and written to {}", exponent, pathText(store(settings.proofDir, stem, content)));
+      const fs::path path = keepTrying([&] { return store(settings.proofDir, stem, content); }, [](std::string_view) {},
+                                       [](auto waited) { return waited < HICCUP; });
+      say("{} proof verified and written to {}", exponent, pathText(path));
     } catch (const FileError& error) {
       const fs::path path = store(waitingFolder(settings), stem, content);
-      say("Warning: {}; the verified proof waits as {}, and moves on when a later task finds that mended", error.what(),
+      say("Warning: {}; the verified proof waits as {} until the next test or start finds that mended", error.what(),
           pathText(path));
     }
   };

@@ -9,6 +9,7 @@
 #include "base/patience.h"
 #include "formats/result_line.h"
 #include "formats/work_line.h"
+#include "primality/proof_release.h"
 #include "run/background.h"
 #include "work/crew.h"
 #include "work/kinds.h"
@@ -256,6 +257,7 @@ ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
 
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups) {
   checkPlaces(settings, setups.size());
+  primality::releaseWaitingProofs(settings.run);
   if (!settings.flagTask) { joinPool(settings); }
   FileLock::clearStale(settings.folder());
   Claims claims(folder);
