@@ -24,4 +24,11 @@ auto keepTrying(const auto& attempt, const auto& complain, const auto& isWorthWa
   }
 }
 
+// For work that can do without a folder, but should not give it up for one passing error.
+auto despiteHiccups(const auto& attempt) {
+  return keepTrying(
+      attempt, [](const std::string& /*error*/) {},
+      [](auto waited) { return waited < std::chrono::milliseconds(100); });
+}
+
 }  // namespace gpuowl::inline base

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "base/text.h"
 #include "formats/residue.h"
 
@@ -111,8 +112,10 @@ std::vector<fs::path> proofResidueFolders(const run::RunSettings& settings, u64 
 void removeProofResidues(const run::RunSettings& settings, u64 exponent) {
   for (const fs::path& folder : proofResidueFolders(settings, exponent)) {
     try {
-      removePath(folder);
-      if (listFolder(folder.parent_path()).empty()) { removePath(folder.parent_path()); }
+      despiteHiccups([&] {
+        removePath(folder);
+        if (listFolder(folder.parent_path()).empty()) { removePath(folder.parent_path()); }
+      });
     } catch (const FileError& error) { say("Warning: {}; those proof residues are no longer needed", error.what()); }
   }
 }

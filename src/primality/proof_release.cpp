@@ -13,8 +13,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::chrono::milliseconds HICCUP{100};  // a folder that fails for longer is broken
-
 std::mutex proofFolders;  // all workers share them
 
 fs::path waitingFolder(const run::RunSettings& settings) { return (settings.dir / "proof-waiting").lexically_normal(); }
@@ -36,8 +34,7 @@ void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std
   const auto attempt = [&] {
     const std::scoped_lock lock(proofFolders);
     try {
-      const fs::path path = keepTrying([&] { return store(settings.proofDir, stem, content); }, [](std::string_view) {},
-                                       [](auto waited) { return waited < HICCUP; });
+      const fs::path path = despiteHiccups([&] { return store(settings.proofDir, stem, content); });
       say("{} proof verified and written to {}", exponent, pathText(path));
     } catch (const FileError& error) {
       const fs::path path = store(waitingFolder(settings), stem, content);
