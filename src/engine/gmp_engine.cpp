@@ -1,14 +1,43 @@
 #include "engine/gmp_engine.h"
 
+#include <fmt/format.h>
+
+#include <limits>
+#include <new>
 #include <utility>
 
 #include "base/bigint.h"
+#include "base/errors.h"
+#include "engine/kronecker.h"
 
 namespace gpuowl::inline engine {
 
 namespace {
 
-constexpr u64 HOST_BUDGET_BYTES = u64{1} << 30;
+// A test's registers, each with room for a product, its snapshots and savefiles, and GMP's scratch for one product.
+constexpr u64 RESIDUES_OF_A_TEST = 32;
+
+// Beyond that, P-1 may take so much: half for registers, and half for a convolution, which is one product of integers
+// and takes up to 32 times the size of the longer one.
+constexpr u64 MOST_EXTRA_BYTES = u64{2} << 30;
+constexpr u64 LONGEST_CONVOLUTION = 1 << 14;
+
+EngineInfo describe(u64 p, u64 extraBytes) {
+  const u64 regBytes = p / 4 + 1;
+  return {.type = "GMP",
+          .plan = "gmp",
+          .regBytes = regBytes,
+          .spareBytes = extraBytes / 2,
+          .spareBits = std::numeric_limits<double>::infinity(),
+          .longestConvolution = static_cast<u32>(std::min(extraBytes / 2 / 32 / regBytes, LONGEST_CONVOLUTION))};
+}
+
+bool systemGives(u64 bytes) {
+  void* volatile block = ::operator new(bytes, std::nothrow);
+  const bool given = block != nullptr;
+  ::operator delete(block);
+  return given;
+}
 
 struct Integer : Storage {
   explicit Integer(mpz_class initial) : value(std::move(initial)) {}
@@ -17,12 +46,26 @@ struct Integer : Storage {
 
 mpz_class& valueOf(const auto& handle) { return static_cast<Integer&>(*handle.storage).value; }
 
+class GmpSlab : public Slab {
+ public:
+  GmpSlab(u64 exponent, u32 count) : p(exponent), values(count) {}
+
+  void put(u32 slot, const Reg& x) override { values[slot] = valueOf(x); }
+  void multiply(Reg& to, const Reg& x, u32 factor) override { valueOf(to) = reduce(valueOf(x) * values[factor], p); }
+  void take(Reg& to, u32 sum) override { valueOf(to) = reduce(values[sum], p); }
+  void convolve(Slots sums, Slots a, Slots b, u32 first) override { convolveIntegers(values, p, sums, a, b, first); }
+
+ private:
+  u64 p;
+  std::vector<mpz_class> values;
+};
+
 class GmpEngine : public Engine {
  public:
-  explicit GmpEngine(u64 exponent) : p(exponent) {}
+  GmpEngine(u64 exponent, EngineInfo limits) : p(exponent), description(std::move(limits)) {}
 
   [[nodiscard]] u64 exponent() const override { return p; }
-  [[nodiscard]] EngineInfo info() const override { return {"GMP", "gmp", 0, p / 4 + 1, HOST_BUDGET_BYTES}; }
+  [[nodiscard]] EngineInfo info() const override { return description; }
 
   Reg load(const mpz_class& value) override { return {std::make_unique<Integer>(reduce(value, p))}; }
   Snapshot snapshot(const Reg& x) override {
@@ -38,6 +81,8 @@ class GmpEngine : public Engine {
   }
   void add(Reg& x, const Reg& y) override { set(x, valueOf(x) + valueOf(y)); }
   void sub(Reg& x, const Reg& y) override { set(x, valueOf(x) - valueOf(y)); }
+
+  std::unique_ptr<Slab> makeSlab(u32 count) override { return std::make_unique<GmpSlab>(p, count); }
 
   Health takeHealth() override { return {}; }
 
@@ -55,21 +100,37 @@ class GmpEngine : public Engine {
   void set(Reg& x, mpz_class value) const { valueOf(x) = reduce(std::move(value), p); }
 
   u64 p;
+  EngineInfo description;
 };
 
 class GmpSource : public EngineSource {
  public:
-  explicit GmpSource(u64 exponent) : p(exponent) {}
-  std::unique_ptr<Engine> open() override { return makeGmpEngine(p); }
+  GmpSource(u64 exponent, EngineInfo limits) : p(exponent), description(std::move(limits)) {}
+  std::unique_ptr<Engine> open() override { return std::make_unique<GmpEngine>(p, description); }
   bool retreat() override { return false; }
 
  private:
   u64 p;
+  EngineInfo description;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> makeGmpEngine(u64 exponent) { return std::make_unique<GmpEngine>(exponent); }
-std::unique_ptr<EngineSource> gmpEngines(u64 exponent) { return std::make_unique<GmpSource>(exponent); }
+std::unique_ptr<Engine> makeGmpEngine(u64 exponent) {
+  return std::make_unique<GmpEngine>(exponent, describe(exponent, MOST_EXTRA_BYTES));
+}
+
+std::unique_ptr<EngineSource> gmpEngines(u64 exponent, u64 maxAllocBytes) {
+  const u64 needed = RESIDUES_OF_A_TEST * (exponent / 8 + 1);
+  if (!systemGives(needed)) {
+    throw TooLarge(fmt::format("exponent {} needs about {} MB of memory with GMP, which the system does not give",
+                               exponent, needed >> 20));
+  }
+  u64 extraBytes = std::min(MOST_EXTRA_BYTES, LONGEST_CONVOLUTION * needed);
+  while (extraBytes > 0 && !systemGives(needed + extraBytes)) { extraBytes /= 2; }
+  EngineInfo description = describe(exponent, extraBytes);
+  if (maxAllocBytes != 0) { description.spareBytes = std::min(description.spareBytes, maxAllocBytes); }
+  return std::make_unique<GmpSource>(exponent, description);
+}
 
 }  // namespace gpuowl::inline engine

@@ -6,6 +6,9 @@
 namespace gpuowl::inline engine {
 
 std::unique_ptr<Engine> makeGmpEngine(u64 exponent);
-std::unique_ptr<EngineSource> gmpEngines(u64 exponent);
+
+// Their registers keep within `maxAllocBytes`, unless that is 0. GMP ends the process when it gets no memory, so this
+// throws TooLarge when the system would not give what a test needs.
+std::unique_ptr<EngineSource> gmpEngines(u64 exponent, u64 maxAllocBytes = 0);
 
 }  // namespace gpuowl::inline engine

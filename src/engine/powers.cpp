@@ -41,6 +41,17 @@ void raise(Engine& engine, Reg& x, u64 exponent) {
   }
 }
 
+Reg power(Engine& engine, const Reg& x, const mpz_class& exponent) {
+  if (exponent == 0) { return constant(engine, 1); }
+  const Prepared factor = engine.prepare(x);
+  Reg result = duplicate(engine, x);
+  for (u64 bit = mpz_sizeinbase(exponent.get_mpz_t(), 2) - 1; bit-- > 0;) {
+    engine.square(result, 1);
+    if (mpz_tstbit(exponent.get_mpz_t(), bit) != 0) { engine.mul(result, factor); }
+  }
+  return result;
+}
+
 Reg smallBasePower(Engine& engine, int base, const mpz_class& exponent) {
   Reg x = constant(engine, 1);
   for (u64 bit = mpz_sizeinbase(exponent.get_mpz_t(), 2); bit-- > 0;) {

@@ -14,6 +14,8 @@ void multiply(Engine& engine, Reg& x, const Reg& y);
 void squareRepeatedly(Engine& engine, Reg& x, u64 times);
 // x <- x^exponent.
 void raise(Engine& engine, Reg& x, u64 exponent);
+// x^exponent. Runs to its end in spite of a stop, so that a last check can use it.
+Reg power(Engine& engine, const Reg& x, const mpz_class& exponent);
 // base^exponent, for a base of 2 or 3. An exponent of up to 64 bits runs to its end in spite of a stop.
 Reg smallBasePower(Engine& engine, int base, const mpz_class& exponent);
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <span>
+#include <cstdlib>
 
 #include "engine/engine.h"
 
@@ -20,11 +20,26 @@ constexpr u32 convolutionLength(u32 count) {
 // and fourfold with each bit. The second term is for the round-off of the transform across the slab.
 inline double headroomBits(u64 products) { return std::log2(static_cast<double>(products)) / 4 + 0.05; }
 
+// A list of slots, of which the i-th is base + |start + i| mod period. The kernels have the same struct.
+struct Slots {
+  u32 base = 0;
+  i32 start = 0;
+  u32 period = 1;
+  u32 count = 0;
+
+  // From `first` on.
+  static constexpr Slots row(u32 first, u32 count) { return {first, 0, count, count}; }
+  // Down to `centre` and up again: the coefficients of a polynomial that is the same in X and 1/X.
+  static constexpr Slots mirrored(u32 centre, u32 degree) {
+    return {centre, -static_cast<i32>(degree), degree + 1, 2 * degree + 1};
+  }
+
+  u32 operator[](u32 i) const { return base + static_cast<u32>(std::abs(start + static_cast<i32>(i))) % period; }
+};
+
 // Each slot holds a *factor*, which put() leaves, or a *sum*, which convolve() leaves. Calls only enqueue work.
 class Slab {
  public:
-  using Slots = std::span<const u32>;
-
   virtual ~Slab() = default;
 
   virtual void put(u32 slot, const Reg& x) = 0;
@@ -32,13 +47,13 @@ class Slab {
   virtual void take(Reg& to, u32 sum) = 0;
 
   // sums[k] <- the coefficient of X^(first + k) in (a[0] + a[1] X + ...) (b[0] + b[1] X + ...), where a and b are
-  // factors. Those two may name a slot many times, and `sums` may overwrite them.
+  // factors, which the sums may overwrite.
   virtual void convolve(Slots sums, Slots a, Slots b, u32 first) = 0;
 };
 
 // The shortest cyclic convolution that gives those coefficients unspoiled. It must be within longestConvolution.
-constexpr u32 lengthNeeded(Slab::Slots sums, Slab::Slots a, Slab::Slots b, u32 first) {
-  return static_cast<u32>(std::max({a.size(), b.size(), first + sums.size(), a.size() + b.size() - 1 - first}));
+constexpr u32 lengthNeeded(Slots sums, Slots a, Slots b, u32 first) {
+  return std::max({a.count, b.count, first + sums.count, a.count + b.count - 1 - first});
 }
 
 }  // namespace gpuowl::inline engine

@@ -6,15 +6,15 @@
 #include <numbers>
 #include <vector>
 
-#include "factor/pm1/pairing.h"
-#include "formats/pm1_state.h"
+#include "formats/pm1_limits.h"
 
 namespace gpuowl::factor {
 
 namespace {
 
-constexpr int RHO_STEPS = 256;  // per unit
-constexpr int RHO_REACH = 12;   // where it has fallen to 1e-14
+constexpr int RHO_STEPS = 256;     // per unit
+constexpr int RHO_REACH = 12;      // where it has fallen to 1e-14
+constexpr u64 PAST_THE_PEAK = 10;  // times the best B2 so far, where the search ends
 
 // Dickman's function: the share of numbers near x whose primes are all below x^(1/u).
 double rho(double u) {
@@ -36,10 +36,10 @@ double rho(double u) {
 
 // The share of numbers near B1^u whose primes are all below B1, except for one below B1^v.
 double semismoothShare(double u, double v) {
-  constexpr int SLICES = 8;
-  const double width = (std::min(u, v) - 1) / SLICES;
+  constexpr double SLICES_PER_UNIT = 16;
+  const double span = std::min(u, v) - 1, slices = std::ceil(span * SLICES_PER_UNIT), width = span / slices;
   double share = rho(u);
-  for (int i = 0; i < SLICES && width > 0; ++i) {
+  for (int i = 0; i < slices; ++i) {
     const double t = 1 + (i + 0.5) * width;
     share += rho(u - t) / t * width;
   }
@@ -80,10 +80,7 @@ double factorChance(u64 exponent, double factoredBits, Bounds bounds) {
 double expectedSaving(const Prospect& prospect, Bounds bounds) {
   const auto chance = [&](u64 b2) { return factorChance(prospect.exponent, prospect.factoredBits, {bounds.b1, b2}); };
   double cost = static_cast<double>(bounds.b1) * std::numbers::log2e * prospect.costPerBit;
-  if (bounds.b2 > bounds.b1) {
-    const double multiplications = chooseLayout(bounds.b1, bounds.b2, prospect.maxOffsets).multiplications;
-    cost += (1 - chance(bounds.b1)) * multiplications * prospect.costPerMultiplication;
-  }
+  if (bounds.b2 > bounds.b1) { cost += (1 - chance(bounds.b1)) * prospect.costOfStage2(bounds); }
   return chance(bounds.b2) * prospect.testsSaved * static_cast<double>(prospect.exponent) - cost;
 }
 
@@ -94,12 +91,20 @@ Bounds chooseBounds(const Prospect& prospect, Bounds given) {
   Bounds best;
   double bestSaving = -std::numeric_limits<double>::infinity();
   for (const u64 b1 : given.b1 != 0 ? std::vector{given.b1} : candidates(lowestB1, highestB1)) {
-    for (const u64 b2 : given.b2 != 0 ? std::vector{std::max(b1, given.b2)} : candidates(b1, 10 * p)) {
-      const double saving = expectedSaving(prospect, {b1, b2});
-      if (saving > bestSaving) {
-        best = {b1, b2};
-        bestSaving = saving;
+    const u64 lowestB2 = given.b2 != 0 ? std::max(b1, given.b2) : prospect.leastB2PerB1 * b1;
+    double peak = -std::numeric_limits<double>::infinity();
+    u64 peakB2 = lowestB2;
+    for (const u64 b2 : candidates(lowestB2, given.b2 != 0 ? lowestB2 : MAX_B2)) {
+      // Where one method takes over from the other, the saving may dip and rise again.
+      if (b2 > PAST_THE_PEAK * peakB2) { break; }
+      if (const double saving = expectedSaving(prospect, {b1, b2}); saving > peak) {
+        peak = saving;
+        peakB2 = b2;
       }
+    }
+    if (peak > bestSaving) {
+      best = {b1, peakB2};
+      bestSaving = peak;
     }
   }
   return best;

@@ -4,6 +4,8 @@
 // except for one up to B2; Dickman's function gives the chance of that.
 #pragma once
 
+#include <functional>
+
 #include "base/types.h"
 
 namespace gpuowl::factor {
@@ -27,8 +29,8 @@ struct Prospect {
   double factoredBits = 0;
   double testsSaved = 1;
   double costPerBit = 1;  // of stage 1's exponent
-  double costPerMultiplication = 1;
-  u64 maxOffsets = 1;  // the registers that stage 2 may fill
+  std::function<double(Bounds)> costOfStage2{};
+  u64 leastB2PerB1 = 5;  // for a B2 that is left open
 };
 
 // The expected squarings that a factor saves, less those that P-1 costs.

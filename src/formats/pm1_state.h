@@ -1,12 +1,10 @@
 // How far P-1 has come on one exponent, as a savefile of kind pm1. A stage 1 under way has savefiles of its own.
 #pragma once
 
+#include "formats/pm1_limits.h"
 #include "formats/savefile.h"
 
 namespace gpuowl::inline formats {
-
-constexpr u64 MAX_B1 = 1'000'000'000;
-constexpr u64 MAX_B2 = 1'000'000'000'000'000;
 
 struct Pm1State {
   u64 givenB1 = 0;  // by the user; 0 for a bound left to us

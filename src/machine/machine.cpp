@@ -38,7 +38,7 @@ Machine::Machine(Machine&&) noexcept = default;
 Machine::~Machine() = default;
 
 std::unique_ptr<EngineSource> Machine::engines(u64 exponent, u64 squarings, std::optional<u64> iterations) {
-  if (!usesDevice() || exponent < FIRST_DEVICE_EXPONENT) { return gmpEngines(exponent); }
+  if (!usesDevice() || exponent < FIRST_DEVICE_EXPONENT) { return gmpEngines(exponent, state->options.maxAllocBytes); }
   if (state->wishes.requests.size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
   const tune::DeviceSetup& setup = state->setup();
   if (iterations && setup.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }

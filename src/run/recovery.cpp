@@ -19,10 +19,6 @@ void announce(u64 exponent, const EngineInfo& info) {
 
 }  // namespace
 
-std::string Recovery::errorNote() const {
-  return errors().total() > 0 ? fmt::format("errors {}", errors().total()) : "";
-}
-
 void Recovery::persist(const std::function<Fault(Engine&)>& attempt) {
   persist([&] { return attempt(*current); });
 }

@@ -33,7 +33,6 @@ class Recovery : public Retries {
   [[nodiscard]] Fault inspect(bool checkPassed = true);
   // The worst that the last inspect() saw.
   [[nodiscard]] double roundOff() const { return lastHealth.roundOff; }
-  [[nodiscard]] std::string errorNote() const;
 
   // Fills in the errors and the transform.
   void describe(Result& result);

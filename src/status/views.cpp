@@ -7,8 +7,8 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "formats/progress_line.h"
 #include "formats/work_line.h"
-#include "run/progress.h"
 
 namespace gpuowl::status {
 
@@ -30,7 +30,7 @@ std::vector<std::string> rowOf(const TaskStatus& item) {
           fmt::format("{}{}{:.2f}%", item.stage, item.stage.empty() ? "" : " ", std::floor(item.percent * 100) / 100),
           item.microsPerIteration ? fmt::format("{:.0f}", *item.microsPerIteration) : "-",
           std::to_string(state.errors),
-          item.secondsLeft ? run::formatEta(*item.secondsLeft) : "-",
+          item.secondsLeft ? formatEta(*item.secondsLeft) : "-",
           item.finish ? formatTime(os::localTime(*item.finish), "%Y-%m-%d %H:%M") : "-",
           state.proofBytes > 0 ? bytesText(state.proofBytes) : "-",
           item.place.empty() ? "-" : item.place};

@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "app/program.h"
 #include "base/bigint.h"
+#include "engine/slab_check.h"
 
 namespace gpuowl::inline engine {
 
@@ -22,6 +24,28 @@ TEST(GmpEngine, FindsAKnownPrimeWhateverTheShift) {
     engine->square(x, 1, {1, -2, low64((toBig(shift) << 124) % 127)});
     EXPECT_EQ(engine->read(x), 0);
   }
+}
+
+TEST(GmpEngine, ConvolvesAsTheDefinitionSays) {
+  for (const u64 p : {61, 127, 521}) {
+    for (const u32 length : {3, 8, 50}) { expectRightConvolution(*makeGmpEngine(p), length); }
+  }
+}
+
+TEST(GmpEngine, KeepsItsRegistersWithinMaxAlloc) {
+  EXPECT_EQ(gmpEngines(1'000'003, 1 << 20)->open()->info().spareBytes, 1 << 20);
+}
+
+using GmpWork = Program;
+
+TEST_F(GmpWork, ALineThatNeedsMoreMemoryThanThereIsMakesWayForTheNext) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer needs more address space than this leaves";
+#endif
+  put("worktodo.txt", "PRP=4515590323\nPRP=521\n");
+  EXPECT_NE(std::system("ulimit -v 1000000; " GPUOWL_PROGRAM " -fft gmp >out.txt 2>&1"), 0);
+  EXPECT_NE(get("out.txt").find("needs about 17225 MB of memory"), std::string::npos) << get("out.txt");
+  EXPECT_EQ(reported("exponent"), Words{"521"});
 }
 
 }  // namespace gpuowl::inline engine

@@ -9,7 +9,7 @@
 
 #include "base/bigint.h"
 #include "base/errors.h"
-#include "engine/engine.h"
+#include "engine/kronecker.h"
 
 namespace gpuowl {
 
@@ -29,6 +29,10 @@ class FaultyEngines : public EngineSource {
   bool hasStallingLaunches = true;
   u64 lostSnapshot = 0;  // the device is lost while this one, counted from 1, is on its way to the host
   u64 registersThatFit = 1000;
+  double spareBits = 10;
+  u32 longestConvolution = 0;
+  bool convolvesWrongly = false;  // as a miscompiled kernel would
+  mpz_class modulus = 0;          // in place of 2^p - 1
   std::function<void(u64)> onOperation;
 
   int rung = 0;
@@ -64,7 +68,13 @@ class FaultyEngines : public EngineSource {
 
     [[nodiscard]] u64 exponent() const override { return p; }
     [[nodiscard]] EngineInfo info() const override {
-      return {"FP64", "rung" + std::to_string(source.rung), u64{512} << source.rung, 1, source.registersThatFit};
+      return {"FP64",
+              "rung" + std::to_string(source.rung),
+              u64{512} << source.rung,
+              1,
+              source.registersThatFit,
+              source.spareBits,
+              source.longestConvolution};
     }
 
     Reg load(const mpz_class& value) override { return {std::make_unique<Held>(source, finish(value))}; }
@@ -84,9 +94,45 @@ class FaultyEngines : public EngineSource {
     }
     void add(Reg& x, const Reg& y) override { of(x) = finish(of(x) + of(y)); }
     void sub(Reg& x, const Reg& y) override { of(x) = finish(of(x) - of(y)); }
+    std::unique_ptr<Slab> makeSlab(u32 count) override { return std::make_unique<FaultySlab>(*this, count); }
     Health takeHealth() override { return std::exchange(health, {}); }
 
    private:
+    class FaultySlab : public Slab {
+     public:
+      FaultySlab(Faulty& owner, u32 count) : engine(owner), values(count), isSum(count) {
+        for (u32 i = 0; i < count; ++i) { memory.push_back(std::make_unique<Held>(engine.source, 0)); }
+      }
+
+      void put(u32 slot, const Reg& x) override {
+        values.at(slot) = engine.finish(of(x));
+        isSum[slot] = false;
+      }
+      void multiply(Reg& to, const Reg& x, u32 factor) override {
+        EXPECT_FALSE(isSum.at(factor));
+        of(to) = engine.finish(of(x) * values[factor]);
+      }
+      void take(Reg& to, u32 sum) override {
+        EXPECT_TRUE(isSum.at(sum));
+        of(to) = engine.finish(values[sum] + (engine.source.convolvesWrongly ? 1 : 0));
+      }
+      void convolve(Slots sums, Slots a, Slots b, u32 first) override {
+        EXPECT_LE(lengthNeeded(sums, a, b, first), engine.source.longestConvolution);
+        for (const Slots& factors : {a, b}) {
+          for (u32 i = 0; i < factors.count; ++i) { EXPECT_FALSE(isSum.at(factors[i])); }
+        }
+        const u64 bits = std::max<u64>(engine.p, mpz_sizeinbase(engine.source.modulus.get_mpz_t(), 2));
+        convolveIntegers(values, bits, sums, a, b, first);
+        for (u32 i = 0; i < sums.count; ++i) { isSum.at(sums[i]) = true; }
+      }
+
+     private:
+      Faulty& engine;
+      std::vector<mpz_class> values;
+      std::vector<bool> isSum;
+      std::vector<std::unique_ptr<Held>> memory;
+    };
+
     static mpz_class& of(const auto& handle) { return static_cast<Held&>(*handle.storage).value; }
 
     void repeat(Reg& x, u64 times, Step step) override {
@@ -101,6 +147,7 @@ class FaultyEngines : public EngineSource {
       if (isLost) { throw DeviceLost("the device is lost"); }
       const u64 operation = ++source.operations;
       if (source.onOperation) { source.onOperation(operation); }
+      if (source.modulus != 0) { return (value % source.modulus + source.modulus) % source.modulus; }
       value = reduce(std::move(value), p);
       const bool broken = operation >= source.brokenFrom && source.rung < source.firstSoundRung;
       if (!broken && !source.faultsAt.contains(operation)) { return value; }

@@ -1,26 +1,48 @@
 #include "factor/pm1/costs.h"
 
 #include "base/stop.h"
+#include "base/stopwatch.h"
 #include "engine/powers.h"
+#include "engine/slab.h"
 #include "factor/pm1/buckets.h"
-#include "factor/pm1/terms.h"
-#include "run/progress.h"
 
 namespace gpuowl::factor {
 
 namespace {
 
-constexpr int TIMED_CALLS = 64;
+constexpr u64 B2_PER_GIVEN_B1 = 100;     // as in Prime95
+constexpr double WORTH_TIMING = 20'000;  // multiplications
+constexpr double COMPILE_SECONDS = 0.5;  // for a program, allowing for the times when the cache has it
 
-double secondsFor(Engine& engine, const Reg& x, const std::function<void()>& call) {
+// The mean time of a call.
+double secondsFor(Engine& engine, const Reg& x, const std::function<void()>& call, int calls = 64) {
   engine.res64(x);
   const Stopwatch watch;
-  for (int i = 0; i < TIMED_CALLS; ++i) {
+  for (int i = 0; i < calls; ++i) {
     throwIfStopped();
     call();
   }
   engine.res64(x);
-  return watch.seconds();
+  return watch.seconds() / calls;
+}
+
+void timeConvolution(Engine& engine, Stage2Means& means) {
+  // A quarter of the slots takes the sums, so that the factors serve again.
+  constexpr u32 SUMS = USUAL_LENGTH / 3;
+  const EngineInfo& info = means.engine;
+  if (info.longestConvolution < USUAL_LENGTH || info.spareBytes / info.regBytes < u64{2} * USUAL_LENGTH) { return; }
+  const std::unique_ptr<Slab> slab = engine.makeSlab(USUAL_LENGTH + SUMS);
+  Reg x = constant(engine, 3);
+  squareRepeatedly(engine, x, 40);
+  for (u32 slot = 0; slot < USUAL_LENGTH; ++slot) { slab->put(slot, x); }
+
+  const auto convolve = [&] {
+    slab->convolve(Slots::row(USUAL_LENGTH, SUMS), Slots::row(0, SUMS), Slots::row(0, USUAL_LENGTH), SUMS);
+  };
+  convolve();  // builds its kernel
+  const double multiplication = secondsFor(engine, x, [&] { slab->multiply(x, x, 0); });
+  means.convolutionCost = std::clamp(secondsFor(engine, x, convolve, 4) / USUAL_LENGTH / multiplication, 0.2, 20.0);
+  if (info.words > 0) { means.compileCost = COMPILE_SECONDS / multiplication; }
 }
 
 }  // namespace
@@ -43,17 +65,40 @@ Pm1Costs measureCosts(run::Recovery& recovery) {
   return costs;
 }
 
-Bounds boundsFor(const Task& task, double testsSaved, bool shared, run::Recovery& recovery) {
-  Prospect prospect{task.exponent, trialDepth(task.exponent, task.factoredBits), testsSaved};
-  if (task.b1 == 0 || task.b2 == 0) {
-    const Pm1Costs costs = measureCosts(recovery);
-    const EngineInfo info = recovery.engine().info();
-    const u64 usualBits = task.exponent / 100;
-    if (shared) { prospect.costPerBit = multiplicationsPerBit(windowBits(usualBits, info)) * costs.product; }
-    prospect.costPerMultiplication = costs.term;
-    prospect.maxOffsets = offsetsThatFit(info);
+Stage2Means measureMeans(Bounds range, run::Stage2Method wish, run::Recovery& recovery) {
+  Stage2Means means{.exponent = recovery.exponent(), .engine = recovery.info(), .mayEnlargePlan = true};
+  const Stage2Choice hope(range.b1, range.b2, means, wish);
+  if (hope.isPolynomial() && hope.multiplications() >= WORTH_TIMING) {
+    recovery.persist([&](Engine& engine) {
+      means.engine = recovery.info();
+      timeConvolution(engine, means);
+      return recovery.inspect();
+    });
   }
-  return chooseBounds(prospect, {task.b1, task.b2});
+  return means;
+}
+
+std::optional<Bounds> boundsFor(const Task& task, double testsSaved, bool shared, run::Stage2Method wish,
+                                run::Recovery& recovery) {
+  if (task.b1 != 0 && task.b2 != 0) { return Bounds{task.b1, std::max(task.b1, task.b2)}; }
+
+  const u64 usualB1 = task.b1 != 0 ? task.b1 : task.exponent / 150 + 1;
+  const Pm1Costs costs = measureCosts(recovery);
+  const Stage2Means means = measureMeans({usualB1, usualB1 * B2_PER_GIVEN_B1}, wish, recovery);
+  Prospect prospect{task.exponent, trialDepth(task.exponent, task.factoredBits), testsSaved};
+  if (shared) {
+    prospect.costPerBit = multiplicationsPerBit(windowBits(task.exponent / 100, means.engine)) * costs.product;
+  }
+  prospect.costOfStage2 = [&](Bounds bounds) {
+    return costs.term * Stage2Choice(bounds.b1, bounds.b2, means, wish).multiplications();
+  };
+  // Such a line wants factors for their own sake, whatever a test would cost.
+  if (task.testsSaved == 0 && task.b1 != 0) { prospect.leastB2PerB1 = B2_PER_GIVEN_B1; }
+
+  const Bounds bounds = chooseBounds(prospect, {task.b1, task.b2});
+  const bool isOptional = task.kind != TaskKind::pm1 && task.b1 == 0 && task.b2 == 0;
+  if (isOptional && expectedSaving(prospect, bounds) <= 0) { return {}; }
+  return bounds;
 }
 
 }  // namespace gpuowl::factor

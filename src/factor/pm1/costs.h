@@ -2,6 +2,7 @@
 #pragma once
 
 #include "factor/bounds.h"
+#include "factor/pm1/stage2_choice.h"
 #include "run/recovery.h"
 
 namespace gpuowl::factor {
@@ -15,7 +16,12 @@ struct Pm1Costs {
 // Takes as long as 300 squarings.
 Pm1Costs measureCosts(run::Recovery& recovery);
 
-// Completes the task's own bounds. With `shared`, stage 1 gets its squarings from the PRP test.
-Bounds boundsFor(const Task& task, double testsSaved, bool shared, run::Recovery& recovery);
+// For a stage 2 of about that range. It times a convolution only where the range is long enough to repay that.
+Stage2Means measureMeans(Bounds range, run::Stage2Method wish, run::Recovery& recovery);
+
+// Completes the task's own bounds. With `shared`, stage 1 gets its squarings from the PRP test. Nothing for a test that
+// leaves both bounds open, when none would save more time than they take.
+std::optional<Bounds> boundsFor(const Task& task, double testsSaved, bool shared, run::Stage2Method wish,
+                                run::Recovery& recovery);
 
 }  // namespace gpuowl::factor

@@ -7,23 +7,27 @@
 #include <numeric>
 #include <optional>
 #include <primesieve.hpp>
+#include <utility>
 
 namespace gpuowl::factor {
 
 namespace {
 
-constexpr std::array<u64, 12> STRIDES{6, 12, 30, 60, 120, 210, 330, 420, 630, 840, 1260, 2310};
+// Each with its number of near offsets.
+constexpr std::array<std::pair<u64, u64>, 12> STRIDES{{{6, 1},
+                                                       {12, 2},
+                                                       {30, 4},
+                                                       {60, 8},
+                                                       {120, 16},
+                                                       {210, 24},
+                                                       {330, 40},
+                                                       {420, 48},
+                                                       {630, 72},
+                                                       {840, 96},
+                                                       {1260, 144},
+                                                       {2310, 240}}};
 constexpr u64 MAX_SHIFTS = 16;
 constexpr u64 STRIDES_PER_SEGMENT = 4096;  // few partners are then cut off by a segment's ends
-
-// The offsets that let every prime reach its nearest centre.
-std::vector<u64> nearOffsets(u64 stride) {
-  std::vector<u64> offsets;
-  for (u64 j = 1; j < stride / 2; j += 2) {
-    if (std::gcd(j, stride) == 1) { offsets.push_back(j); }
-  }
-  return offsets;
-}
 
 // The share of primes that find a partner when each has `candidates` on average: a fit to what Matcher achieves.
 double pairedShare(double candidates) { return 1 - std::exp(-0.94 * std::pow(candidates, 0.87)); }
@@ -32,9 +36,12 @@ double pairedShare(double candidates) { return 1 - std::exp(-0.94 * std::pow(can
 // relative to `origin`, a multiple of the stride.
 class Matcher {
  public:
-  Matcher(const Layout& shape, u64 from, u64 to)
-      : layout(shape), origin(from / shape.stride * shape.stride), choices(shape.stride), slots((to - origin) / 2 + 1) {
-    for (u32 i = 0; i < layout.offsets.size(); ++i) { choices[layout.offsets[i] % layout.stride].push_back(i); }
+  Matcher(const Pairing& shape, u64 from, u64 to)
+      : pairing(shape),
+        origin(from / shape.stride * shape.stride),
+        choices(shape.stride),
+        slots((to - origin) / 2 + 1) {
+    for (u32 i = 0; i < pairing.offsets.size(); ++i) { choices[pairing.offsets[i] % pairing.stride].push_back(i); }
     primesieve::generate_primes(std::max(from, LARGEST_STRIDE_PRIME) + 1, to, &primes);
     for (u64& prime : primes) {
       prime -= origin;
@@ -57,7 +64,7 @@ class Matcher {
     for (const u64 prime : primes) {
       if (isBelowCentre(prime)) { continue; }
       const u32 offset = slots[prime / 2].offset.value_or(choices[gap(prime)].front());
-      found.push_back({origin + prime - layout.offsets[offset], offset});
+      found.push_back({origin + prime - pairing.offsets[offset], offset});
     }
     std::ranges::sort(found, {}, &Term::centre);
     return found;
@@ -70,8 +77,8 @@ class Matcher {
     std::optional<u32> offset;  // of a prime above a centre: the one that leads to its partner
   };
 
-  [[nodiscard]] bool isBelowCentre(u64 n) const { return n % layout.stride > layout.stride / 2; }
-  [[nodiscard]] u64 gap(u64 n) const { return std::min(n % layout.stride, layout.stride - n % layout.stride); }
+  [[nodiscard]] bool isBelowCentre(u64 n) const { return n % pairing.stride > pairing.stride / 2; }
+  [[nodiscard]] u64 gap(u64 n) const { return std::min(n % pairing.stride, pairing.stride - n % pairing.stride); }
 
   // Takes a free partner if there is one, and otherwise one whose own partner can move on. The depth stays below the
   // number of strides in a segment, as all primes on a path share their gap.
@@ -79,7 +86,7 @@ class Matcher {
     const std::vector<u32>& offsets = choices[gap(low)];
     for (const bool displace : {false, true}) {
       for (const u32 offset : offsets) {
-        const u64 high = low + 2 * layout.offsets[offset];
+        const u64 high = low + 2 * pairing.offsets[offset];
         if (high / 2 >= slots.size()) { break; }
         Slot& slot = slots[high / 2];
         if (!slot.prime) { continue; }
@@ -87,7 +94,7 @@ class Matcher {
           if (!displace || slot.searched) { continue; }
           slot.searched = true;
           searched.push_back(&slot);
-          if (!findPartner(high - 2 * layout.offsets[*slot.offset])) { continue; }
+          if (!findPartner(high - 2 * pairing.offsets[*slot.offset])) { continue; }
         }
         slot.offset = offset;
         return true;
@@ -96,7 +103,7 @@ class Matcher {
     return false;
   }
 
-  const Layout& layout;
+  const Pairing& pairing;
   u64 origin;
   std::vector<std::vector<u32>> choices;  // for each gap to the nearest centre, the offsets that land on a centre
   std::vector<Slot> slots;                // one for each odd number
@@ -106,23 +113,30 @@ class Matcher {
 
 }  // namespace
 
-Layout makeLayout(u64 stride, u64 offsetCount) {
-  Layout layout{stride, {}};
+std::vector<u64> nearOffsets(u64 stride) {
+  std::vector<u64> offsets;
+  for (u64 j = 1; j < stride / 2; j += 2) {
+    if (std::gcd(j, stride) == 1) { offsets.push_back(j); }
+  }
+  return offsets;
+}
+
+Pairing makePairing(u64 stride, u64 offsetCount) {
+  Pairing pairing{stride, {}};
   const std::vector<u64> near = nearOffsets(stride);
   for (u64 i = 0; i < offsetCount; ++i) {
     // Shifts of 0, 1, 3, 6, ... strides: with even ones, neighbouring primes would compete for the same partners.
     const u64 shift = i / near.size();
-    layout.offsets.push_back(near[i % near.size()] + stride * shift * (shift + 1) / 2);
+    pairing.offsets.push_back(near[i % near.size()] + stride * shift * (shift + 1) / 2);
   }
-  return layout;
+  return pairing;
 }
 
-LayoutChoice chooseLayout(u64 from, u64 to, u64 maxOffsets) {
+PairingChoice choosePairing(u64 from, u64 to, u64 maxOffsets) {
   const auto span = static_cast<double>(to - from);
   const double density = 1 / std::log(static_cast<double>(from) + 0.4 * span + 3);
-  LayoutChoice best{.multiplications = std::numeric_limits<double>::infinity()};
-  for (const u64 stride : STRIDES) {
-    const u64 near = nearOffsets(stride).size();
+  PairingChoice best{.multiplications = std::numeric_limits<double>::infinity()};
+  for (const auto& [stride, near] : STRIDES) {
     const double numbersPerOffset = static_cast<double>(stride) / static_cast<double>(2 * near);
     for (u64 shifts = 1; shifts <= MAX_SHIFTS; ++shifts) {
       const u64 count = std::min(shifts * near, std::max<u64>(maxOffsets, 1));
@@ -138,10 +152,10 @@ LayoutChoice chooseLayout(u64 from, u64 to, u64 maxOffsets) {
   return best;
 }
 
-Segment planSegment(const Layout& layout, u64 from, u64 to) {
+Segment planSegment(const Pairing& pairing, u64 from, u64 to) {
   // An end half-way between two centres keeps each centre within one segment.
-  const u64 end = std::min(to, (from / layout.stride + STRIDES_PER_SEGMENT) * layout.stride + layout.stride / 2);
-  return {end, Matcher(layout, from, end).terms()};
+  const u64 end = std::min(to, (from / pairing.stride + STRIDES_PER_SEGMENT) * pairing.stride + pairing.stride / 2);
+  return {end, Matcher(pairing, from, end).terms()};
 }
 
 }  // namespace gpuowl::factor

@@ -11,18 +11,21 @@
 
 namespace gpuowl::factor {
 
-// No stride has a larger prime factor. Stage 2 cannot reach those primes, so stage 1 always includes them.
+// Stage 2 cannot reach the primes that divide its stride, so stage 1 always includes those up to this one.
 constexpr u64 LARGEST_STRIDE_PRIME = 11;
 
-struct Layout {
+// The numbers below stride / 2 that are prime to it. They let every prime reach its nearest centre.
+std::vector<u64> nearOffsets(u64 stride);
+
+struct Pairing {
   u64 stride = 6;
-  std::vector<u64> offsets;  // rising; first all those below stride / 2 that are prime to it, then some of their shifts
+  std::vector<u64> offsets;  // rising; first all the near ones, then some of their shifts
 };
 
 // `offsetCount` is at least half the number of residues that are prime to `stride`.
-Layout makeLayout(u64 stride, u64 offsetCount);
+Pairing makePairing(u64 stride, u64 offsetCount);
 
-struct LayoutChoice {
+struct PairingChoice {
   u64 stride = 6;
   u64 offsetCount = 1;
   double multiplications = 0;  // an estimate, set-up and steps between centres included
@@ -30,11 +33,11 @@ struct LayoutChoice {
 };
 
 // The cheapest way to cover the primes in (from, to] with at most `maxOffsets` offsets, but at least one.
-LayoutChoice chooseLayout(u64 from, u64 to, u64 maxOffsets);
+PairingChoice choosePairing(u64 from, u64 to, u64 maxOffsets);
 
 struct Term {
   u64 centre = 0;
-  u32 offset = 0;  // an index into Layout::offsets
+  u32 offset = 0;  // an index into Pairing::offsets
 };
 
 // Primes are paired a segment at a time, so memory does not grow with B2.
@@ -44,6 +47,6 @@ struct Segment {
 };
 
 // Covers the primes above `from` and above LARGEST_STRIDE_PRIME, up to an end of its own choice that is at most `to`.
-Segment planSegment(const Layout& layout, u64 from, u64 to);
+Segment planSegment(const Pairing& pairing, u64 from, u64 to);
 
 }  // namespace gpuowl::factor

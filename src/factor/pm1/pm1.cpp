@@ -76,7 +76,7 @@ class Pm1Run {
     const u64 tested = task.kind == TaskKind::pm1 ? 0 : primality::taskState(task, settings).iteration;
     const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(tested, p) / 100;
     const bool canShare = isPlainPrp() && tested == 0 && state.b1 == 0;
-    const std::optional<Bounds> bounds = boundsFor(task, testsSaved, canShare, recovery);
+    const std::optional<Bounds> bounds = boundsFor(task, testsSaved, canShare, settings.stage2, recovery);
     if (!bounds) { return false; }
 
     if (const u64 b1 = std::max(bounds->b1, state.b1); b1 != state.goalB1) {

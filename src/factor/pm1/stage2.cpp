@@ -1,100 +1,134 @@
 #include "factor/pm1/stage2.h"
 
-#include "base/bigint.h"
-#include "base/errors.h"
 #include "base/log.h"
 #include "factor/divisor.h"
-#include "factor/pm1/terms.h"
-#include "run/progress.h"
+#include "factor/pm1/costs.h"
+#include "run/finally.h"
+#include "run/pacer.h"
 
 namespace gpuowl::factor {
 
+using run::Fault;
+
 namespace {
 
-class Stage2Run {
+// Its position is the bound that the product covers, and its steps are multiplications.
+class Stage2Job : public run::Job {
  public:
-  Stage2Run(Pm1State& pm1, const run::RunSettings& runSettings, run::Saves& pm1Saves, run::Recovery& taskLadder)
+  Stage2Job(Pm1State& pm1, const run::RunSettings& runSettings, run::Saves& pm1Saves, run::Recovery& taskRecovery,
+            const std::function<bool()>& isNeedless)
       : state(pm1),
         settings(runSettings),
         saves(pm1Saves),
-        recovery(taskLadder),
-        progress("P2", saves.exponent(), state.goalB2, settings) {}
+        recovery(taskRecovery),
+        needless(isNeedless),
+        pacer({.label = "P2", .goal = state.goalB2, .origin = state.stage2From, .unit = "prime"}, settings, recovery),
+        inject(settings.inject) {}
 
-  run::Fault attempt(Engine& engine, const std::function<bool()>& needless) {
-    try {
-      return advance(engine, needless);
-    } catch (const DeviceError&) {
-      ++memoryHalvings;  // another program may have taken some
-      throw;
-    }
+  // A polynomial may call for a roomier plan, which the work after stage 2 must not keep.
+  run::End run() {
+    means = measureMeans({state.covered, state.goalB2}, settings.stage2, recovery);
+    const Stage2Choice hope(state.covered, state.goalB2, means, settings.stage2);
+    method = hope.isPolynomial() ? settings.stage2 : run::Stage2Method::pairing;
+    recovery.require(hope.needs());
+    const run::Finally usualPlan([this] { recovery.require({}); });
+    return pacer.run(*this);
   }
 
  private:
-  run::Fault advance(Engine& engine, const std::function<bool()>& needless) {
-    const u64 from = state.covered;
-    const LayoutChoice choice = chooseLayout(from, state.goalB2, offsetsThatFit(engine.info()) >> memoryHalvings);
-    say("{} P2 from {} to {}: stride {}, {} offsets in {:.2f} GB, about {:.2f} multiplications per prime",
-        engine.exponent(), from, state.goalB2, choice.stride, choice.offsetCount,
-        static_cast<double>(choice.offsetCount * engine.info().regBytes) / 1e9, choice.multiplications / choice.primes);
-
-    TermProduct terms(engine, state.stage1, state.product, from, state.goalB2,
-                      makeLayout(choice.stride, choice.offsetCount));
-    progress.start(from);
-    sinceLine = {};
-    lineMultiplications = 0;
-    while (state.covered < state.goalB2 && !needless()) {
-      terms.advance();
-      const bool stopping = stopRequested() || (terms.multiplications() >= settings.iterations.value_or(UINT64_MAX) &&
-                                                terms.covered() > from);
-      const bool lineDue = settings.logStep != 0 && terms.multiplications() >= lineMultiplications + settings.logStep;
-      const bool due = stopping || lineDue || progress.saveDue() || terms.covered() == state.goalB2;
-      if (due && terms.covered() > state.covered) {
-        if (const run::Fault fault = checkAndSave(engine, terms); fault != run::Fault::none) { return fault; }
-      }
-      if (stopping && state.covered < state.goalB2) { throw Stopped(); }
-      progress.show(terms.covered());
+  // The shape goes by the engine and the memory that this attempt really has.
+  Fault begin() override {
+    const u64 p = saves.exponent();
+    const Stage2Choice choice(state.covered, state.goalB2,
+                              {.exponent = p, .engine = recovery.info(), .convolutionCost = means.convolutionCost},
+                              method);
+    if (settings.stage2 == run::Stage2Method::polynomial && !choice.isPolynomial()) {
+      say("{} has too little memory for a polynomial, and pairs primes instead", p);
     }
-    return run::Fault::none;
+    say("{} P2 from {} to {}: {}", p, state.covered, state.goalB2, choice.description());
+    startedAt = state.covered;
+    product = choice.start(recovery.engine(), {state.stage1, state.product, state.covered, state.goalB2});
+    return Fault::none;
   }
 
-  run::Fault checkAndSave(Engine& engine, TermProduct& terms) {
-    const u64 res64 = terms.res64();
-    const double seconds = sinceLine.seconds();
-    std::optional<mpz_class> product = terms.check();
-    run::Fault fault = recovery.inspect();
-    if (fault == run::Fault::none && (!product || (*product == 0 && engine.exponent() > LARGEST_SMOOTH_EXPONENT))) {
-      fault = run::Fault::check;
+  void step() override {
+    samplesAgree = product->advance();
+    if (inject && mark().steps >= *inject) {
+      inject.reset();
+      product->flipBitOfProduct(saves.exponent() / 2);
     }
+  }
 
-    const u64 multiplications = std::max<u64>(terms.multiplications() - lineMultiplications, 1);
-    const double secondsPerNumber = seconds / static_cast<double>(terms.covered() - state.covered);
-    const std::string note = recovery.errorNote();
-    say("{} {} {}/{}: {:6.2f}% {:016x} {} muls, {:.0f} us/mul; ETA {}; round-off {:.3f}{}{}", engine.exponent(),
-        fault == run::Fault::none ? "P2" : "EE", terms.covered(), state.goalB2,
-        run::percent(terms.covered() - state.stage2From, state.goalB2 - state.stage2From), res64,
-        terms.multiplications(), 1e6 * seconds / static_cast<double>(multiplications),
-        run::formatEta(secondsPerNumber * static_cast<double>(state.goalB2 - terms.covered())), recovery.roundOff(),
-        note.empty() ? "" : "; ", note);
-    if (fault != run::Fault::none) { return fault; }
+  [[nodiscard]] run::Mark mark() const override {
+    return {product->covered(), earlierSteps + product->multiplications()};
+  }
 
+  // Otherwise a short -iters would never get past the set-up.
+  [[nodiscard]] bool canLeave(run::Leave reason) const override {
+    return reason != run::Leave::limit || product->covered() > startedAt;
+  }
+
+  Fault attend(const run::Due& due) override {
+    const bool wanted = due.line || due.save || product->covered() == state.goalB2;
+    if (!samplesAgree || (wanted && product->covered() > state.covered)) {
+      if (const Fault fault = checkAndSave(); fault != Fault::none) { return fault; }
+    }
+    calledOff = needless();
+    return Fault::none;
+  }
+
+  [[nodiscard]] std::optional<run::End> end() const override {
+    if (state.covered >= state.goalB2) { return run::End::finished; }
+    return calledOff ? std::optional(run::End::calledOff) : std::nullopt;
+  }
+
+  void release() override {
+    if (product) { earlierSteps += product->multiplications(); }
+    product.reset();
+  }
+
+  void flush() override { saves.flush(); }
+
+  Fault checkAndSave() {
+    const u64 res64 = product->res64();
+    const run::Meter& meter = pacer.meter();
+    const u64 steps = std::max<u64>(mark().steps - meter.lastLine().steps, 1);
+    const double microsPerStep = 1e6 * meter.secondsSinceLine() / static_cast<double>(steps);
+
+    std::optional<mpz_class> value = product->check();
+    const Fault fault = recovery.inspect(value && (*value != 0 || saves.exponent() <= LARGEST_SMOOTH_EXPONENT));
+    const bool isLast = fault == Fault::none && product->covered() == state.goalB2;
+    pacer.line({.tag = fault == Fault::none ? "P2" : "EE",
+                .res64 = res64,
+                .roundOff = recovery.roundOff(),
+                .pace = fmt::format("{} muls, {:.0f} us/mul", mark().steps, microsPerStep),
+                .note = isLast ? fmt::format("took {:.1f} s", meter.now()) : ""});
+    if (fault != Fault::none) { return fault; }
+
+    state.covered = product->covered();
+    state.product = std::move(*value);
     recovery.progressed();
-    state.covered = terms.covered();
-    state.product = std::move(*product);
     savePm1State(state, saves, recovery);
-    progress.saved();
-    sinceLine = {};
-    lineMultiplications = terms.multiplications();
-    return run::Fault::none;
+    pacer.saved(state.covered);
+    return Fault::none;
   }
 
   Pm1State& state;
   const run::RunSettings& settings;
   run::Saves& saves;
   run::Recovery& recovery;
-  run::Progress progress;
-  Stopwatch sinceLine;
-  u64 lineMultiplications = 0;
-  int memoryHalvings = 0;
+  const std::function<bool()>& needless;
+  run::Pacer pacer;
+  std::optional<u64> inject;
+  Stage2Means means;
+  run::Stage2Method method = run::Stage2Method::fastest;
+  u64 earlierSteps = 0;
+  bool calledOff = false;
+
+  // Of the attempt under way.
+  std::unique_ptr<Stage2Product> product;
+  u64 startedAt = 0;
+  bool samplesAgree = true;
 };
 
 }  // namespace
@@ -107,14 +141,7 @@ void savePm1State(const Pm1State& state, run::Saves& saves, const run::Recovery&
 
 run::End runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
                    const std::function<bool()>& needless) {
-  Stage2Run run(state, settings, saves, recovery);
-  try {
-    recovery.persist([&](Engine& engine) { return run.attempt(engine, needless); });
-  } catch (const Stopped&) {
-    throwIfStopped();
-    return run::End::limitReached;
-  }
-  return run::End::finished;
+  return Stage2Job(state, settings, saves, recovery, needless).run();
 }
 
 }  // namespace gpuowl::factor

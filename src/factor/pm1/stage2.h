@@ -13,8 +13,8 @@ namespace gpuowl::factor {
 // Writes `state` in the background.
 void savePm1State(const Pm1State& state, run::Saves& saves, const run::Recovery& recovery);
 
-// Takes `state` on to its goal, unless `needless` says so before. Throws Stopped, once saved, after a stop request or
-// as many multiplications as -iters says.
+// Takes `state` on to its goal, unless `needless` says so before. -iters counts multiplications. Throws Stopped,
+// once saved.
 run::End runStage2(Pm1State& state, const run::RunSettings& settings, run::Saves& saves, run::Recovery& recovery,
                    const std::function<bool()>& needless);
 

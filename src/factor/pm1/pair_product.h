@@ -1,12 +1,12 @@
-// The arithmetic of P-1 stage 2: multiplies the terms of factor/pairing.h into a product that a factor will divide.
+// P-1 stage 2 by prime pairing: the terms that factor/pm1/pairing.h picks, at one multiplication each.
 #pragma once
 
 #include <future>
 #include <optional>
 #include <vector>
 
-#include "engine/engine.h"
 #include "factor/pm1/pairing.h"
+#include "factor/pm1/stage2_product.h"
 
 namespace gpuowl::factor {
 
@@ -32,34 +32,21 @@ class SquarePowers {
   Prepared growth;  // of the ratio
 };
 
-class TermProduct {
+class PairProduct : public Stage2Product {
  public:
-  // Takes the primes in (from, to] into the product `soFar`. `stage1` must outlive this.
-  TermProduct(Engine& device, const mpz_class& stage1, const mpz_class& soFar, u64 from, u64 to, Layout shape);
-
-  // Every prime up to here is in the product, so a run with any other layout can go on from here.
-  [[nodiscard]] u64 covered() const { return reached; }
-  [[nodiscard]] u64 multiplications() const { return multiplied; }
-  [[nodiscard]] u64 res64() const { return engine.res64(product); }
+  PairProduct(Engine& device, const Stage2Range& range, Pairing shape);
 
   // One offset of the set-up, or the terms of one centre.
-  void advance();
-  // The product, if the centre and every offset hold their right values. No cheap check covers the product itself.
-  std::optional<mpz_class> check();
+  bool advance() override;
 
  private:
+  bool powersAreRight() override;
+
   void addOffset();
   void takeCentre();
   void planAhead(u64 from);
 
-  Engine& engine;
-  const mpz_class& x;
-  Layout layout;
-  u64 reached;
-  u64 last;
-  u64 multiplied = 0;
-  Reg base;  // x
-  Reg product;
+  Pairing pairing;
   std::vector<Prepared> offsets;
   std::optional<SquarePowers> walk;  // along the offsets, and then along the centres
   Segment segment;

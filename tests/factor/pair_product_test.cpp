@@ -1,4 +1,4 @@
-#include "factor/pm1/terms.h"
+#include "factor/pm1/pair_product.h"
 
 #include <gtest/gtest.h>
 
@@ -46,9 +46,10 @@ class LogarithmEngine : public Engine {
   void repeat(Reg& x, u64 times, Step /*step*/) override { of(x) <<= times; }
 };
 
-void expectCoveredMeansServed(u64 from, u64 to, const Layout& layout) {
+void expectCoveredMeansServed(u64 from, u64 to, const Pairing& pairing) {
   LogarithmEngine engine;
-  TermProduct terms(engine, LogarithmEngine::X, 1, from, to, layout);
+  const mpz_class one = 1;
+  PairProduct terms(engine, {LogarithmEngine::X, one, from, to}, pairing);
   primesieve::iterator primes(std::max(from, LARGEST_STRIDE_PRIME) + 1);
   for (u64 prime = primes.next_prime(); terms.covered() < to;) {
     terms.advance();
@@ -57,21 +58,20 @@ void expectCoveredMeansServed(u64 from, u64 to, const Layout& layout) {
     }
   }
   EXPECT_EQ(terms.covered(), to);
-  EXPECT_TRUE(terms.check());
 }
 
 }  // namespace
 
-TEST(TermProduct, HasTakenInEveryPrimeThatItCallsCovered) {
-  expectCoveredMeansServed(3, 7, makeLayout(6, 1));
-  expectCoveredMeansServed(3, 60'000, makeLayout(6, 5));  // three segments
-  expectCoveredMeansServed(1000, 40'000, makeLayout(210, 130));
-  expectCoveredMeansServed(100, 9'000, makeLayout(2310, 300));
+TEST(PairProduct, HasTakenInEveryPrimeThatItCallsCovered) {
+  expectCoveredMeansServed(3, 7, makePairing(6, 1));
+  expectCoveredMeansServed(3, 60'000, makePairing(6, 5));  // three segments
+  expectCoveredMeansServed(1000, 40'000, makePairing(210, 130));
+  expectCoveredMeansServed(100, 9'000, makePairing(2310, 300));
 }
 
-TEST(TermProduct, GoesBeyond32Bits) {
-  expectCoveredMeansServed((u64{1} << 32) - 20'000, (u64{1} << 32) + 20'000, makeLayout(30, 30));
-  expectCoveredMeansServed(10'000'000'000'000, 10'000'000'020'000, makeLayout(210, 60));
+TEST(PairProduct, GoesBeyond32Bits) {
+  expectCoveredMeansServed((u64{1} << 32) - 20'000, (u64{1} << 32) + 20'000, makePairing(30, 30));
+  expectCoveredMeansServed(10'000'000'000'000, 10'000'000'020'000, makePairing(210, 60));
 }
 
 }  // namespace gpuowl::factor
