@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/stop.h"
 #include "base/text.h"
 
 namespace gpuowl::inline formats {
@@ -17,6 +18,7 @@ namespace {
 // The journal is this line, a line with the offset, and then the old bytes and as many new ones.
 constexpr std::string_view VERSION_LINE = "gpuowl edit 1\n";
 constexpr std::string_view SHORTEST_FILLER = "#\t.";
+constexpr std::chrono::seconds LONGEST_WRITE{2};
 constexpr int MOST_TRIES_TO_SHORTEN = 3;
 
 fs::path journalPath(const fs::path& path) {
@@ -87,17 +89,26 @@ struct Edited {
   bool overtaken;  // by a line that was appended behind the filler
 };
 
+// A program that writes through a buffer leaves half a line at the end for a moment.
+bool isBeingWritten(const fs::path& path) {
+  std::error_code ignored;
+  const auto changed = fs::last_write_time(path, ignored);
+  const auto now = fs::file_time_type::clock::now();
+  return changed > now - LONGEST_WRITE && changed < now + LONGEST_WRITE && !stopRequested() && isKeptOpen(path);
+}
+
 Edited editOnce(const fs::path& path, u64 maxBytes, const std::function<void(TextFile&)>& edit) {
   for (;;) {
     const std::string before = readFile(path, maxBytes).value_or("");
     TextFile lines = linesOf(path, before);
     const bool isMidLine = lines.lacksLastLineEnd();
+    if (isMidLine && (isBeingWritten(path) || readFile(path, maxBytes) != before)) { continue; }
     if (before.find('\t') != std::string::npos) { dropFiller(lines); }  // the search spares most files the walk
     edit(lines);
     const std::string after = lines.bytes();
     if (after == before) { return {std::move(lines), false}; }
 
-    // Half a line, whose writer is still at it, must stay at the end.
+    // Half a line whose writer is slower than that must stay at the end.
     const bool fillerFirst = isMidLine && isKeptOpen(path);
     const std::string filled = after.size() == before.size()
                                    ? after

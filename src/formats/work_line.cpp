@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <deque>
 
 #include "base/bigint.h"
@@ -22,6 +23,17 @@ constexpr u64 MAX_EXPONENT = sizeof(mp_bitcnt_t) == 8 ? 100'000'000'000 : 2'000'
 u64 whole(std::string_view name, std::string_view text) {
   if (const auto value = toWhole(text)) { return *value; }
   throw InputError(fmt::format("{} {} is not a whole number from 0 to 2^64", name, excerpt(text)));
+}
+
+// Prime95 also reads a bound such as 1e6.
+u64 bound(std::string_view name, std::string_view text) {
+  const auto value = text.find_first_of("eE") != std::string_view::npos ? toReal(text) : std::nullopt;
+  return value && *value <= 0x1p53 && *value == std::floor(*value) ? static_cast<u64>(*value) : whole(name, text);
+}
+
+// As the number's name, M110503, or bare.
+std::string_view withoutM(std::string_view text) {
+  return text.find_first_of("Mm") == 0 && isDigits(text.substr(1)) ? text.substr(1) : text;
 }
 
 // The comma-separated fields after the `=`, taken from the front.
@@ -44,13 +56,8 @@ class Fields {
 
   u64 takeWhole(std::string_view name) { return whole(name, take(name)); }
   u64 takeWhole(std::string_view name, u64 absent) { return rest.empty() ? absent : takeWhole(name); }
-
-  // Also as the number's name, M110503.
-  u64 takeExponent() {
-    const std::string_view text = take("exponent");
-    const bool isName = text.find_first_of("Mm") == 0 && isDigits(text.substr(1));
-    return whole("exponent", text.substr(isName ? 1 : 0));
-  }
+  u64 takeBound(std::string_view name, u64 absent) { return rest.empty() ? absent : bound(name, take(name)); }
+  u64 takeExponent() { return whole("exponent", withoutM(take("exponent"))); }
 
   double takeReal(std::string_view name, double absent, double most) {
     if (rest.empty()) { return absent; }
@@ -73,7 +80,7 @@ void takeBounds(std::string_view& line, Task& task) {
     if (sides.size() != 2 || (name != "B1" && name != "B2")) {
       throw InputError(fmt::format("{} is not B1=n or B2=n", excerpt(item)));
     }
-    (name == "B1" ? task.b1 : task.b2) = whole(name, sides[1]);
+    (name == "B1" ? task.b1 : task.b2) = bound(name, sides[1]);
   }
   line = trimmed(line.substr(end + 1));
 }
@@ -152,10 +159,10 @@ void readPfactor(Fields& fields, Task& task) {
 
 void readPminus1(Fields& fields, Task& task) {
   takeNumber(fields, task);
-  task.b1 = fields.takeWhole("B1", task.b1);
-  task.b2 = fields.takeWhole("B2", task.b2);
+  task.b1 = fields.takeBound("B1", task.b1);
+  task.b2 = fields.takeBound("B2", task.b2);
   takeDepth(fields, task);
-  task.b2Start = fields.takeWhole("start of stage 2", 0);
+  task.b2Start = fields.takeBound("start of stage 2", 0);
 }
 
 void readCert(Fields& fields, Task& task) {
@@ -192,7 +199,9 @@ constexpr std::array<Keyword, 8> KEYWORDS{{{"prp", TaskKind::prp, readPrp},
 // Takes "Keyword=" off the front. A bare number is a PRP test.
 const Keyword& takeKeyword(std::string_view& line) {
   const std::size_t equals = line.find('=');
-  if (equals == std::string_view::npos && line.find_first_of("-0123456789") == 0) { return KEYWORDS[0]; }
+  if (equals == std::string_view::npos && withoutM(trimmed(line)).find_first_of("-0123456789") == 0) {
+    return KEYWORDS[0];
+  }
   const std::string_view name = trimmed(line.substr(0, equals));
   const auto* keyword = std::ranges::find(KEYWORDS, lowerCase(name), &Keyword::name);
   if (keyword == KEYWORDS.end() || equals == std::string_view::npos) { throw ForeignWork(excerpt(name)); }

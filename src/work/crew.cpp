@@ -28,6 +28,11 @@ void Crew::recovered(std::size_t worker) {
   unwell.erase(worker);
 }
 
+void Crew::ranOutOfWork(std::size_t worker) {
+  const std::scoped_lock lock(mutex);
+  outOfWork.insert(worker);
+}
+
 void Crew::leave(std::size_t worker) {
   const std::scoped_lock lock(mutex);
   working.erase(worker);
@@ -36,6 +41,13 @@ void Crew::leave(std::size_t worker) {
 std::set<std::size_t> Crew::failed() {
   const std::scoped_lock lock(mutex);
   return unwell;
+}
+
+std::set<std::size_t> Crew::absent() {
+  const std::scoped_lock lock(mutex);
+  std::set<std::size_t> workers = unwell;
+  workers.insert(outOfWork.begin(), outOfWork.end());
+  return workers;
 }
 
 }  // namespace gpuowl::work

@@ -18,16 +18,20 @@ class Crew {
   // `wantsEnd` says so; the worker has then left.
   bool sitOut(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd);
   void recovered(std::size_t worker);
+  void ranOutOfWork(std::size_t worker);
   void leave(std::size_t worker);
 
-  // Those that have sat out and not recovered since. The others run their lines.
+  // Those that have sat out and not recovered since.
   std::set<std::size_t> failed();
+  // Those, and the ones that ran out of work. The others run their lines.
+  std::set<std::size_t> absent();
 
  private:
   std::size_t count;
   std::mutex mutex;
   std::set<std::size_t> working;  // once it is empty, it stays so
   std::set<std::size_t> unwell;
+  std::set<std::size_t> outOfWork;
 };
 
 }  // namespace gpuowl::work

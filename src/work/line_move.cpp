@@ -37,6 +37,13 @@ struct Ticket {
 
 fs::path ticketPath(fs::path ownFile) { return ownFile += ".taking"; }
 
+void writeTicket(const fs::path& ownFile, const Ticket& ticket) {
+  const auto textOf = [&](const fs::path& file) { return pathText(seenFrom(folderOf(ownFile), file)); };
+  replaceFile(ticketPath(ownFile), fmt::format("{}\n{}\n{}\n{}\n{}\n", VERSION_2, textOf(ticket.source), ticket.comment,
+                                               textOf(ticket.destination),
+                                               ticket.luggage == Luggage::everything ? "everything" : "start file"));
+}
+
 std::optional<Ticket> readTicket(const fs::path& ownFile) {
   const auto text = readFile(ticketPath(ownFile), MAX_TICKET_BYTES);
   if (!text) { return {}; }
@@ -154,10 +161,7 @@ void beginMove(const WorkFile& source, const std::string& line, const fs::path& 
                const fs::path& ownFile) {
   std::random_device random;
   const std::string comment = fmt::format("# worker {:08x}{:08x}{}{}", random(), random(), BEFORE_LINE, line);
-  const auto textOf = [&](const fs::path& file) { return pathText(seenFrom(folderOf(ownFile), file)); };
-  replaceFile(ticketPath(ownFile),
-              fmt::format("{}\n{}\n{}\n{}\n{}\n", VERSION_2, textOf(source.path()), comment, textOf(destination),
-                          luggage == Luggage::everything ? "everything" : "start file"));
+  writeTicket(ownFile, {source.path(), comment, destination, luggage});
   replaceLine(source, line, comment);
 }
 

@@ -40,8 +40,7 @@ bool isMarked(const fs::path& path) { return fileSize(path) == OUR_MARK.size(); 
 
 }  // namespace
 
-FolderLock::FolderLock(const fs::path& folder)
-    : lock(openLock(within(folder, FOLDER_LOCK))), hand(openLock(within(folder, LINES_IN_HAND))) {
+FolderLock::FolderLock(const fs::path& folder) : lock(openLock(within(folder, FOLDER_LOCK))) {
   // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
   for (Backoff backoff(50ms); !tryLock(lock, within(folder, FOLDER_LOCK));) {
     if (backoff.waited() > 1s || !backoff.pause()) {
@@ -49,14 +48,15 @@ FolderLock::FolderLock(const fs::path& folder)
                                     pathText(fs::canonical(folder))));
     }
   }
-  showLinesInHand("");
+  const fs::path handPath = within(folder, LINES_IN_HAND);
+  locking(handPath, [&] { hand.emplace(handPath, os::File::Mode::replace); });
   probeFolder(folder);  // the lock may be left from a time when the folder could still be written
 }
 
 void FolderLock::showLinesInHand(std::string_view lines) const {
   try {
-    hand.truncate(0);
-    hand.write(lines);
+    hand->writeAt(0, lines);  // first, so that a line that stays in hand is never missing
+    hand->truncate(lines.size());
   } catch (const std::system_error&) {}  // only -status is the poorer for it
 }
 

@@ -31,7 +31,7 @@ class FolderLock {
 
  private:
   os::File lock;
-  os::File hand;
+  std::optional<os::File> hand;
 };
 
 // The right to read and edit a file, as AutoPrimeNet takes it: by creating <file>.lck.

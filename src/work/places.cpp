@@ -81,11 +81,13 @@ void checkPlaces(const WorkSettings& settings, std::size_t workers) {
       probeFile(files.log);
     } catch (const FileError& error) { say("Warning: {}; the run goes on without that log", error.what()); }
   }
-  for (const WorkerFiles& files :
-       settings.flagTask ? std::vector<WorkerFiles>() : WorkerFiles::present(settings.folder())) {
-    if (!mayHoldWork(files.work)) { continue; }
-    probeFile(files.work);
-    if (files.number >= workers) { sets.push_back(files); }
+  if (!settings.flagTask) {
+    for (const WorkerFiles& files : sets) { probeFile(files.work); }
+    for (const WorkerFiles& files : WorkerFiles::present(settings.folder())) {
+      if (!mayHoldWork(files.work)) { continue; }
+      probeFile(files.work);
+      if (files.number >= workers) { sets.push_back(files); }
+    }
   }
   if (settings.results.empty()) {
     for (const WorkerFiles& files : sets) { checkResults(settings, files.results); }

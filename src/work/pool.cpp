@@ -49,6 +49,7 @@ void joinPool(const WorkSettings& settings) {
     });
   }
 
+  mentionMisnamedWorkFiles(settings.pool);
   for (const WorkerFiles& files : WorkerFiles::present(settings.pool)) {
     if (isShared(files) || fileSize(files.work).value_or(0) == 0) { continue; }
     say("note: {} is not read, as {} shows that it belongs to a worker in that folder", pathText(files.work),

@@ -69,7 +69,7 @@ std::optional<Assignment> WorkQueue::search(const WorkerFiles& own) {
     std::vector<WorkerFiles> sets{own};
     sets.insert(sets.end(), unread.begin(), unread.end());
     for (const WorkerFiles& files : sets) { finishMove(files.work); }
-    for (const std::size_t worker : crew.failed()) {
+    for (const std::size_t worker : crew.absent()) {
       if (own.number && worker != own.number) { sets.emplace_back(settings.folder(), worker); }
     }
     std::erase_if(sets, [](const WorkerFiles& files) { return !mayHoldWork(files.work); });

@@ -2,7 +2,7 @@
 //
 //   its own                      run in place
 //   those that no worker reads   run in place, with the results going to their own results files: the numbered files
-//                                of a run with more workers, and the file of a worker whose device has failed
+//                                of a run with more workers, and the file of a worker that has ended or failed
 //   the plain worktodo.txt       when its own is numbered; the line is moved to its own
 //   the pool's                   likewise
 //

@@ -6,6 +6,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "primality/proof_points.h"
+#include "primality/proof_release.h"
 #include "work/add_file.h"
 #include "work/line_move.h"
 #include "work/queue.h"
@@ -84,6 +85,7 @@ void reclaim(const WorkSettings& settings, const fs::path& ownFile) {
   Recorder recorder(theirs, nobody);
   recorder.resume(claims);
   recorder.drain();
+  primality::releaseWaitingProofs(theirs);
 
   finishMove(ownFile);
   std::size_t taken = 0;

@@ -36,7 +36,7 @@ std::optional<std::string> unwrittenPart(const Receipt& receipt, const fs::path&
 
 // A line that is done makes way for its mark. After trial factoring, a test's line states the new depth.
 void updateLine(TextFile& lines, const Report& report) {
-  const std::vector<Match> matches = findWork(lines, report.task);
+  const std::vector<Match> matches = findWork(lines, report.receipt.workLine);
   const std::string mark = doneMark(report.task.exponent);
   if (report.receipt.copies == 0 || matches.size() < report.receipt.copies || lines.contains(mark)) { return; }
   const std::size_t index = matches[0].index;
@@ -113,7 +113,7 @@ void Recorder::writeResultAndMark(Report& report) const {
   std::vector<Match> matches;
   try {
     work.emplace(within(settings.dir, report.receipt.workFile), [&] { tell(report); });
-    matches = findWork(work->read(), report.task);
+    matches = findWork(work->read(), report.receipt.workLine);
   } catch (const std::runtime_error&) {
     writeResult(report, 1, "");  // the line can wait
     throw;

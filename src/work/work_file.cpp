@@ -48,7 +48,8 @@ bool mayHoldWork(const fs::path& file) {
   return fileSize(file).value_or(0) > 0 || fileSize(FileLock::pathFor(file)) || hasAddFile(file);
 }
 
-std::vector<Match> findWork(const TextFile& lines, const Task& task) {
+std::vector<Match> findWork(const TextFile& lines, std::string_view line) {
+  const Task task = parseWorkLine(line).value();
   std::vector<Match> matches;
   for (const std::size_t index : lines.linesWith(std::to_string(task.exponent))) {
     try {
@@ -57,7 +58,8 @@ std::vector<Match> findWork(const TextFile& lines, const Task& task) {
       }
     } catch (const InputError&) {}  // the queue names such lines
   }
-  std::stable_partition(matches.begin(), matches.end(), [&](const Match& match) { return match.aid == task.aid; });
+  std::ranges::stable_sort(
+      matches, {}, [&](const Match& match) { return std::pair(lines[match.index] != line, match.aid != task.aid); });
   return matches;
 }
 

@@ -37,8 +37,8 @@ struct Match {
   std::string aid;
 };
 
-// The lines that ask for this work; those with its AID come first.
-std::vector<Match> findWork(const TextFile& lines, const Task& task);
+// The lines that ask for the same work as `line`. Those that are equal to it come first, and then those with its AID.
+std::vector<Match> findWork(const TextFile& lines, std::string_view line);
 
 // The receipt of a result that is being recorded, and the comment that stands for its work line until that is done.
 std::filesystem::path receiptPath(const std::filesystem::path& folder, u64 exponent);

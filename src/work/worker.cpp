@@ -215,6 +215,7 @@ class Worker {
   }
 
   ExitCode outOfWork() {
+    crew.ranOutOfWork(number);
     observer.idle();
     if (queue.sawBadLine()) {
       say("only lines that cannot run are left");
@@ -258,7 +259,10 @@ ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups) {
   checkPlaces(settings, setups.size());
   primality::releaseWaitingProofs(settings.run);
-  if (!settings.flagTask) { joinPool(settings); }
+  if (!settings.flagTask) {
+    joinPool(settings);
+    mentionMisnamedWorkFiles(settings.folder());
+  }
   FileLock::clearStale(settings.folder());
   Claims claims(folder);
   Crew crew(setups.size());

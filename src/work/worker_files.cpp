@@ -1,9 +1,11 @@
 #include "work/worker_files.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace gpuowl::work {
@@ -34,6 +36,22 @@ std::vector<WorkerFiles> WorkerFiles::present(const fs::path& folder) {
   std::vector<WorkerFiles> sets;
   for (const auto& found : numbers) { sets.emplace_back(folder, found); }
   return sets;
+}
+
+void mentionMisnamedWorkFiles(const fs::path& folder) {
+  const std::vector<WorkerFiles> sets = WorkerFiles::present(folder);
+  for (const fs::path& path : listFolder(folder)) {
+    const std::string name = lowerCase(pathText(path.filename()));
+    if (!name.starts_with("worktodo") || !(name == "worktodo" || name.ends_with(".txt") || name.ends_with(".ini"))) {
+      continue;
+    }
+    std::error_code ignored;
+    const auto isThisFile = [&](const WorkerFiles& files) { return fs::equivalent(files.work, path, ignored); };
+    if (std::ranges::none_of(sets, isThisFile) && !isThisFile(WorkerFiles(folder)) &&
+        fs::is_regular_file(path, ignored) && !fs::is_empty(path, ignored)) {
+      say("note: {} is not read; work goes in worktodo.txt", pathText(within(folder, path.filename())));
+    }
+  }
 }
 
 }  // namespace gpuowl::work

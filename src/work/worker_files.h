@@ -21,4 +21,7 @@ struct WorkerFiles {
   std::filesystem::path log;
 };
 
+// Names the files that look like work files but are not read, such as the worktodo.txt.txt that Windows' editors make.
+void mentionMisnamedWorkFiles(const std::filesystem::path& folder);
+
 }  // namespace gpuowl::work

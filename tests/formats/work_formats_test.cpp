@@ -32,7 +32,8 @@ TEST(WorkLine, ReadsEverySpellingOfAPrpTest) {
   for (const char* line :
        {"PRP=110527", "110527", "110527,70", "PRP=1,2,110527,-1", "PRP=0,1,2,110527,-1", "PRP=n/a,110527,",
         "PRP=N/A,1,2,110527,-1,70,0,0,0", "\tprpdc = 1 , 2 , 110527 , -1 # mine", "PRP=1.0,2,110527,-1",
-        "PRP=N/A,FFT2=6M,EXT=x,1,2,110527,-1 ; why", "PRP=1,2,110527,-1,99,0,3,5", "B1=9;PRP=110527"}) {
+        "PRP=N/A,FFT2=6M,EXT=x,1,2,110527,-1 ; why", "PRP=1,2,110527,-1,99,0,3,5", "B1=9;PRP=110527", "M110527",
+        "PRP=M110527", "\u00a0PRP=1,2,110527,\u22121\u00a0"}) {
     EXPECT_TRUE(sameWork(parsed(line), {.exponent = 110527, .aid = "", .knownFactors = {}})) << line;
     EXPECT_EQ(parsed(line).aid, "") << line;
     EXPECT_EQ(refusal(line), "accepted");
@@ -49,12 +50,19 @@ TEST(WorkLine, ReadsTheFieldsOfEachKind) {
   EXPECT_EQ(parsed("Pfactor=110527,70,0").testsSaved, 2);
   const Task pm1 = parsed("Pminus1=1,2,250013,-1,10000,2000000,60,50000");
   EXPECT_EQ(std::tie(pm1.kind, pm1.b1, pm1.b2, pm1.b2Start), std::tuple(TaskKind::pm1, 10000U, 2000000U, 50000U));
+  EXPECT_EQ(parsed("Pminus1=1,2,250013,-1,1e4,2.5E6").b2, 2500000);
   EXPECT_EQ(parsed("CERT=" + AID + ",1,2,9697,-1,1000").squarings, 1000);
   for (const std::string fields : {",99,0,3,5", ",99,0", ""}) {
     const Task cofactor = parsed("PRP=N/A,1,2,130439,-1" + fields + ",\"260879\"");
     EXPECT_EQ(cofactor.knownFactors, std::vector<mpz_class>{260879});
     EXPECT_EQ(cofactor.residueType, 5);
   }
+}
+
+TEST(WorkLine, TakesANewDepthAndKeepsTheRest) {
+  EXPECT_EQ(withDepth("PRP=" + AID + ",1,2,110527,-1,60,2 # mine", 62), "PRP=" + AID + ",1,2,110527,-1,62,2 # mine");
+  EXPECT_EQ(withDepth("Test=110527,60,0", 62), "Test=110527,62,0");
+  EXPECT_EQ(withDepth("Test=110527,70,0", 62), "Test=110527,70,0");
 }
 
 TEST(WorkLine, PassesOverWhatIsNotWork) {

@@ -1,7 +1,7 @@
 // The user's folder: no line of theirs is lost, no file harmed, no bad path found too late, and no work left behind.
 #include "app/program.h"
 #include "formats/text_edit.h"
-#include "work/locks.h"
+#include "work/work_file.h"
 
 namespace gpuowl::work {
 
@@ -80,11 +80,27 @@ TEST_F(Folder, AWriterThatKeepsAFileOpenStillWritesToIt) {
 TEST_F(Folder, HalfALineStaysAtTheEndForItsWriter) {
   std::ofstream writer("f", std::ios::app);
   writer << "first\nsecond\nthi" << std::flush;
+  fs::last_write_time("f", fs::file_time_type::clock::now() - std::chrono::minutes(1));
   eraseFirstLine();
   writer << "rd\n";
   writer.close();
   eraseFirstLine();
   EXPECT_EQ(get("f"), "second\nthird\n");
+}
+
+TEST_F(Folder, DoesNotRunHalfALine) {
+  std::ofstream writer("worktodo.txt", std::ios::app);
+  writer << "Test=11" << std::flush;
+  int looks = 0;
+  Running run = start();
+  ASSERT_TRUE(eventually([&] {
+    fs::last_write_time("worktodo.txt", fs::file_time_type::clock::now());
+    return has("worktodo.txt.lck") && ++looks > 10;
+  }));
+  writer << "3\n";
+  writer.close();
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(reported("exponent"), Words{"113"});
 }
 
 TEST_F(Folder, MendsAnEditThatAPowerCutToreAtAnyByte) {
@@ -213,6 +229,31 @@ TEST_F(Folder, OneWorkerFinishesWhatTwoLeftAndTakesTheHalfDoneFirst) {
   EXPECT_EQ(reported("exponent", "results-0.txt"), Words({"1009", "1019", "1021"}));
   EXPECT_EQ(reported("exponent", "results-1.txt"), Words{"1013"});
   EXPECT_LT(log().find("1013", logged), log().find("1019", logged));
+}
+
+TEST_F(Folder, RunsALineThatIsAddedForAWorkerThatHasEnded) {
+  put("worktodo-0.txt", "PRP=521\n");
+  duringTest("521", [&] {
+    eventually([&] { return said("no work left in worktodo-1.txt"); });
+    put("worktodo-1.txt", "Test=11\n");
+  });
+  EXPECT_EQ(gpuowl({"-workers", "2"}), 0);
+  EXPECT_EQ(reported("exponent", "results-1.txt"), Words{"11"});
+}
+
+TEST_F(Folder, NamesAWorkFileWithTheWrongName) {
+  put("worktodo.txt.txt", "Test=11\n");
+  put("worktodo-0.txt", "# none\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("note: worktodo.txt.txt is not read"));
+  EXPECT_FALSE(said("worktodo-0.txt is not read"));
+}
+
+TEST_F(Folder, FindsTheVeryLineAmongOthersForTheSameWork) {
+  const TextFile lines("Pminus1=1,2,521,-1,20,1000\nPRP=521\nPminus1=1,2,521,-1,20,1000,20,900\n");
+  const std::vector<Match> matches = findWork(lines, lines[2]);
+  ASSERT_EQ(matches.size(), 2);
+  EXPECT_EQ(matches[0].index, 2);
 }
 
 TEST_F(Folder, FinishesAMoveToAWorkFileThatDoesNotExistYet) {
