@@ -76,7 +76,8 @@ add_layer(gpu USES engine device plan)
 add_layer(tune USES gpu formats)
 add_layer(machine USES tune)
 add_layer(work USES factor machine)
-add_layer(status USES work)
+add_layer(control USES work)
+add_layer(status USES control)
 add_layer(app USES status)
 
 set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Cross-builds build-windows/gpuowl.exe with MinGW, on Debian. Arguments go to CMake.
-# GMP, Nettle and primesieve have no MinGW package, so the first run builds them from the distribution's sources,
+# GMP, Nettle, libb2 and primesieve have no MinGW package, so the first run builds them from the distribution's sources,
 # or from those that you have put in build-windows/sources/NAME.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
@@ -37,15 +37,21 @@ make_nettle() {
   make --silent --jobs="$jobs" install-headers install-static
 }
 
+make_libb2() {
+  autoreconf --install
+  configure --disable-native --disable-fat --disable-openmp
+  make --silent --jobs="$jobs" install
+}
+
 make_primesieve() {
   cmake -B build "${cross[@]}" -DBUILD_SHARED_LIBS=OFF -DBUILD_PRIMESIEVE=OFF -DWITH_MULTIARCH=OFF
   cmake --build build --target install --parallel "$jobs"
 }
 
 install_build_packages
-install_packages g++-mingw-w64-x86-64-posix libz-mingw-w64-dev autoconf automake dpkg-dev libtool m4
+install_packages g++-mingw-w64-x86-64-posix libz-mingw-w64-dev autoconf automake dpkg-dev libtool m4 pkgconf
 
-for library in gmp nettle primesieve; do
+for library in gmp nettle libb2 primesieve; do
   if [[ ! -e $prefix/$library.done ]]; then
     [[ -d $out/sources/$library ]] || fetch_source $library
     cd "$out/sources/$library"
@@ -55,7 +61,7 @@ for library in gmp nettle primesieve; do
 done
 
 # Libraries that are only headers are the same on every system.
-ln -sf /usr/include/{CL,fmt,nlohmann} "$prefix/include/"
+ln -sf /usr/include/{CL,fmt,nlohmann,utf8,utf8.h} "$prefix/include/"
 
 # OpenCL.dll comes with the GPU's driver. It is loaded at the first call, so that gpuowl can say when it is missing.
 { echo EXPORTS; grep -oE '^cl[A-Z]\w+' /usr/include/CL/cl.h | sort -u; } >"$prefix/lib/OpenCL.def"

@@ -14,7 +14,6 @@ set -uo pipefail
 pool=$(realpath "${1:?usage: sbatch gpuowl.slurm.sh POOL [gpuowl flags]}")
 shift
 folder=$pool/slot-${SLURM_ARRAY_TASK_ID:-0}
-mkdir -p "$folder"
 
 "${GPUOWL:-gpuowl}" -dir "$folder" -pool "$pool" "$@" &
 child=$!
@@ -28,5 +27,7 @@ trap 'out_of_time=true; kill -TERM $child' USR1
 while kill -0 $child 2>/dev/null; do wait $child; done
 wait $child
 status=$?
-if $out_of_time; then scontrol requeue "$SLURM_JOB_ID"; fi
+# One element of an array has the array's own job id, which would requeue them all.
+job=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
+if $out_of_time; then scontrol requeue "${job:-$SLURM_JOB_ID}"; fi
 exit $status

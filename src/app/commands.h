@@ -8,7 +8,7 @@
 
 namespace gpuowl::app {
 
-// `arguments` leaves out the program's name. -dir changes the current folder.
+// `arguments` leaves out the program's name.
 work::ExitCode runProgram(const std::vector<std::string>& arguments);
 
 }  // namespace gpuowl::app

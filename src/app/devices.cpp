@@ -37,6 +37,14 @@ std::vector<std::size_t> chosenDevices(const Options& options, const std::vector
   return chosen;
 }
 
+control::CardName cardOf(const machine::EngineOptions& worker, const std::vector<machine::DeviceListing>& listings) {
+  if (listings.empty() || lowerCase(worker.fft) == "gmp") { return {"the CPU", std::string(control::CPU_ID), ""}; }
+  const std::size_t number = worker.device.value_or(0);
+  const machine::DeviceListing& device = listings.at(number);
+  const std::string label = fmt::format("device {} ({})", number, device.name);
+  return {label, !device.uid.empty() ? device.uid : !device.pci.empty() ? device.pci : label, device.pci};
+}
+
 }  // namespace
 
 std::vector<machine::EngineOptions> workerEngines(const Options& options,
@@ -46,6 +54,13 @@ std::vector<machine::EngineOptions> workerEngines(const Options& options,
   std::vector<machine::EngineOptions> workers(perDevice * std::max<std::size_t>(devices.size(), 1), options.engine);
   for (std::size_t i = 0; i < perDevice * devices.size(); ++i) { workers[i].device = devices[i / perDevice]; }
   return workers;
+}
+
+std::vector<control::CardName> cardsOf(const std::vector<machine::EngineOptions>& workers,
+                                       const std::vector<machine::DeviceListing>& listings) {
+  std::vector<control::CardName> cards;
+  for (const machine::EngineOptions& worker : workers) { cards.push_back(cardOf(worker, listings)); }
+  return cards;
 }
 
 }  // namespace gpuowl::app

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/options.h"
+#include "app/values.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -14,37 +15,18 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr u64 MOST = u64{1} << 62;  // leaves room to add
 constexpr int MAX_WORKERS = 64;
-
-u64 whole(Text text, u64 least, u64 most = MOST) {
-  if (const auto value = toWhole(text); value && least <= *value && *value <= most) { return *value; }
-  throw InputError(
-      fmt::format("expected a whole number from {} to {}", least, most == MOST ? "2^62" : std::to_string(most)));
-}
-
-// Which of two words the text is.
-bool isFirst(Text text, Text first, Text second) {
-  const std::string word = lowerCase(text);
-  if (word != first && word != second) { throw InputError(fmt::format("expected {} or {}", first, second)); }
-  return word == first;
-}
-
-u64 byteCount(Text text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
-  const std::string unit = upperCase(text.substr(digits));
-  const auto amount = toReal(trimmed(text.substr(0, digits)));
-  const bool giga = unit == "G" || unit == "GB";
-  if (!amount || *amount == 0 || *amount > 1e9 || !(giga || unit.empty() || unit == "M" || unit == "MB")) {
-    throw InputError("expected a size such as 800M or 3.5G");
-  }
-  return static_cast<u64>(*amount * (giga ? 1 << 30 : 1 << 20));
-}
 
 template <Command COMMAND>
 void command(Options& options, Text value) {
   options.command = COMMAND;
   options.argument = value;
+}
+
+template <control::Order ORDER>
+void order(Options& options, Text /*value*/) {
+  options.command = Command::order;
+  options.order = ORDER;
 }
 
 template <DeviceKey KEY>
@@ -53,10 +35,29 @@ void devices(Options& options, Text value) {
   options.devices = lowerCase(value);
 }
 
-void oneTask(Options& options, Text keyword, Text exponent) {
-  const u64 p = whole(exponent, 3);
-  checkExponent(p);
-  options.taskLine = fmt::format("{}={}", keyword, p);
+void oneTask(Options& options, const std::string& line) { options.flagTask = {parseWorkLine(line).value(), line}; }
+
+void trialTask(Options& options, Text value) {
+  const auto parts = split(value, ',');
+  if (parts.size() != 1 && parts.size() != 3) { throw InputError("expected P, or P,LO,HI with two bit levels"); }
+  const u64 p = exponent(parts[0]);
+  const bool hasLevels = parts.size() == 3;
+  oneTask(options,
+          fmt::format("Factor={},{},{}", p, hasLevels ? whole(parts[1], 0) : 1, hasLevels ? whole(parts[2], 1) : 77));
+}
+
+void programs(Options& options, Text list) {
+  options.control.pauseWhile.clear();
+  for (const Text name : split(list, ',')) {
+    if (!name.empty()) { options.control.pauseWhile.emplace_back(name); }
+  }
+}
+
+void bench(Options& options, Text list) {
+  options.command = Command::bench;
+  options.benchExponents.clear();
+  if (list.empty()) { return; }
+  for (const Text item : split(list, ',')) { options.benchExponents.push_back(exponent(item)); }
 }
 
 void kernelOptions(Options& options, Text list) {
@@ -79,21 +80,24 @@ void kernelOptions(Options& options, Text list) {
 
 void foreignCommand(Options& options, Text /*value*/) {
   options.command = Command::nothing;
-  options.note("-info, -ztune and -carryTune describe PRPLL's transforms and do nothing here; see -bench and -tune");
+  options.note("PRPLL's -info and its tuners describe its own transforms, and do nothing here; see -bench and -tune");
 }
 
 // clang-format off
 constexpr Flag WORK[] = {
   {"prp", "P", "Run one PRP test of 2^P-1 instead of the work file",
-   [](Options& o, Text v) { oneTask(o, "PRP", v); }},
+   [](Options& o, Text v) { oneTask(o, fmt::format("PRP={}", exponent(v))); }},
   {"ll", "P", "Run one Lucas-Lehmer test instead of the work file",
-   [](Options& o, Text v) { oneTask(o, "Test", v); }},
+   [](Options& o, Text v) { oneTask(o, fmt::format("Test={}", exponent(v))); }},
   {"pm1", "P", "Run one P-1 factoring attempt instead of the work file",
-   [](Options& o, Text v) { oneTask(o, "Pminus1", v); }},
+   [](Options& o, Text v) { oneTask(o, fmt::format("Pminus1={}", exponent(v))); }},
+  {"tf", "P[,LO,HI]", "Trial factor from 2^LO to 2^HI instead of the work file (default: up to GIMPS's depth)", trialTask},
+  {"tfFirst", "", "Before a test, trial factor from its line's depth up to GIMPS's",
+   [](Options& o, Text) { o.trialFirst = true; }},
   {"iters", "N", "Stop, checked and saved, after N more iterations of a task",
    [](Options& o, Text v) { o.run.iterations = whole(v, 1); }},
-  {"residue", "N", "With -prp or -ll: print the res64 after N iterations from the start, using no files",
-   [](Options& o, Text v) { o.residue = whole(v, 0); }},
+  {"residue", "N[,N...]", "With -prp or -ll: print the res64 after each N iterations from the start, writing no files",
+   [](Options& o, Text v) { o.residues = ascendingWholes(v); }},
   {"wait", "", "Wait for new work instead of exiting",
    [](Options& o, Text) { o.wait = true; }},
   {"smallest", "", "Take the smallest exponent first, not the first line",
@@ -123,6 +127,8 @@ constexpr Flag TESTS[] = {
    [](Options& o, Text v) { o.b2 = whole(v, 0); }},
   {"rB2", "N", "B2 as N times a given B1",
    [](Options& o, Text v) { o.b2Ratio = whole(v, 1, 1'000'000); }},
+  {"stage2", "auto|pairing|polynomial", "The method of P-1 stage 2 (default: auto, the faster one)",
+   [](Options& o, Text v) { o.run.stage2 = static_cast<run::Stage2Method>(choice(v, {"auto", "pairing", "polynomial"})); }},
   {"inject", "K", "Flip one bit on the device after iteration K, once, to show recovery",
    [](Options& o, Text v) { o.run.inject = whole(v, 0); }},
 };
@@ -131,8 +137,8 @@ constexpr Flag FILES[] = {
   {"dir", "DIR", "Work in this folder; only on the command line",
    [](Options& o, Text v) { o.dir = textPath(v); }},
   {"pool", "DIR", "Take work from this shared folder's worktodo.txt, read its config.txt and put proofs there",
-   [](Options& o, Text v) { o.pool = textPath(v); }},
-  {"reclaim", "FOLDER", "Take over the lines and savefiles of a worker's folder that is not running",
+   [](Options& o, Text v) { o.pool = textPath(v); }, "poolDir"},
+  {"reclaim", "DIR", "With -pool: first take over the lines and savefiles of a worker that no longer runs",
    [](Options& o, Text v) { o.reclaim = textPath(v); }},
   {"results", "FILE", "Append results here instead of results.txt",
    [](Options& o, Text v) { o.results = textPath(v); }},
@@ -145,10 +151,7 @@ constexpr Flag FILES[] = {
   {"cleanup", "", "Remove a finished task's files (the default)",
    [](Options& o, Text) { o.run.keepFiles = false; }},
   {"keep", "proof", "Keep a finished task's proof residues",
-   [](Options& o, Text v) {
-     if (lowerCase(v) != "proof") { throw InputError("expected the word proof"); }
-     o.run.keepProofResidues = true;
-   }},
+   [](Options& o, Text v) { o.run.keepProofResidues = choice(v, {"proof"}) == 0; }},
 };
 
 constexpr Flag DEVICES[] = {
@@ -163,7 +166,7 @@ constexpr Flag DEVICES[] = {
   {"fft", "SPEC", "Transform: [type:]size, type:auto, +1, -1, a plan, PRPLL's spec, or gmp for the CPU",
    [](Options& o, Text v) { o.engine.fft = v; }},
   {"carry", "short|long", "long uses a separate carry kernel instead of the fused one",
-   [](Options& o, Text v) { o.engine.separateCarry = !isFirst(v, "short", "long"); }},
+   [](Options& o, Text v) { o.engine.separateCarry = choice(v, {"short", "long"}) == 1; }},
   {"use", "LIST", "Kernel options, as NAME or NAME=VALUE", kernelOptions},
   {"cache", "", "Keep compiled kernels on disk (the default)",
    [](Options& o, Text) { o.cacheKernels = true; }},
@@ -175,18 +178,44 @@ constexpr Flag DEVICES[] = {
    [](Options& o, Text v) { o.engine.dumpDir = textPath(v); }},
 };
 
+constexpr Flag SHARING[] = {
+  {"pause", "", "Tell the copy that runs in the folder to save, free the device and wait", order<control::Order::pause>},
+  {"resume", "", "Tell it to go on", order<control::Order::resume>},
+  {"finish", "", "Tell it to exit after the tasks under way", order<control::Order::finish>},
+  {"stop", "", "Tell it to save and exit now", order<control::Order::stop>},
+  {"throttle", "PERCENT", "Work that share of the time, in slices of a few milliseconds",
+   [](Options& o, Text v) { o.control.share = std::max(amount(v, 100, "%") / 100, 1e-3); }},
+  {"hours", "LIST", "Work only at these local times, such as 22:00-07:00,12:00-13:00",
+   [](Options& o, Text v) { o.control.hours = control::Hours(v); }},
+  {"pauseWhile", "LIST", "Pause while a program of one of these names runs", programs},
+  {"maxTemp", "C", "Throttle to keep the card below this temperature",
+   [](Options& o, Text v) { o.control.maxCelsius = amount(v, 125, "c"); }},
+  {"notify", "FILE", "Run this program for each prime, factor, result, error, stall or lack of work, with JSON as input",
+   [](Options& o, Text v) { o.control.notify = v; }},
+  {"watchdog", "SECONDS", "Exit with code 3 when the device does not answer for this long; 0 never does (default: 120)",
+   [](Options& o, Text v) { o.control.watchdogSeconds = static_cast<double>(whole(v, 0, 1'000'000)); }},
+};
+
 constexpr Flag COMMANDS[] = {
   {"help", "", "Show the flags and the devices", command<Command::help>, "h"},
   {"version", "", "Show the version", command<Command::version>},
-  {"status", "", "Show each task's progress, speed, errors, finish time and proof disk", command<Command::status>},
+  {"status", "", "Show finds, each task's progress and finish time, the cards, and a pool's workers", command<Command::status>},
   {"json", "", "With -status: print JSON",
    [](Options& o, Text) { o.json = true; }},
-  {"report", "[FILE]", "Write a page with charts of speed, round-off and errors (default: report.html)",
+  {"report", "[FILE]", "Write a page with the results and charts of speed, round-off and errors (default: report.html)",
    command<Command::report>},
-  {"verify", "FILE", "Check a PRP proof", command<Command::verify>},
+  {"verify", "FILE...", "Check PRP proofs",
+   [](Options& o, Text v) {
+     o.command = Command::verify;
+     o.proofs.push_back(textPath(v));
+   }},
+  {"stress", "[MINUTES]", "Test the card and most of its memory, at the wavefront's size or that of -prp P (default: 10)",
+   [](Options& o, Text v) {
+     o.command = Command::stress;
+     if (!v.empty()) { o.stressMinutes = amount(v, 100'000, ""); }
+   }},
   {"selftest", "", "Check known answers in every arithmetic that the device can run", command<Command::selftest>},
-  {"bench", "[LIST]", "Time a list of exponents, or -prp P, or a standard set; -fft may list several plans",
-   command<Command::bench>},
+  {"bench", "[LIST]", "Time a list of exponents, or -prp P, or a standard set; -fft may list several plans", bench},
   {"tune", "[LIST]", "Find the fastest plans and write tune.txt and config.txt; takes quick, minexp=P and maxexp=P",
    command<Command::tune>},
 };
@@ -204,15 +233,26 @@ constexpr Flag FOREIGN[] = {
   {"mprimeDir", "DIR", "P-1 stage 2 runs on the GPU"},
   {"from", "K", "a task resumes from its newest good savefile"},
   {"binary", "FILE", "kernels come from the cache or the compiler"},
+  {"masterDir", "DIR", "-pool names the shared folder"},
+  {"maxBufs", "N", "-maxAlloc limits the memory of P-1"},
+  {"flush", "[N]", "the queue is flushed by time"},
+  {"profile", "[N]", "-bench -time times each kernel"},
+  {"notime", "", "kernels are timed only under -time"},
   {"info", "[SPEC]", "does nothing; see -bench", foreignCommand},
   {"ztune", "", "does nothing; see -tune", foreignCommand},
   {"carryTune", "", "does nothing; see -tune", foreignCommand},
+  {"ctune", "[LIST]", "does nothing; see -tune", foreignCommand, "qtune"},
+  {"roeTune", "[LIST]", "does nothing; see -tune", foreignCommand, "qroeTune"},
 };
 // clang-format on
 
-constexpr FlagGroup GROUPS[] = {{"Work", WORK},         {"Tests", TESTS},
-                                {"Files", FILES},       {"Devices", DEVICES},
-                                {"Commands", COMMANDS}, {"Accepted from PRPLL and GpuOwl, with a note", FOREIGN}};
+constexpr FlagGroup GROUPS[] = {{"Work", WORK},
+                                {"Tests", TESTS},
+                                {"Files", FILES},
+                                {"Devices", DEVICES},
+                                {"Sharing the card", SHARING},
+                                {"Commands", COMMANDS},
+                                {"Accepted from PRPLL and GpuOwl, with a note", FOREIGN}};
 
 }  // namespace
 

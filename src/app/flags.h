@@ -1,4 +1,4 @@
-// The one table of flags. The parser, -h, the man page and bash completion all read it.
+// The one table of flags. The parser, -h, the man page, bash completion and docs/options.md all come from it.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@ struct Options;
 
 struct Flag {
   std::string_view name;   // without its dash; matched in any letter case
-  std::string_view value;  // "N" when it needs one, "[N]" when it may have one, else empty
+  std::string_view value;  // "N" when it needs one, "[N]" when it may have one, "N..." for several, else empty
   std::string_view help;
   // Throws InputError for a bad value. Null for a flag of another program that is accepted, with `help` as a note.
   void (*apply)(Options&, std::string_view value) = nullptr;

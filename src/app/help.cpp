@@ -10,19 +10,21 @@ namespace gpuowl::app {
 std::string helpText(const std::vector<machine::DeviceListing>& devices) {
   std::string text = fmt::format(
       "{} {}: tests Mersenne numbers for primality on a GPU\n\n"
-      "Usage: gpuowl [flags]\n"
+      "Usage: gpuowl [exponent] [flags]\n"
       "Runs the lines of worktodo.txt and appends to results.txt. Flags may also stand in config.txt.\n",
       PROGRAM_NAME, programVersion());
   for (const FlagGroup& group : flagGroups()) {
     text += fmt::format("\n{}:\n", group.title);
     for (const Flag& flag : group.flags) {
       const std::string alias = flag.alias.empty() ? "" : fmt::format("-{}, ", flag.alias);
-      text += fmt::format("  {:<19}{}\n", fmt::format("{}-{} {}", alias, flag.name, flag.value), flag.help);
+      text += fmt::format("  {:<20} {}\n", fmt::format("{}-{} {}", alias, flag.name, flag.value), flag.help);
     }
   }
   text +=
-      "\nExit codes: 0 done or stopped, 1 a proof or self-test failed, 2 bad flag or only unusable work left,\n"
-      "3 device failure, 4 file system failure, 5 folder in use.\n\nDevices found:\n";
+      "\nExit codes: 0 done or stopped, 1 a proof or a test of the card failed, 2 bad flag or only unusable work "
+      "left,\n"
+      "3 device failure, 4 file system failure, 5 folder in use, 6 a command was stopped before its end.\n\nDevices "
+      "found:\n";
   if (devices.empty()) { text += "  none: install the OpenCL driver for your NVIDIA, AMD or Intel GPU\n"; }
   for (std::size_t i = 0; i < devices.size(); ++i) {
     text += fmt::format("  {}: {}", i, devices[i].description);

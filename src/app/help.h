@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "machine/engines.h"
+#include "machine/listing.h"
 
 namespace gpuowl::app {
 

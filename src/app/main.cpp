@@ -2,7 +2,7 @@
 #include "app/commands.h"
 #include "base/os.h"
 #include "base/stop.h"
-#include "machine/engines.h"
+#include "machine/machine.h"
 
 using namespace gpuowl;
 

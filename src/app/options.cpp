@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "app/flags.h"
+#include "app/spelling.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/os.h"
@@ -13,7 +12,6 @@
 #include "base/version.h"
 #include "formats/config.h"
 #include "formats/text_file.h"
-#include "formats/work_line.h"
 
 namespace gpuowl::app {
 
@@ -22,40 +20,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr u64 MAX_CONFIG_BYTES = 1 << 20;
-
-std::size_t editDistance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t changed = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({changed, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-// The nearest flag must be an exact match. Letter case only breaks ties, as between -d and -D.
-const Flag& flagNamed(std::string_view typed) {
-  const std::string_view name = typed.substr(typed.starts_with("--") ? 2 : 1, 40);
-  const Flag* nearest = nullptr;
-  std::pair<std::size_t, bool> least{SIZE_MAX, true};
-  for (const FlagGroup& group : flagGroups()) {
-    for (const Flag& flag : group.flags) {
-      for (const std::string_view known : {flag.name, flag.alias.empty() ? flag.name : flag.alias}) {
-        const std::pair distance{editDistance(lowerCase(name), lowerCase(known)), name != known};
-        if (distance < least) {
-          least = distance;
-          nearest = &flag;
-        }
-      }
-    }
-  }
-  if (least.first == 0) { return *nearest; }
-  throw InputError(fmt::format("unknown flag {}; did you mean -{}? See -h", excerpt(typed), nearest->name));
-}
 
 void apply(const Setting& setting, Options& options) {
   if (setting.flag == "!") { return options.note("PRPLL's ! lines of kernel options are ignored"); }
@@ -94,32 +58,62 @@ Options gather(const std::vector<fs::path>& configs, const std::vector<Setting>&
   return options;
 }
 
-void requireFolder(std::string_view flag, const fs::path& folder) {
-  if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-    throw InputError(fmt::format("{} {}: there is no such folder", flag, pathText(folder)));
-  }
+bool isFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
 }
 
-void enter(const fs::path& folder) {
-  requireFolder("-dir", folder);
-  std::error_code error;
-  fs::current_path(folder, error);
-  if (error) { throw FileError(fmt::format("-dir {}: {}", pathText(folder), error.message())); }
+void requireFolder(std::string_view flag, const fs::path& folder) {
+  if (isFolder(folder)) { return; }
+  throw InputError(
+      fmt::format("{} {}: there is no such folder", flag, pathText(fs::absolute(folder).lexically_normal())));
+}
+
+// A new worker's folder is made where the work comes from elsewhere. Otherwise a missing one is a slip of the hand.
+fs::path workFolder(const Options& commandLine) {
+  const fs::path& dir = commandLine.dir;
+  if (dir.empty()) { return "."; }
+  const bool bringsWork = commandLine.command == Command::work && commandLine.residues.empty() &&
+                          (commandLine.flagTask || !commandLine.pool.empty());
+  if (!isFolder(dir) && (bringsWork || commandLine.command == Command::tune)) {
+    if (!commandLine.pool.empty() && !isFolder(commandLine.pool)) {
+      requireFolder("-pool", (dir / commandLine.pool).lexically_normal());
+    }
+    makeFolders(dir);
+  }
+  requireFolder("-dir", dir);
+  return dir;
+}
+
+// A path is relative to the work folder. But the shell completes names in the current one, so what the command line
+// names to be read may be there instead.
+fs::path existing(const fs::path& folder, const fs::path& typed, bool isOnCommandLine) {
+  std::error_code ignored;
+  const bool isOnlyHere = !fs::exists(within(folder, typed), ignored) && fs::exists(typed, ignored);
+  return typed.empty() || (isOnCommandLine && isOnlyHere) ? typed : within(folder, typed);
 }
 
 void checkCombination(const Options& options) {
   if (options.json && options.command != Command::status) { throw InputError("-json goes with -status"); }
-  const auto task = parseWorkLine(options.taskLine);
-  if (options.residue && (!task || task->kind == TaskKind::pm1)) { throw InputError("-residue needs -prp P or -ll P"); }
+  const bool isTest =
+      options.flagTask && (options.flagTask->task.kind == TaskKind::prp || options.flagTask->task.kind == TaskKind::ll);
+  if (!options.residues.empty() && !isTest) { throw InputError("-residue needs -prp P or -ll P"); }
 }
 
-void placeFiles(Options& options) {
-  options.run.proofDir = options.pool / "proof";
-  options.engine.tuneFile = "tune.txt";
+void placeFiles(Options& options, const fs::path& folder) {
+  options.run.dir = folder;
+  for (fs::path* path : {&options.results, &options.run.tmpDir, &options.engine.dumpDir}) {
+    if (!path->empty()) { *path = within(folder, *path); }
+  }
+  options.reclaim = existing(folder, options.reclaim, true);
+  for (fs::path& proof : options.proofs) { proof = existing(folder, proof, true); }
+  options.run.proofDir = within(options.pool.empty() ? folder : options.pool, "proof");
+  options.engine.tuneFile = within(folder, "tune.txt");
   if (!options.cacheKernels) { return; }
   const fs::path userCache = os::userCacheFolder();
-  options.engine.cacheDir =
-      options.pool.empty() && !userCache.empty() ? userCache / PROGRAM_NAME : options.pool / "kernel-cache";
+  options.engine.cacheDir = options.pool.empty() && !userCache.empty()
+                                ? userCache / PROGRAM_NAME
+                                : within(options.pool.empty() ? folder : options.pool, "kernel-cache");
 }
 
 }  // namespace
@@ -131,17 +125,22 @@ void Options::note(std::string text) {
 
 Options readOptions(const std::vector<std::string>& arguments) {
   // Each reading tells where the next one finds more: the command line names the folder, and that may name a pool.
-  const std::vector<Setting> commandLine = parseArguments(arguments);
-  Options options = gather({}, commandLine);
-  if (options.command == Command::help || options.command == Command::version) { return options; }
-  if (!options.dir.empty()) { enter(options.dir); }
-  options = gather({"config.txt"}, commandLine);
-  if (!options.pool.empty()) {
-    requireFolder("-pool", options.pool);
-    options = gather({options.pool / "config.txt", "config.txt"}, commandLine);
+  const std::vector<Setting> commandLine = parseArguments(withImpliedFlags(arguments));
+  Options typed = gather({}, commandLine);
+  if (typed.command == Command::help || typed.command == Command::version) { return typed; }
+  const fs::path folder = typed.run.dir = workFolder(typed);
+  if (typed.command == Command::order) { return typed; }  // a slip in config.txt must not keep a run from stopping
+
+  const fs::path config = within(folder, "config.txt");
+  Options options = gather({config}, commandLine);
+  if (const fs::path pool = existing(folder, options.pool, !typed.pool.empty()); !pool.empty()) {
+    requireFolder("-pool", pool);
+    options = gather({pool / "config.txt", config}, commandLine);
+    options.pool = pool;
   }
   checkCombination(options);
-  placeFiles(options);
+  if (options.command == Command::work && !options.residues.empty()) { options.command = Command::residue; }
+  placeFiles(options, folder);
   return options;
 }
 

@@ -2,25 +2,45 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "machine/engines.h"
+#include "control/orders.h"
+#include "control/settings.h"
+#include "machine/options.h"
 #include "work/settings.h"
 
 namespace gpuowl::app {
 
-enum class Command { work, help, version, verify, bench, selftest, tune, status, report, nothing };
+enum class Command {
+  work,
+  help,
+  version,
+  residue,
+  verify,
+  bench,
+  selftest,
+  stress,
+  tune,
+  status,
+  report,
+  order,
+  nothing
+};
 enum class DeviceKey { number, uid, pci };
 
 struct Options : work::WorkSettings {
   Command command = Command::work;
-  std::string argument;  // the command's value, if it has one
+  std::string argument;  // of -report or -tune
   bool json = false;
+  std::vector<u64> residues;  // -residue, ascending
+  std::vector<std::filesystem::path> proofs;
+  std::vector<u64> benchExponents;
+  double stressMinutes = 10;
+  control::Order order = control::Order::stop;
 
-  std::filesystem::path dir;
-  std::optional<u64> residue;
+  std::filesystem::path dir;  // as typed; folder() is the one to use
+  control::ControlSettings control;
 
   DeviceKey deviceKey = DeviceKey::number;
   std::string devices;  // a comma list of that key, or "all"; empty for the first device
@@ -31,7 +51,7 @@ struct Options : work::WorkSettings {
   void note(std::string text);
 };
 
-// Also enters the folder that -dir names. Throws InputError, with the file and line of a bad setting.
+// Paths come back as seen from the current folder. Throws InputError, with the file and line of a bad setting.
 Options readOptions(const std::vector<std::string>& arguments);
 
 }  // namespace gpuowl::app

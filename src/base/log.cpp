@@ -52,15 +52,19 @@ std::filesystem::path& threadLog() {
 
 void log(std::FILE* stream, std::string_view line, std::string_view onTerminal) {
   const std::scoped_lock lock(console().mutex);
-  const std::tm now = os::localTime(std::time(nullptr));
+  const std::tm now = fmt::localtime(std::time(nullptr));
   const std::string stamped = fmt::format("{:%Y%m%d %H:%M:%S} {}\n", now, line);
   // Opened for each line, so the file can be rotated under us, and logging resumes once a full disk has room.
-  if (!threadLog().empty()) { std::ofstream(threadLog(), std::ios::binary | std::ios::app) << stamped; }
+  if (!threadLog().empty() && !line.empty()) {
+    std::ofstream(threadLog(), std::ios::binary | std::ios::app) << stamped;
+  }
+  const bool forPeople = !console().listener && os::terminalColumns() > 0;
+  if ((forPeople ? onTerminal : line).empty()) { return; }
   if (console().listener) {
     console().listener(line);
-  } else if (os::terminalColumns() == 0) {
+  } else if (!forPeople) {
     console().print(stream, stamped);
-  } else if (!onTerminal.empty()) {
+  } else {
     console().print(stream, fmt::format("{:%H:%M:%S} {}{}\n", now, console().labels[threadLog()], onTerminal));
   }
 }

@@ -1,15 +1,12 @@
 #include "status/chart.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <map>
-
-#include "base/os.h"
-#include "base/text.h"
 
 namespace gpuowl::status {
 
@@ -19,6 +16,15 @@ constexpr int LEFT = 60, TOP = 10, WIDTH = 820, HEIGHT = 180;  // of the plottin
 constexpr int STEPS = 5;                                       // between the labels of each axis
 // Okabe and Ito's colours, which readers with colour blindness can tell apart.
 constexpr std::array<std::string_view, 6> COLOURS{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
+
+// After the colours come the same again in dashes, dots, and both.
+constexpr std::array<std::string_view, 4> DASHES{"none", "9 6", "0.1 5", "9 5 0.1 5"};
+static_assert(MOST_SERIES == COLOURS.size() * DASHES.size());
+
+std::string strokeOf(std::size_t series) {
+  return fmt::format(R"(class="line" stroke="{}" stroke-dasharray="{}")", COLOURS.at(series % COLOURS.size()),
+                     DASHES.at(series / COLOURS.size()));
+}
 
 // The least of 1, 2, 5, 10, 20 ... (or 0.5, 0.2 ...) that is at least `value`.
 double roundUp(double value) {
@@ -43,13 +49,14 @@ struct Axes {
       svg +=
           fmt::format(R"(<path class="grid" d="M{} {:.1f}h{}"/><text x="{}" y="{:.1f}" text-anchor="end">{:g}</text>)",
                       LEFT, y(value), WIDTH, LEFT - 8, y(value) + 4, value);
-      svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x(time), TOP + HEIGHT + 20,
-                         formatTime(os::localTime(time), span() < 3600 ? "%H:%M:%S" : "%b %d %H:%M"));
+      svg += fmt::format(
+          R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x(time), TOP + HEIGHT + 20,
+          fmt::format(fmt::runtime(span() < 3600 ? "{:%H:%M:%S}" : "{:%b %d %H:%M}"), fmt::localtime(time)));
     }
     return svg;
   }
 
-  [[nodiscard]] std::string draw(const Series& series, std::string_view colour) const {
+  [[nodiscard]] std::string draw(const Series& series, std::string_view stroke) const {
     std::map<int, double> columns;
     for (const Point& point : series.points) { columns[x(point.time)] = std::max(columns[x(point.time)], point.value); }
     std::string path;
@@ -57,8 +64,7 @@ struct Axes {
       path += fmt::format("{}{} {:.1f}", path.empty() ? 'M' : 'L', column, y(value));
     }
     // The last step of no length makes a lone point show as a dot.
-    return fmt::format(R"(<path class="line" stroke="{}" d="{}h0"><title>{}</title></path>)", colour, path,
-                       escapeHtml(series.name));
+    return fmt::format(R"(<path {} d="{}h0"><title>{}</title></path>)", stroke, path, escapeHtml(series.name));
   }
 };
 
@@ -79,11 +85,9 @@ std::string lineChart(std::string_view title, const std::vector<Series>& series,
   std::string legend;
   for (std::size_t i = 0; i < series.size(); ++i) {
     if (series[i].points.empty()) { continue; }
-    const std::string_view colour = COLOURS[i % COLOURS.size()];
-    lines += axes.draw(series[i], colour);
-    if (i + COLOURS.size() >= series.size()) {
-      legend += fmt::format(R"(<span><b style="color:{}">&#9632;</b> {}</span> )", colour, escapeHtml(series[i].name));
-    }
+    lines += axes.draw(series[i], strokeOf(i));
+    legend += fmt::format(R"(<span><svg width="36" height="8"><path {} d="M2 4h32"/></svg> {}</span> )", strokeOf(i),
+                          escapeHtml(series[i].name));
   }
   return fmt::format(R"({}<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}{}</svg><p class="legend">{}</p>)"
                      "\n",

@@ -18,7 +18,10 @@ struct Series {
   std::vector<Point> points;  // in order of time
 };
 
-// The value axis runs from 0 to at least `leastTop`. A series has the same colour in every chart that lists it at the
+// As many as have a look of their own.
+constexpr std::size_t MOST_SERIES = 24;
+
+// The value axis runs from 0 to at least `leastTop`. A series has the same look in every chart that lists it at the
 // same place. However many points there are, each pixel column draws a series' highest.
 std::string lineChart(std::string_view title, const std::vector<Series>& series, double leastTop);
 

@@ -1,17 +1,17 @@
 #include "status/page.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/files.h"
-#include "base/os.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/progress_line.h"
 #include "status/chart.h"
-#include "status/views.h"
+#include "status/text.h"
 #include "work/worker_files.h"
 
 namespace gpuowl::status {
@@ -38,6 +38,9 @@ constexpr std::string_view HEAD = R"(<!doctype html>
   pre { font-size: 12px; padding: .6rem; background: #8881; white-space: pre-wrap; overflow-wrap: anywhere; }
   table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums; }
   th, td { text-align: right; padding: .3rem .5rem; border-bottom: 1px solid #8884; white-space: nowrap; }
+  .Results :is(th, td):nth-child(4) { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 9em; }
+  .find { font-weight: 600; padding: .4rem .7rem; margin-bottom: .5rem; border-left: 4px solid #009e73;
+          background: #009e7322; }
   svg text { fill: currentColor; font-size: 12px; opacity: .75; }
   .grid { stroke: #8884; }
   .line { fill: none; stroke-width: 2.5; stroke-linecap: round; stroke-linejoin: round; }
@@ -67,6 +70,15 @@ struct History {
   }
 };
 
+// Keeps the lines of the exponents that ran last. False when that is all of them.
+bool keepLatest(std::vector<ProgressLine>& lines) {
+  std::set<u64> latest;
+  for (auto line = lines.rbegin(); line != lines.rend() && latest.size() < MOST_SERIES; ++line) {
+    latest.insert(line->exponent);
+  }
+  return std::erase_if(lines, [&](const ProgressLine& line) { return !latest.contains(line.exponent); }) > 0;
+}
+
 std::string charts(const std::vector<work::WorkerFiles>& workers) {
   std::vector<ProgressLine> lines;
   for (const work::WorkerFiles& files : workers) {
@@ -76,40 +88,51 @@ std::string charts(const std::vector<work::WorkerFiles>& workers) {
     }
   }
   std::ranges::stable_sort(lines, {}, &ProgressLine::time);
+  const std::string note =
+      keepLatest(lines) ? fmt::format("<p>The charts show the last {} exponents.</p>\n", MOST_SERIES) : "";
   History history;
   for (const ProgressLine& line : lines) { history.add(line); }
   return lineChart("Speed: microseconds per iteration", history.speed, 5) +
          lineChart("Round-off: results go wrong at 0.5", history.roundOff, 0.5) +
-         lineChart("Errors: failed checks so far", history.errors, 5);
+         lineChart("Errors: failed checks so far", history.errors, 5) + note;
 }
 
-std::string table(const FolderStatus& status) {
+std::string table(std::string_view title, const Table& rows) {
+  if (rows.empty()) { return ""; }
   std::string html;
-  for (const auto& row : statusTable(status)) {
+  for (const auto& row : rows) {
     const std::string_view tag = html.empty() ? "th" : "td";
     html += "<tr>";
     for (const std::string& cell : row) { html += fmt::format("<{0}>{1}</{0}>", tag, escapeHtml(cell)); }
     html += "</tr>\n";
   }
-  return "<div class=\"table\"><table>\n" + html + "</table></div>\n";
+  return fmt::format("<h2>{0}</h2>\n<div class=\"table\"><table class=\"{0}\">\n{1}</table></div>\n", title, html);
+}
+
+std::string paragraphs(const std::vector<std::string>& lines, std::string_view opening = "<p>") {
+  std::string html;
+  for (const std::string& line : lines) { html += fmt::format("{}{}</p>\n", opening, escapeHtml(line)); }
+  return html;
 }
 
 std::string endOf(const std::filesystem::path& file) {
   const std::string text = readTail(file, SHOWN_TAIL_BYTES);
-  return text.empty()
-             ? ""
-             : fmt::format("<h2>The end of {}</h2>\n<pre>{}</pre>\n", escapeHtml(pathText(file)), escapeHtml(text));
+  return text.empty() ? ""
+                      : fmt::format("<h2>The end of {}</h2>\n<pre>{}</pre>\n", escapeHtml(pathText(file.filename())),
+                                    escapeHtml(text));
 }
 
 }  // namespace
 
 std::string reportPage(const FolderStatus& status) {
-  std::string page = fmt::format("{}<h1>{} {}, {}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
-                                 formatTime(os::localTime(std::time(nullptr)), "%Y-%m-%d %H:%M"));
-  for (const std::string& line : statusSummary(status)) { page += fmt::format("<p>{}</p>\n", escapeHtml(line)); }
-  const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present();
-  page += table(status) + charts(workers);
-  for (const work::WorkerFiles& files : workers) { page += endOf(files.results) + endOf(files.log); }
+  std::string page = fmt::format("{}<h1>{} {}, {:%Y-%m-%d %H:%M}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
+                                 fmt::localtime(std::time(nullptr)));
+  page += paragraphs(findLines(status), R"(<p class="find">)") + paragraphs(statusSummary(status));
+  page += table("Tasks", taskTable(status, Reader::person)) + table("Workers", poolTable(status)) +
+          table("Results", resultTable(status));
+  const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present(status.folder);
+  page += charts(workers);
+  for (const work::WorkerFiles& files : workers) { page += endOf(files.log); }
   return page + "</html>\n";
 }
 

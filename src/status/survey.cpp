@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <array>
+#include <chrono>
+#include <deque>
+#include <set>
 
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "formats/progress_line.h"
+#include "control/result_text.h"
 #include "formats/work_line.h"
 #include "work/locks.h"
 #include "work/queue.h"
@@ -21,137 +24,271 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr u64 LOG_TAIL_BYTES = 1 << 16;
-constexpr u64 RESULTS_TAIL_BYTES = u64{64} << 20;
+constexpr u64 RESULTS_TAIL_BYTES = u64{256} << 20;
 constexpr std::size_t MOST_PROBLEMS = 20;
+constexpr std::size_t MOST_TASKS = 1000;  // of one work file; the rest are only counted
+constexpr std::size_t MOST_RESULTS = 200;
+constexpr double LONGEST_SECONDS = 1e11;  // keeps a clock from overflowing
+
+std::optional<std::time_t> lastChange(const std::vector<fs::path>& paths) {
+  std::optional<std::time_t> last;
+  for (const fs::path& path : paths) {
+    std::error_code missing;
+    const auto time = std::chrono::file_clock::to_sys(fs::last_write_time(path, missing));
+    if (!missing) { last = std::max(last.value_or(0), std::chrono::system_clock::to_time_t(time)); }
+  }
+  return last;
+}
+
+bool isFactoring(TaskKind kind) { return kind == TaskKind::pm1 || kind == TaskKind::tf; }
+
+// A task and its busy seconds left, where a worker has told them.
+struct Priced {
+  TaskStatus item;
+  std::optional<double> busySeconds;
+};
 
 class Survey {
  public:
-  explicit Survey(const work::WorkSettings& workSettings) : settings(workSettings) {
-    status.folder = pathText(fs::current_path());
-    status.freeBytes = freeBytes(settings.run.tmpDir);
-    if (const auto lines = work::FolderLock::linesInHand()) {
-      status.running = true;
-      for (const work::WorkItem& item : work::queueOf({}, TextFile(*lines), false, [](auto...) {})) {
-        inHand.push_back(item.task);
-      }
+  Survey(const work::WorkSettings& workSettings, const control::ControlSettings& controls)
+      : settings(workSettings),
+        lastLive(control::readLive(settings.folder())),
+        hours(controls.hours),
+        share(controls.share),
+        unlisted(work::savedTasks(settings.run)) {
+    status.folder = fs::weakly_canonical(settings.folder());
+    status.freeBytes = freeBytes(settings.run.tmpDir.empty() ? settings.folder() : settings.run.tmpDir);
+    status.resultsFile = fs::weakly_canonical(
+        fs::absolute(settings.results.empty() ? work::WorkerFiles(settings.folder()).results : settings.results));
+    status.cardErrors = control::readCardErrors(settings.folder(), now);
+    findRunningCopy();
+
+    const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present(settings.folder());
+    std::set<fs::path> resultFiles{work::WorkerFiles(settings.folder()).results};
+    for (const work::WorkerFiles& files : workers) { resultFiles.insert(files.results); }
+    for (const fs::path& file : settings.results.empty() ? resultFiles : std::set{settings.results}) {
+      addResults(file);
     }
-    const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present();
-    for (const work::WorkerFiles& files : workers) { readLog(files.log); }
-    for (const work::WorkerFiles& files : workers) {
-      addWorkFile(files.work);
-      if (settings.results.empty()) { countResults(files.results); }
-    }
-    if (!settings.results.empty()) { countResults(settings.results); }
+    std::ranges::stable_sort(status.lastResults, {}, &ReportedResult::timestamp);
+    std::ranges::reverse(status.lastResults);
+    status.lastResults.resize(std::min(status.lastResults.size(), MOST_RESULTS));
+
+    for (const work::WorkerFiles& files : workers) { addWorkFile(files.work); }
     addUnlisted();
   }
 
   FolderStatus status;
 
  private:
-  // A result ends a task, so only the lines after the last one count.
-  void readLog(const fs::path& file) {
-    const std::string text = readTail(file, LOG_TAIL_BYTES);
-    const std::size_t lastResult = text.rfind("\"worktype\"");
-    for (const std::string_view line : split(std::string_view(text).substr(lastResult + 1), '\n')) {
-      const auto progress = parseProgressLine(line);
-      if (progress && progress->time >= lastLines[progress->exponent].time) {
-        lastLines[progress->exponent] = *progress;
-      }
+  void findRunningCopy() {
+    const auto lines = work::FolderLock::linesInHand(settings.folder());
+    if (!lines) { return; }
+    status.running = true;
+    for (const work::WorkItem& item : work::queueOf({}, TextFile(*lines), false, [](auto...) {})) {
+      inHand.push_back(item.task);
     }
+    if (!lastLive || lastLive->ended) { return; }  // it is just starting, or of release 1
+    status.live = lastLive;
+    status.frozen = now - lastLive->time > control::FROZEN_SECONDS;
+    try {
+      hours = control::Hours(lastLive->hours);
+    } catch (const InputError&) {}  // then those of config.txt serve
+    if (!lastLive->workers.empty()) { share = lastLive->workers.front().share; }
   }
 
-  void countResults(const fs::path& file) {
+  void addResults(const fs::path& file) {
     const std::string text = readTail(file, RESULTS_TAIL_BYTES);
-    status.results += std::ranges::count_if(split(text, '\n'), [](auto line) { return line.starts_with('{'); });
+    std::deque<ReportedResult> last;
+    for (const std::string_view line : split(text, '\n')) {
+      if (!line.starts_with('{')) { continue; }
+      ++status.results;
+      try {
+        const ReportedResult& reported = last.emplace_back(parseResultLine(line));
+        if (control::isFind(reported.result)) { status.found.push_back(reported); }
+        // Files that were kept after a test's end are no work that is left.
+        std::erase_if(unlisted, [&](const Task& task) {
+          return task.exponent == reported.task.exponent && task.kind == reported.task.kind &&
+                 task.kind != TaskKind::pm1 && task.bitHigh == reported.result.bitHigh;
+        });
+      } catch (const InputError&) {}  // a kind of work that we do not know
+      if (last.size() > MOST_RESULTS) { last.pop_front(); }
+    }
+    status.lastResults.insert(status.lastResults.end(), last.begin(), last.end());
   }
 
+  // Only the lines that run first are looked into, so that a million of them take a moment.
   void addWorkFile(const fs::path& file) {
-    const auto placeOf = [&](std::size_t index) { return fmt::format("{}:{}", pathText(file), index + 1); };
+    const auto placeOf = [&](std::size_t index) { return fmt::format("{}:{}", pathText(file.filename()), index + 1); };
     const auto complain = [&](std::size_t index, std::string_view cause) {
       if (status.problems.size() < MOST_PROBLEMS) {
         status.problems.push_back(fmt::format("{}: {}", placeOf(index), cause));
       }
     };
-    std::vector<TaskStatus> tasks;
-    for (const work::WorkItem& item :
-         work::queueOf(file, TextFile::read(file, work::MAX_WORK_FILE_BYTES), settings.smallest, complain)) {
+    const TextFile lines = TextFile::read(file, work::MAX_WORK_FILE_BYTES);
+    std::vector<std::tuple<bool, bool, u64, std::size_t>> ranks;  // each ends with its line's index
+    for (std::size_t i = 0; i < lines.size(); ++i) {
       try {
-        checkExponent(item.task.exponent);
-        work::checkTask(item.task, settings.run);
-        tasks.push_back(describe(item.task, placeOf(item.index)));
-      } catch (const InputError& error) { complain(item.index, error.what()); }
+        const auto task = parseWorkLine(lines[i]);
+        if (!task) { continue; }
+        claimSavefiles(*task);
+        ranks.emplace_back(findInHand(*task) == inHand.end(), task->kind != TaskKind::cert,
+                           settings.smallest ? task->exponent : 0, i);
+      } catch (const InputError& error) { complain(i, error.what()); }
     }
-    std::stable_partition(tasks.begin(), tasks.end(), std::mem_fn(&TaskStatus::running));
+    const std::size_t listed = std::min(ranks.size(), MOST_TASKS);
+    std::ranges::partial_sort(ranks, ranks.begin() + static_cast<std::ptrdiff_t>(listed));
+    status.taskCount += ranks.size() - listed;
+
+    std::vector<Priced> tasks;
+    for (std::size_t i = 0; i < listed; ++i) {
+      const std::size_t index = std::get<3>(ranks[i]);
+      try {
+        const Task task = parseWorkLine(lines[index]).value();
+        checkExponent(task.exponent);
+        work::checkTask(task, settings.run);
+        tasks.push_back(describe(task, placeOf(index)));
+      } catch (const InputError& error) { complain(index, error.what()); }
+    }
     addWorker(std::move(tasks));
   }
 
-  // Tasks from -prp and -ll: running, or known by their folder of savefiles.
+  // Tasks from flags: running, or known by their savefiles.
   void addUnlisted() {
-    while (!inHand.empty()) { addWorker({describe(Task(inHand.back()), "")}); }
-    for (const fs::path& path : listFolder(".")) {
-      const std::string name = pathText(path.filename());
-      Task task;
-      task.kind = name.starts_with("ll-") ? TaskKind::ll : TaskKind::prp;
-      task.exponent = toWhole(name.substr(task.kind == TaskKind::ll ? 3 : 0)).value_or(0);
-      const auto isListed = [&](const TaskStatus& other) { return other.task.exponent == task.exponent; };
-      // A finished test has no progress line after its result.
-      if (!lastLines.contains(task.exponent) || std::ranges::any_of(status.tasks, isListed)) { continue; }
-      addWorker({describe(task, "")});
+    while (!inHand.empty()) {
+      claimSavefiles(inHand.back());
+      addWorker({describe(Task(inHand.back()), "")});
+    }
+    for (const Task& task : unlisted) {
+      try {
+        checkExponent(task.exponent);
+        const Priced saved = describe(task, "");
+        if (saved.item.activity == Activity::saved && !saved.item.state.finished) { addWorker({saved}); }
+      } catch (const InputError&) {}  // a folder that only has such a name
     }
   }
 
-  TaskStatus describe(const Task& task, std::string place) {
-    TaskStatus item;
+  void claimSavefiles(const Task& task) {
+    std::erase_if(unlisted, [&](const Task& saved) {
+      return saved.exponent == task.exponent &&
+             (saved.kind == task.kind || (isFactoring(saved.kind) && !isFactoring(task.kind)));
+    });
+  }
+
+  std::vector<Task>::iterator findInHand(const Task& task) {
+    return std::ranges::find_if(inHand, [&](const Task& other) { return sameWork(task, other); });
+  }
+
+  [[nodiscard]] const control::LiveWorker* workerOf(const Task& task) const {
+    if (!lastLive) { return nullptr; }
+    const auto worker = std::ranges::find_if(lastLive->workers, [&](const control::LiveWorker& one) {
+      return one.task.exponent == task.exponent && one.task.work == kindName(task.kind);
+    });
+    return worker != lastLive->workers.end() ? &*worker : nullptr;
+  }
+
+  Priced describe(const Task& task, std::string place) {
+    Priced priced;
+    TaskStatus& item = priced.item;
     item.task = task;
     item.place = std::move(place);
-    item.running = std::erase_if(inHand, [&](const Task& other) { return sameWork(task, other); }) > 0;
-    primality::TaskState& state = item.state = primality::taskState(task, settings.run);
-    if (state.iteration > 0 && state.seconds > 0) { item.microsPerIteration = 1e6 * state.seconds / state.iteration; }
-
-    const auto found = lastLines.find(task.exponent);
-    const ProgressLine* line =
-        found != lastLines.end() && (item.running || state.iteration > 0) ? &found->second : nullptr;
-    if (line != nullptr && line->microsPerIteration) { item.microsPerIteration = line->microsPerIteration; }
-    if (line != nullptr && line->tag.starts_with('P')) {
-      item.stage = line->tag;
-      item.percent = line->percent;
-      if (task.kind == TaskKind::pm1) { item.secondsLeft = line->secondsLeft; }
-      return item;
+    if (const auto held = findInHand(task); held != inHand.end()) {
+      inHand.erase(held);
+      item.running = true;
     }
-    if (line != nullptr && item.running) { state.iteration = std::max(state.iteration, line->iteration); }
-    state.iteration = std::min(state.iteration, state.total);
-    if (state.total > 0) { item.percent = 100.0 * state.iteration / state.total; }
-    return item;
+    primality::TaskState& state = item.state = work::taskState(task, settings.run);
+    const bool isBegun = !state.finished && (state.percent > 0 || state.iteration > 0 || state.stage == "P2");
+    if (!isBegun && !item.running) { return priced; }
+
+    item.lastProgress = lastChange(work::taskFiles(task, settings.run));
+    if (state.iteration > 0 && state.seconds > 0) { item.microsPerIteration = 1e6 * state.seconds / state.iteration; }
+    const control::LiveWorker* worker = workerOf(task);
+    if (worker != nullptr) {
+      item.device = worker->device;
+      item.lastProgress = worker->task.lastProgress;
+      if (worker->task.microsPerIteration) { item.microsPerIteration = worker->task.microsPerIteration; }
+      if (item.running && status.live) { catchUp(priced, worker->task); }
+    }
+    item.activity = !item.running                                                            ? Activity::saved
+                    : status.frozen || (worker != nullptr && status.live && worker->stalled) ? Activity::stalled
+                    : status.paused()                                                        ? Activity::paused
+                                                                                             : Activity::running;
+    return priced;
+  }
+
+  // From the last savefile to where the worker is now.
+  static void catchUp(Priced& priced, const control::LiveTask& live) {
+    primality::TaskState& state = priced.item.state;
+    if (live.percent == 0 && live.iteration == 0) { return; }
+    state.stage = live.tag == "P1" || live.tag == "P2" || live.tag == "TF" ? live.tag : "";
+    state.percent = live.percent;
+    if (state.stage.empty()) { state.iteration = std::min(live.iteration, state.total); }
+    // A stage that others follow does not tell when the task ends.
+    const bool isLast = state.stage.empty() || (isFactoring(priced.item.task.kind) && state.stage != "P1");
+    if (isLast) { priced.busySeconds = live.busySecondsLeft; }
   }
 
   // Adds the tasks that one worker runs in this order.
-  void addWorker(std::vector<TaskStatus> tasks) {
-    std::optional<double> secondsPerBit;  // of one iteration
-    std::time_t clock = std::time(nullptr);
-    bool clockKnown = true;
+  void addWorker(std::vector<Priced> tasks) {
+    std::optional<double> secondsPerBit;  // of one squaring
+    std::optional<double> clock = 0;      // seconds from now
     u64 proofBytes = 0;
-    for (TaskStatus& item : tasks) {
+    for (auto& [item, busySeconds] : tasks) {
       const primality::TaskState& state = item.state;
-      if (item.microsPerIteration) { secondsPerBit = *item.microsPerIteration / 1e6 / item.task.exponent; }
-      if (secondsPerBit && !item.secondsLeft && state.total > 0) {
-        item.secondsLeft = std::min(1e11, *secondsPerBit * item.task.exponent * (state.total - state.iteration));
+      const auto bits = static_cast<double>(item.task.exponent);
+      if (item.microsPerIteration) { secondsPerBit = *item.microsPerIteration / 1e6 / bits; }
+      if (!busySeconds && secondsPerBit && state.squaringsLeft > 0) {
+        busySeconds = *secondsPerBit * bits * state.squaringsLeft;
       }
-      clockKnown = clockKnown && item.secondsLeft;
-      if (clockKnown) { item.finish = clock += static_cast<std::time_t>(*item.secondsLeft); }
+      if (busySeconds) {
+        const std::time_t start = now + static_cast<std::time_t>(clock.value_or(0));
+        item.secondsLeft = std::min(LONGEST_SECONDS, hours.secondsToWork(start, *busySeconds / share));
+      }
+      clock = clock && item.secondsLeft ? std::optional(std::min(LONGEST_SECONDS, *clock + *item.secondsLeft))
+                                        : std::nullopt;
+      if (clock) { item.finish = now + static_cast<std::time_t>(*clock); }
       proofBytes = std::max(proofBytes, state.proofBytes - state.proofBytesStored);
       status.tasks.push_back(std::move(item));
     }
+    status.taskCount += tasks.size();
     status.proofBytesNeeded += proofBytes;
   }
 
   const work::WorkSettings& settings;
-  std::vector<Task> inHand;               // running, and not yet found in a work file
-  std::map<u64, ProgressLine> lastLines;  // by exponent
+  const std::time_t now = std::time(nullptr);
+  std::optional<control::LiveState> lastLive;  // of this run, or of the last one
+  control::Hours hours;
+  double share;
+  std::vector<Task> unlisted;  // with savefiles, and not yet found in a work file or the results
+  std::vector<Task> inHand;    // running, and not yet found in a work file
 };
 
 }  // namespace
 
-FolderStatus folderStatus(const work::WorkSettings& settings) { return Survey(settings).status; }
+std::string_view activityName(Activity activity) {
+  constexpr std::array<std::string_view, 5> NAMES{"queued", "saved", "running", "paused", "stalled"};
+  return NAMES.at(static_cast<std::size_t>(activity));
+}
+
+bool FolderStatus::stalled() const {
+  return frozen || (live && std::ranges::any_of(live->workers, &control::LiveWorker::stalled));
+}
+
+FolderStatus folderStatus(const work::WorkSettings& settings, const control::ControlSettings& controls) {
+  return Survey(settings, controls).status;
+}
+
+std::vector<ReportedResult> allFinds(const FolderStatus& status) {
+  std::vector<ReportedResult> finds = status.found;
+  std::set<fs::path> read{status.resultsFile};
+  for (const FolderStatus& other : status.pool) {
+    if (read.insert(other.resultsFile).second) { finds.insert(finds.end(), other.found.begin(), other.found.end()); }
+  }
+  std::ranges::stable_sort(finds, std::greater(), &ReportedResult::timestamp);
+  // A Mersenne prime comes before a cofactor that is prime.
+  std::ranges::stable_sort(finds, {}, [](const ReportedResult& find) {
+    return find.result.prime ? (find.task.knownFactors.empty() ? 0 : 1) : 2;
+  });
+  return finds;
+}
 
 }  // namespace gpuowl::status

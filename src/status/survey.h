@@ -5,34 +5,60 @@
 #include <string>
 #include <vector>
 
-#include "formats/task.h"
+#include "control/card_errors.h"
+#include "control/live.h"
+#include "control/settings.h"
+#include "formats/result_line.h"
 #include "work/kinds.h"
 #include "work/settings.h"
 
 namespace gpuowl::status {
 
+enum class Activity { queued, saved, running, paused, stalled };
+std::string_view activityName(Activity activity);
+
 struct TaskStatus {
   Task task;
-  std::string place;  // "worktodo.txt:3"; empty for a task that no work file lists
-  bool running = false;
-  std::string stage;  // "P1" or "P2" while a running task is in P-1
+  std::string place;     // "worktodo.txt:3"; empty for a task that no work file lists
+  bool running = false;  // a copy has it in hand
+  Activity activity = Activity::queued;
   primality::TaskState state;
-  double percent = 0;
+  std::string device;  // that runs it, or ran it last; empty when that is not known
+  std::optional<std::time_t> lastProgress;
   std::optional<double> microsPerIteration;
-  std::optional<double> secondsLeft;  // for a task not yet begun, scaled from the speed of the one before
+  std::optional<double> secondsLeft;  // with idle time; for a task not yet begun, by the speed of the one before
   std::optional<std::time_t> finish;  // if the work file runs on from now, in order
 };
 
 struct FolderStatus {
-  std::string folder;
+  std::filesystem::path folder;  // absolute
+  bool isPool = false;
   bool running = false;
-  std::vector<TaskStatus> tasks;
+  bool frozen = false;                     // the running copy has not been heard of for a while
+  std::optional<control::LiveState> live;  // of the running copy
+
+  std::vector<TaskStatus> tasks;  // the first of each work file
+  u64 taskCount = 0;
   std::vector<std::string> problems;  // the first lines that cannot run
-  u64 results = 0;
-  u64 proofBytesNeeded = 0;  // beyond what is stored, by each worker's hungriest task together
+  u64 proofBytesNeeded = 0;           // beyond what is stored, by each worker's hungriest task together
   u64 freeBytes = 0;
+
+  std::filesystem::path resultsFile;  // absolute; the folders of a pool may share one
+  u64 results = 0;
+  std::vector<ReportedResult> found;        // primes and factors
+  std::vector<ReportedResult> lastResults;  // the newest first
+  std::vector<control::CardErrors> cardErrors;
+
+  std::vector<FolderStatus> pool;  // the other folders of its pool, for the caller to fill in
+
+  [[nodiscard]] bool paused() const { return live && live->paused; }
+  [[nodiscard]] bool stalled() const;
 };
 
-FolderStatus folderStatus(const work::WorkSettings& settings);
+// `controls` give the finish times while no copy runs.
+FolderStatus folderStatus(const work::WorkSettings& settings, const control::ControlSettings& controls);
+
+// Of this folder and its pool: primes, and then factors, each with the newest first.
+std::vector<ReportedResult> allFinds(const FolderStatus& status);
 
 }  // namespace gpuowl::status

@@ -9,15 +9,15 @@
 
 namespace gpuowl::work {
 
-ExitCode guarded(const std::function<ExitCode()>& body, const std::function<void(std::string_view)>& onFailure) {
-  const auto failure = [&](std::string_view cause, ExitCode code) {
+ExitCode guarded(const std::function<ExitCode()>& body, ExitCode ifStopped) {
+  const auto failure = [](std::string_view cause, ExitCode code) {
+    showBar(0, "");
     logError(fmt::format("error: {}", cause));
-    if (onFailure) { onFailure(cause); }
     return code;
   };
   // clang-format off
   try { return body(); }
-  catch (const Stopped&) { return ExitCode::done; }
+  catch (const Stopped&) { return ifStopped == ExitCode::done ? ifStopped : failure("stopped before the end", ifStopped); }
   catch (const InputError& error) { return failure(error.what(), ExitCode::badInput); }
   catch (const FileError& error) { return failure(error.what(), ExitCode::fileSystemFailed); }
   catch (const std::filesystem::filesystem_error& error) { return failure(error.what(), ExitCode::fileSystemFailed); }

@@ -31,7 +31,8 @@ bool isOtherwiseOurs(std::string_view pattern) {
   for (const std::string_view start : {"worktodo.txt", "worktodo.add", ".worktodo.", ".results.", ".gpuowl."}) {
     if (pattern.starts_with(start)) { return true; }
   }
-  for (const std::string_view name : {"gpuowl.log", "config.txt", "tune.txt", "plans.txt", "pending.txt", "m.cert"}) {
+  for (const std::string_view name :
+       {"gpuowl.log", "config.txt", "tune.txt", "plans.txt", "pending.txt", "m.cert", "card-errors.txt"}) {
     if (pattern == name) { return true; }
   }
   return pattern.ends_with(".lck");

@@ -26,7 +26,6 @@ struct WorkSettings {
   std::string user;
   std::string computer;
 
-  std::string taskLine;  // -prp, -ll or -pm1, as a work line
   std::optional<FlagTask> flagTask;
   bool trialFirst = false;  // a test's line is first trial factored from its depth to GIMPS's target
   bool wait = false;

@@ -244,18 +244,6 @@ class Worker {
 
 }  // namespace
 
-ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
-                    const std::vector<machine::EngineOptions>& engines,
-                    const std::vector<machine::DeviceListing>& devices) {
-  std::vector<WorkerSetup> setups;
-  for (const machine::EngineOptions& engine : engines) {
-    setups.push_back({engine, settings.run, devices.empty() ? "" : devices[engine.device.value_or(0)].uid});
-  }
-  WorkSettings parsed = settings;
-  if (!settings.taskLine.empty()) { parsed.flagTask = {parseWorkLine(settings.taskLine).value(), settings.taskLine}; }
-  return runWorkers(folder, parsed, setups);
-}
-
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups) {
   checkPlaces(settings, setups.size());
   primality::releaseWaitingProofs(settings.run);

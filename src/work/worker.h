@@ -1,7 +1,6 @@
 // The program's main job: workers that take tasks, run them and report them, until none is left or a stop comes.
 #pragma once
 
-#include "machine/listing.h"
 #include "machine/machine.h"
 #include "work/exit_code.h"
 #include "work/locks.h"
@@ -19,9 +18,5 @@ struct WorkerSetup {
 
 // Runs one worker for each of `setups`. The gravest of their exit codes is returned.
 ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, const std::vector<WorkerSetup>& setups);
-
-ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings,
-                    const std::vector<machine::EngineOptions>& engines,
-                    const std::vector<machine::DeviceListing>& devices);
 
 }  // namespace gpuowl::work

@@ -1,9 +1,13 @@
-// -status, -json and -report.
-#include "app/options.h"
+// -status and -json.
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "app/folder_commands.h"
 #include "app/program.h"
 #include "formats/progress_line.h"
-#include "status/page.h"
-#include "status/views.h"
+#include "status/json.h"
+#include "status/text.h"
+#include "work/locks.h"
 
 namespace gpuowl::status {
 
@@ -11,7 +15,26 @@ namespace {
 
 using Status = Program;
 
-FolderStatus statusNow() { return folderStatus(app::readOptions({})); }
+using Json = nlohmann::json;
+
+FolderStatus statusNow(const std::vector<std::string>& arguments = {}) {
+  return app::statusOf(app::readOptions(arguments));
+}
+Json jsonNow(const std::vector<std::string>& arguments = {}) { return Json::parse(statusJson(statusNow(arguments))); }
+
+testing::AssertionResult shows(std::string_view part, const std::vector<std::string>& arguments = {},
+                               Reader reader = Reader::pipe) {
+  const std::string text = statusText(statusNow(arguments), reader);
+  if (text.find(part) != std::string::npos) { return testing::AssertionSuccess(); }
+  return testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
+}
+
+// As if the last run had taken a second for each iteration.
+void slowDown() {
+  control::LiveState state = control::readLive(".").value();
+  state.workers.at(0).task.microsPerIteration = 1e6;
+  control::writeLive(".", state);
+}
 
 TEST_F(Status, ReadsTheProgressLinesThatARunPrints) {
   EXPECT_EQ(gpuowl({"-prp", "9697", "-block", "100", "-iters", "1000"}), 0);
@@ -29,19 +52,21 @@ TEST_F(Status, ReadsTheProgressLinesThatARunPrints) {
 TEST_F(Status, ShowsEachTaskAndChangesNothing) {
   put("worktodo.txt", "# mine\nPRP=9697\nTest=19937\nPRP=100\n");
   EXPECT_EQ(gpuowl({"-block", "100", "-iters", "1000"}), 0);
-  appendLine("gpuowl.log", "20990105 10:03:00 9697 OK 1000 10.31% 0123456789abcdef 1000000 us/it; ETA 1d 04:19");
+  slowDown();
+  removePath("gpuowl.log");
   setFileHook([](FileStep step, const auto& path) { EXPECT_EQ(step, FileStep::freeSpace) << path; });
 
   const FolderStatus status = statusNow();
   ASSERT_EQ(status.tasks.size(), 2);
   EXPECT_FALSE(status.running);
-  EXPECT_EQ(status.tasks[0].secondsLeft, 8697);
+  EXPECT_NEAR(status.tasks[0].secondsLeft.value(), 8697, 0.01);
   EXPECT_GT(status.tasks[1].finish, status.tasks[0].finish);
   EXPECT_GT(status.proofBytesNeeded, 0);
-  for (const char* part :
-       {"9697   PRP   saved  10.31%  1000000       0  02:25", "Cannot run worktodo.txt:4: exponent 100"}) {
-    EXPECT_NE(statusText(status).find(part), std::string::npos) << statusText(status);
-  }
+  EXPECT_TRUE(shows("9697   PRP   saved  10.31%  1000000       0  02:25"));
+  EXPECT_TRUE(shows("0   2h 24m", {}, Reader::person));
+  EXPECT_TRUE(shows("Cannot run worktodo.txt:4: exponent 100"));
+  EXPECT_NEAR(statusNow({"-throttle", "25"}).tasks[0].secondsLeft.value(), 4 * 8697, 0.1);
+  EXPECT_GT(statusNow({"-hours", "3-4"}).tasks[0].secondsLeft, 24 * 3600);
   for (const char* part :
        {R"("version": 1)", R"("line": "worktodo.txt:3")", R"("iteration": 1000)", R"("aid": null)"}) {
     EXPECT_NE(statusJson(status).find(part), std::string::npos) << statusJson(status);
@@ -51,26 +76,102 @@ TEST_F(Status, ShowsEachTaskAndChangesNothing) {
 TEST_F(Status, KnowsWhichTaskAnotherCopyIsRunning) {
   put("worktodo.txt", "PRP=859433\nPRP=216091\n");
   Running run = start({"-smallest", "-block", "50", "-log", "50"});
-  ASSERT_TRUE(eventually([&] { return said("us/it"); }));
+  ASSERT_TRUE(eventually([&] { return statusNow().tasks.at(0).state.iteration > 0; }));
+  ASSERT_TRUE(eventually([&] { return statusNow().tasks.at(0).device == "the CPU"; }));
   const FolderStatus status = statusNow();
   EXPECT_TRUE(status.running && status.tasks.at(0).running && !status.tasks.at(1).running);
   EXPECT_EQ(status.tasks[0].task.exponent, 216091);
-  EXPECT_GT(status.tasks[0].state.iteration, 0);
+  EXPECT_TRUE(shows("On the CPU: 216091, last progress "));
+
+  control::giveOrder(root, control::Order::pause);
+  EXPECT_TRUE(shows("gpuowl is paused in"));
+  EXPECT_EQ(jsonNow()["paused"], true);
+  EXPECT_EQ(jsonNow()["tasks"][0]["state"], "paused");
+  EXPECT_TRUE(jsonNow()["tasks"][0]["last-progress"].get<std::string>().ends_with('Z'));
 }
 
-TEST_F(Status, ReportChartsTheLogAndKeepsUsersTextAsText) {
-  const std::string markup = "<script>alert(1)</script>";
-  put("worktodo.txt", markup + "\n");
-  put("results.txt", R"({"user":"</pre><img src=x>"})");
-  put("gpuowl.log",
-      "20260105 10:00:00 9697 OK 1000 10.31% 0123456789abcdef 100 us/it; ETA 04:19; round-off 0.250\n" + markup +
-          "\n20260105 11:00:00 9697 EE 2000 20.62% 0123456789abcdef 200 us/it; ETA 04:19; round-off 0.500\n");
-  const std::string page = reportPage(statusNow());
-  for (const char* line : {"M60 100.0L880 10.0h0", "M60 190.0L880 154.0h0"}) {
-    EXPECT_NE(page.find(line), std::string::npos);
+TEST_F(Status, KeepsEveryFieldOfJsonVersion1) {
+  // From release 1, for this work file.
+  const Json before = Json::parse(R"({"version":1,"folder":"/","running":false,"tasks":[{"exponent":9697,"work":"PRP",
+    "aid":null,"line":"worktodo.txt:1","state":"queued","stage":null,"iteration":0,"iterations":9697,"percent":0.0,
+    "us-per-iteration":null,"errors":0,"seconds-left":null,"finish":null,"proof-power":3,"proof-bytes":13420,
+    "proof-bytes-stored":0}],"problems":[],"results":0,"proof-bytes-needed":13420,"free-bytes":1})");
+  put("worktodo.txt", "PRP=9697\n");
+  Json now = jsonNow({"-proof", "3"});
+  EXPECT_EQ(now["folder"], pathText(root));
+  EXPECT_GT(now["free-bytes"], 0);
+  now.update({{"folder", "/"}, {"free-bytes", 1}});
+  for (const Json& change : Json::diff(before, now)) { EXPECT_EQ(change["op"], "add") << change; }
+}
+
+TEST_F(Status, CallsACopyStalledThatHoldsTheFolderButIsSilent) {
+  put("worktodo.txt", "PRP=9697\n");
+  EXPECT_EQ(gpuowl({"-iters", "1000"}), 0);
+  const work::FolderLock lock(".");
+  lock.showLinesInHand("PRP=9697\n");
+  control::LiveState state = control::readLive(".").value();
+  state.ended = false;
+  control::writeLive(".", state);
+  EXPECT_EQ(jsonNow()["tasks"][0]["state"], "running");
+  state.time -= 2 * control::FROZEN_SECONDS;
+  control::writeLive(".", state);
+  EXPECT_EQ(jsonNow()["tasks"][0]["state"], "stalled");
+  EXPECT_TRUE(shows("gpuowl is stalled in"));
+}
+
+TEST_F(Status, IsHeadedByThePrimesAndFactorsFound) {
+  put("worktodo.txt", "Pminus1=1,2,9697,-1,300,10000\nTest=127\nPRP=11\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_EQ(gpuowl({"-prp", "2213", "-iters", "1000", "-inject", "500", "-block", "50"}), 0);
+  EXPECT_TRUE(statusText(statusNow(), Reader::pipe)
+                  .starts_with("*** 2^127 - 1 IS PRIME! ***\nFound: 2^9697 - 1 has the factor 724126946527\n\n"));
+  const Json found = jsonNow()["found"];
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[1]["factors"], Json({"724126946527"}));
+  EXPECT_TRUE(shows("History: the CPU has had 1 error"));
+  EXPECT_EQ(statusNow().tasks.size(), 1);  // the savefiles of a prime are no task
+}
+
+TEST_F(Status, ListsAStoppedPm1AndPricesAQueuedOneAsPm1) {
+  EXPECT_EQ(gpuowl({"-pm1", "9689", "-B1", "5000", "-iters", "1000"}), 0);
+  ASSERT_EQ(statusNow().tasks.size(), 1);
+  EXPECT_TRUE(shows("9689   P-1  saved  P1 1"));
+
+  put("worktodo.txt", "PRP=216091\nPminus1=1,2,216103,-1,1000,10000\n");
+  EXPECT_EQ(gpuowl({"-iters", "100", "-block", "50"}), 0);
+  slowDown();
+  const FolderStatus status = statusNow();
+  EXPECT_GT(status.tasks.at(1).secondsLeft, 1442);  // the bits of stage 1's exponent
+  EXPECT_LT(status.tasks.at(1).secondsLeft, 5000);
+}
+
+TEST_F(Status, CountsALongWorkFileAndListsTheLinesThatRunFirst) {
+  std::string lines;
+  for (int i = 0; i < 20'000; ++i) { lines += "PRP=9697\n"; }
+  put("worktodo.txt", lines + "PRP=127\n");
+  const FolderStatus status = statusNow({"-smallest"});
+  EXPECT_EQ(status.taskCount, 20'001);
+  EXPECT_EQ(status.tasks.size(), 1000);
+  EXPECT_EQ(status.tasks[0].place, "worktodo.txt:20001");
+}
+
+TEST_F(Status, ShowsEachWorkerOfAPoolWithItsClaimsAndResults) {
+  put("pool/worktodo.txt", "Test=127\nPRP=9697\nPRP=19937\nPRP=21701\n");
+  for (const char* node : {"one", "two"}) {
+    EXPECT_EQ(gpuowl({"-dir", node, "-pool", "../pool", "-iters", "1000"}), 0);
   }
-  EXPECT_NE(page.find("&#60;script&#62;"), std::string::npos);
-  for (const char* tag : {"<script", "<img"}) { EXPECT_EQ(page.find(tag), std::string::npos); }
+  const Json pool = jsonNow({"-dir", "pool"});
+  EXPECT_EQ(pool["task-count"], 1);
+  ASSERT_EQ(pool["pool"].size(), 2);
+  std::map<std::string, Json> byFolder;
+  for (const Json& worker : pool["pool"]) { byFolder[worker["folder"]] = worker; }
+  EXPECT_EQ(byFolder[pathText(root / "one")]["results"], 1);
+  EXPECT_EQ(byFolder[pathText(root / "two")]["tasks"][0]["exponent"], 19937);
+  EXPECT_EQ(pool["found"][0]["exponent"], 127);
+  EXPECT_TRUE(shows("-reclaim " + pathText(root / "two"), {"-dir", "one", "-pool", "../pool"}));
+
+  removePath("two");
+  EXPECT_TRUE(shows("9697", {"-dir", "pool"}));
 }
 
 }  // namespace

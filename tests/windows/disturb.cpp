@@ -1,6 +1,7 @@
 // Does to gpuowl.exe what only a Windows program can, when its own standard input ends.
 //   disturb hold FILE       keeps FILE open until then, as a virus scanner would: it cannot be replaced
 //   disturb close COMMAND   runs COMMAND, then closes its console, and exits with its status
+//   disturb                 appends its input to the file `events`, as a program for -notify
 #ifdef _WIN32
 
 #include <windows.h>
@@ -24,6 +25,12 @@ int hold(const wchar_t* path) {
   std::fflush(stdout);
   awaitEndOfInput();
   return 0;
+}
+
+int keepEvent() {
+  std::FILE* events = std::fopen("events", "ab");
+  for (int byte = std::getchar(); byte != EOF; byte = std::getchar()) { std::fputc(byte, events); }
+  return std::fclose(events);
 }
 
 // Wine sends no close event, so follow Windows: run the handlers on a new thread, and end the process when they return.
@@ -50,6 +57,7 @@ int closeConsole(wchar_t* command) {
 }  // namespace
 
 int wmain(int argc, wchar_t** argv) {
+  if (argc == 1) { return keepEvent(); }
   if (argc != 3) { return GAVE_UP; }
   return std::wcscmp(argv[1], L"hold") == 0 ? hold(argv[2]) : closeConsole(argv[2]);
 }

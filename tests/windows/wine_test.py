@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
 import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -100,6 +102,50 @@ class Windows(unittest.TestCase):
     def test_says_what_to_install_without_opencl(self):
         process = self.start(BUILD / "gpuowl.exe", "-prp", "136279841", WINEDLLOVERRIDES="opencl=d")
         self.assertIn("NVIDIA", self.finish(process, 3))
+
+    def order(self, flag):
+        return self.finish(self.start(*self.gmp, flag))
+
+    def test_obeys_orders_from_another_copy(self):
+        self.work.write_text("PRP=216091\r\n")
+        process = self.start(*self.gmp, "-throttle", "50")
+        self.await_line(process, " OK ")
+        self.assertIn("is paused", self.order("-pause"))
+        status = json.loads(self.finish(self.start(*self.gmp, "-status", "-json")))
+        self.assertEqual((status["paused"], status["workers"][0]["share"]), (True, 0.5))
+        self.assertIn("goes on", self.order("-resume"))
+        self.assertIn("has stopped", self.order("-stop"))
+        self.assertIn("stopped and saved at", self.finish(process))
+
+    def test_pauses_while_a_program_runs(self):
+        self.work.write_text("Test=127\r\n")
+        (self.folder / "held").touch()
+        game = self.start(BUILD / "disturb.exe", "hold", f"{self.folder.name}\\held")
+        self.await_line(game, "held")
+        process = self.start(*self.gmp, "-pauseWhile", "Disturb")
+        self.await_line(process, "pausing while Disturb runs")
+        self.assertFalse((self.folder / "results.txt").exists())
+        self.finish(game)
+        self.finish(process)
+        self.assertEqual(self.results("status"), ["P"])
+
+    def test_notifies_a_program_in_the_folder(self):
+        shutil.copy(BUILD / "disturb.exe", self.folder / "tell me.exe")
+        self.finish(self.start(*self.gmp, "-ll", "127", "-notify", "tell me.exe"))
+        events = self.folder / "events"
+        deadline = time.monotonic() + 60
+        while not (events.exists() and "\n" in events.read_text()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        event = json.loads(events.read_text().splitlines()[0])
+        self.assertEqual((event["event"], event["exponent"]), ("prime", 127))
+        self.assertTrue(event["folder"].endswith(self.folder.name))
+
+    def test_stress_gives_a_verdict_and_the_report_is_written(self):
+        stress = [*self.gmp, "-stress", "0.01", "-prp", "9697"]
+        self.finish(self.start(*stress))
+        self.finish(self.start(*stress, "-inject", "30"), 1)
+        self.order("-report")
+        self.assertIn("the CPU has had 1 error", (self.folder / "report.html").read_text())
 
     def test_runs_the_kernels(self):
         flags = ["-prp", "9697", "-residue", "1000", "-fft", "0:auto", "-pool", self.folder.name]  # an empty cache

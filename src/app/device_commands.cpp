@@ -1,0 +1,97 @@
+#include "app/device_commands.h"
+
+#include <algorithm>
+#include <future>
+
+#include "base/log.h"
+#include "control/controller.h"
+#include "control/stress.h"
+#include "formats/work_line.h"
+#include "machine/machine.h"
+#include "primality/residues.h"
+#include "primality/verify.h"
+
+namespace gpuowl::app {
+
+namespace {
+
+using work::ExitCode;
+
+ExitCode passedIf(bool passed) { return passed ? ExitCode::done : ExitCode::checkFailed; }
+
+ExitCode residues(const Options& options, machine::Machine& machine, const run::RunSettings& settings) {
+  const Task& task = options.flagTask->task;
+  primality::reportResidues(task, options.residues, settings, *machine.engines(task.exponent, options.residues.back()),
+                            [&](u64 iteration, u64 res64) {
+                              say("{} {} res64 at iteration {}: {:016x}", task.exponent, kindName(task.kind), iteration,
+                                  res64);
+                            });
+  return ExitCode::done;
+}
+
+// A file that cannot be read does not keep the others from their verdicts.
+ExitCode verify(const Options& options, machine::Machine& machine, const run::RunSettings& settings) {
+  ExitCode gravest = ExitCode::done;
+  std::size_t valid = 0;
+  for (const std::filesystem::path& proof : options.proofs) {
+    const ExitCode code = work::guarded(
+        [&] {
+          return passedIf(
+              primality::verifyProofFile(proof, settings, *machine.engines(primality::proofExponent(proof), 0)));
+        },
+        ExitCode::unfinished);
+    if (code == ExitCode::unfinished) { return code; }
+    valid += code == ExitCode::done ? 1 : 0;
+    gravest = std::max(gravest, code);
+  }
+  if (options.proofs.size() > 1) { say("{} of {} proofs are valid", valid, options.proofs.size()); }
+  return gravest;
+}
+
+ExitCode stress(const Options& options, machine::Machine& machine, control::Governor& governor) {
+  const u64 exponent = options.flagTask ? options.flagTask->task.exponent : control::WAVEFRONT_EXPONENT;
+  const auto conditions = [&] {
+    const std::string reading = control::readingText(governor.state().reading);
+    return reading.empty() ? "" : "; " + reading;
+  };
+  const control::StressTest test{governor.state().device, 60 * options.stressMinutes, conditions, options.run.inject};
+  return passedIf(control::isSound(test, *machine.engines(exponent, 0), governor));
+}
+
+ExitCode runOnDevice(const Options& options, machine::EngineOptions engine, control::Governor& governor) {
+  engine.storeTimings = false;
+  machine::Machine machine(engine);
+  run::RunSettings settings = options.run;
+  settings.supervisor = &governor;
+  if (options.command == Command::residue) { return residues(options, machine, settings); }
+  if (options.command == Command::verify) { return verify(options, machine, settings); }
+  if (options.command == Command::stress) { return stress(options, machine, governor); }
+  if (options.command == Command::selftest) { return passedIf(machine.selftest()); }
+  std::vector<u64> exponents = options.benchExponents;
+  if (options.flagTask) { exponents.insert(exponents.begin(), options.flagTask->task.exponent); }
+  return passedIf(machine.bench(exponents));
+}
+
+}  // namespace
+
+ExitCode runOnDevices(const Options& options, const std::vector<machine::EngineOptions>& engines,
+                      const std::vector<control::CardName>& cards) {
+  const bool isStress = options.command == Command::stress;
+  control::ControlSettings controls = options.control;
+  controls.keepsHistory = isStress;
+  control::Controller controller(controls, options.folder(), control::Controller::Role::visitor, cards);
+
+  // All cards are stressed at once, which tries their power supply too. The other commands take them in turn.
+  std::vector<std::future<ExitCode>> codes;
+  for (std::size_t i = 0; i < engines.size(); ++i) {
+    codes.push_back(std::async(isStress ? std::launch::async : std::launch::deferred, [&, i] {
+      return work::guarded([&] { return runOnDevice(options, engines[i], controller.governor(i)); },
+                           ExitCode::unfinished);
+    }));
+  }
+  ExitCode gravest = ExitCode::done;
+  for (auto& code : codes) { gravest = std::max(gravest, code.get()); }
+  return gravest;
+}
+
+}  // namespace gpuowl::app

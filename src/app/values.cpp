@@ -1,0 +1,88 @@
+#include "app/values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "formats/work_line.h"
+
+namespace gpuowl::app {
+
+namespace {
+
+using Text = std::string_view;
+
+std::string without(Text text, Text prefix, Text suffix) {
+  const std::string lower = lowerCase(text);
+  const bool has =
+      lower.size() >= prefix.size() + suffix.size() && lower.starts_with(prefix) && lower.ends_with(suffix);
+  return has ? lower.substr(prefix.size(), lower.size() - prefix.size() - suffix.size()) : lower;
+}
+
+std::optional<u64> toScaledWhole(Text text) {
+  if (isDigits(text) || text.empty()) { return toWhole(text); }
+  const std::size_t scale = Text("kmg").find(lowerCase(text).back());
+  const auto value = toReal(
+      scale == Text::npos ? std::string(text) : fmt::format("{}e{}", text.substr(0, text.size() - 1), 3 * (scale + 1)));
+  // "100.000" is a hundred to some people and a hundred thousand to others.
+  const bool isScaled = scale != Text::npos || text.find_first_of("eE") != Text::npos;
+  if (!isScaled || !value || *value != std::floor(*value) || *value > 0x1p53) { return {}; }
+  return static_cast<u64>(*value);
+}
+
+}  // namespace
+
+u64 whole(Text text, u64 least, u64 most) {
+  if (const auto value = toScaledWhole(text); value && least <= *value && *value <= most) { return *value; }
+  throw InputError(fmt::format("expected a whole number from {} to {}", least,
+                               most == LARGEST_WHOLE ? "2^62" : std::to_string(most)));
+}
+
+std::vector<u64> ascendingWholes(Text text) {
+  std::set<u64> values;
+  for (const Text item : split(text, ',')) {
+    if (item.size() > 1 && item.starts_with('0')) {
+      throw InputError("commas part the numbers of a list, not thousands");
+    }
+    values.insert(whole(item, 0));
+  }
+  return {values.begin(), values.end()};
+}
+
+u64 exponent(Text text) {
+  const u64 p = whole(without(without(text, "2^", "-1"), "m", ""), 3);
+  checkExponent(p);
+  return p;
+}
+
+double amount(Text text, double most, Text unit) {
+  const auto value = toReal(trimmed(without(text, "", unit)));
+  if (!value || *value <= 0 || *value > most) {
+    throw InputError(fmt::format("expected a number above 0 and up to {}", most));
+  }
+  return *value;
+}
+
+u64 byteCount(Text text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const std::string unit = upperCase(text.substr(digits));
+  const auto count = toReal(trimmed(text.substr(0, digits)));
+  const bool giga = unit == "G" || unit == "GB" || unit == "GIB";
+  if (!count || *count == 0 || *count > 1e9 ||
+      !(giga || unit.empty() || unit == "M" || unit == "MB" || unit == "MIB")) {
+    throw InputError("expected a size such as 800M or 3.5G");
+  }
+  return static_cast<u64>(*count * (giga ? 1 << 30 : 1 << 20));
+}
+
+std::size_t choice(Text text, const std::vector<Text>& words) {
+  const auto word = std::ranges::find(words, lowerCase(text));
+  if (word == words.end()) { throw InputError(fmt::format("expected {}", fmt::join(words, " or "))); }
+  return word - words.begin();
+}
+
+}  // namespace gpuowl::app

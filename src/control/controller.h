@@ -1,0 +1,48 @@
+// The controls of one process. Its threads listen for orders and keys, decide when to pause, read the sensors, publish
+// the LiveState and watch for a hung device. Each worker has a Governor that carries this out.
+#pragma once
+
+#include <list>
+#include <thread>
+#include <vector>
+
+#include "control/governor.h"
+#include "control/orders.h"
+
+namespace gpuowl::control {
+
+class Controller {
+ public:
+  // Only the copy that holds the folder's lock takes orders, publishes its state and pauses by the clock or for other
+  // programs. Workers with the same card's label and id share that card.
+  enum class Role { ownsFolder, visitor };
+  Controller(ControlSettings settings, const std::filesystem::path& folder, Role processRole,
+             const std::vector<CardName>& cardOfEachWorker);
+  ~Controller();
+
+  Governor& governor(std::size_t worker) { return *std::next(governors.begin(), static_cast<std::ptrdiff_t>(worker)); }
+
+ private:
+  Card& cardNamed(const CardName& name);
+  void listen();
+  void obey(Order order);
+  void pressKey(std::string_view key);
+  void decide();
+  void publish(bool evenIfUnchanged);
+  void senseHeat();
+  void watch();
+
+  Shared shared;
+  Role role;
+  std::list<Card> cards;
+  std::list<Governor> governors;
+
+  // The listening thread's own.
+  LiveState live;
+  std::string awaitedProgram;  // one of -pauseWhile that is running
+  Stopwatch sinceProgramsSeen;
+
+  std::vector<std::jthread> threads;
+};
+
+}  // namespace gpuowl::control

@@ -1,0 +1,156 @@
+#include "control/governor.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "base/stopwatch.h"
+#include "control/card_errors.h"
+#include "control/result_text.h"
+#include "control/watched_engine.h"
+#include "formats/work_line.h"
+#include "machine/machine.h"
+
+namespace gpuowl::control {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr int OPENING_SLOWNESS = 5;   // opening an engine compiles kernels, and may time plans
+constexpr double STALL_SHARE = 0.25;  // of the watchdog's limit
+
+}  // namespace
+
+Governor::Governor(Shared& processShared, Card& workerCard, std::string label)
+    : shared(processShared),
+      card(workerCard),
+      terminalLabel(std::move(label)),
+      throttle(card, shared.settings.share, [this] { return stopRequested() || wantsPause(); }) {}
+
+std::unique_ptr<Engine> Governor::supervise(const std::function<std::unique_ptr<Engine>()>& open) {
+  const Pulse::Call call(pulse, OPENING_SLOWNESS);
+  return watchedEngine(open(), throttle, pulse);
+}
+
+void Governor::onDevice(const std::function<void()>& launchAndWait) {
+  const Stopwatch working;
+  {
+    const Pulse::Call call(pulse, 1);
+    launchAndWait();
+  }
+  if (throttle.isOn()) { throttle.rest(working.seconds()); }
+}
+
+std::optional<double> Governor::sliceSeconds() const {
+  return throttle.isOn() ? std::optional(SLICE_SECONDS) : std::nullopt;
+}
+
+void Governor::waitOutPause() {
+  const bool hasTask = busy;
+  {
+    const Pulse::Call call(pulse, 1);
+    machine::releaseDevices();
+  }
+  setBusy(false);
+  showBar(0, "");
+  const Stopwatch waiting;
+  while (wantsPause() && (hasTask || !wantsFinish()) && sleepUnlessStopped(50ms)) {}
+  pausedSeconds += waiting.seconds();
+  setBusy(hasTask);
+}
+
+double Governor::secondsToWork(double busySeconds) const {
+  return shared.settings.hours.secondsToWork(std::time(nullptr), busySeconds / throttle.share());
+}
+
+void Governor::began(const Task& task) {
+  labelLog(terminalLabel);
+  setBusy(true);
+  const std::scoped_lock lock(mutex);
+  current = {};
+  current.exponent = task.exponent;
+  current.work = kindName(task.kind);
+  current.lastProgress = std::time(nullptr);
+  if (std::exchange(log, currentLog()) != currentLog()) { say("working on {}", card.name.label); }
+}
+
+void Governor::betweenTasks() {
+  if (wantsPause()) { waitOutPause(); }
+}
+
+void Governor::progressed(const ProgressLine& line) {
+  const std::scoped_lock lock(mutex);
+  current.tag = line.tag;
+  current.iteration = line.iteration;
+  current.percent = line.percent;
+  current.microsPerIteration = line.microsPerIteration;
+  current.busySecondsLeft = line.secondsLeft;
+  current.lastProgress = std::time(nullptr);
+}
+
+void Governor::faulted(run::Fault fault, std::string_view cause) {
+  tell(EventKind::error, std::string(cause));
+  if (run::blamesCard(fault)) { blameCard(cause); }
+}
+
+void Governor::recorded(const Result& result, const std::string& resultLine) {
+  const ReportedResult reported = parseResultLine(resultLine);
+  const EventKind kind = result.prime             ? EventKind::prime
+                         : result.factors.empty() ? EventKind::result
+                                                  : EventKind::factor;
+  shared.notifier.send({kind, card.name.label, resultSentence(reported), reported.task.exponent, resultLine});
+}
+
+LiveWorker Governor::state() const {
+  const std::scoped_lock lock(mutex);
+  return {card.name.label, card.reading(), throttle.share(), stalled, current};
+}
+
+bool Governor::hasHung(double tickSeconds) {
+  const auto [seconds, limit] = pulse.look(tickSeconds, shared.settings.watchdogSeconds);
+  const bool stalls = limit > 0 && seconds >= STALL_SHARE * limit;
+  const bool stalledBefore = stalled.exchange(stalls);
+  if (!stalls && !stalledBefore) { return false; }
+
+  const LogScope scope([&] {
+    const std::scoped_lock lock(mutex);
+    return log;
+  }());
+  const std::string silence = fmt::format("{} has not answered for {:.0f} s", card.name.label, seconds);
+  if (!stalls) {
+    say("{} answers again", card.name.label);
+  } else if (!stalledBefore) {
+    say("Warning: {}", silence);
+    tell(EventKind::stalled, silence);
+  } else if (seconds >= limit) {
+    logError(fmt::format("error: {}, so gpuowl exits; the savefiles are kept", silence));
+    tell(EventKind::error, silence);
+    blameCard("it hung");
+    return true;
+  }
+  return false;
+}
+
+void Governor::setBusy(bool isBusyNow) {
+  if (busy.exchange(isBusyNow) != isBusyNow) { card.busyWorkers += isBusyNow ? 1 : -1; }
+}
+
+void Governor::tell(EventKind kind, std::string message) {
+  shared.notifier.send({kind, card.name.label, std::move(message), busy ? state().task.exponent : 0});
+}
+
+void Governor::blameCard(std::string_view cause) try {
+  if (!shared.settings.keepsHistory) { return; }
+  const std::scoped_lock lock(shared.errorsMutex);
+  const std::time_t now = std::time(nullptr);
+  recordCardError(shared.folder, card.name, cause, now);
+  for (const CardErrors& errors : readCardErrors(shared.folder, now)) {
+    if (errors.id == card.name.id) {
+      say("{}{}{}", errors.rising ? "Warning: " : "", errors.counts(), errors.advice());
+    }
+  }
+} catch (const FileError& error) { say("{}", error.what()); }
+
+}  // namespace gpuowl::control

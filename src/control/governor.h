@@ -1,0 +1,78 @@
+// One worker's side of the controls: it obeys the gate and the throttle, and passes on what happens.
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include "control/gate.h"
+#include "control/live.h"
+#include "control/notifier.h"
+#include "control/pulse.h"
+#include "control/settings.h"
+#include "control/throttle.h"
+#include "run/supervisor.h"
+#include "work/observer.h"
+
+namespace gpuowl::control {
+
+// What the workers of one process have in common.
+struct Shared {
+  Shared(ControlSettings controlSettings, std::filesystem::path workFolder)
+      : settings(std::move(controlSettings)), folder(std::move(workFolder)), notifier(settings.notify, folder) {}
+
+  const ControlSettings settings;
+  const std::filesystem::path folder;
+  Gate gate;
+  Notifier notifier;
+  std::mutex errorsMutex;  // for the history of the cards
+};
+
+class Governor : public run::Supervisor, public work::Observer {
+ public:
+  // On a terminal, `label` stands before this worker's lines.
+  Governor(Shared& processShared, Card& workerCard, std::string label);
+
+  std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) override;
+  void onDevice(const std::function<void()>& launchAndWait) override;
+  [[nodiscard]] std::optional<double> sliceSeconds() const override;
+  [[nodiscard]] bool wantsPause() const override { return shared.gate.closed; }
+  void waitOutPause() override;
+  [[nodiscard]] double idleSeconds() const override { return throttle.restedSeconds() + pausedSeconds; }
+  [[nodiscard]] double secondsToWork(double busySeconds) const override;
+  void progressed(const ProgressLine& line) override;
+  void faulted(run::Fault fault, std::string_view cause) override;
+
+  void began(const Task& task) override;
+  void ended() override { setBusy(false); }
+  void recorded(const Result& result, const std::string& resultLine) override;
+  void idle() override { tell(EventKind::idle, "no work is left"); }
+  void failed(std::string_view cause) override { tell(EventKind::error, std::string(cause)); }
+  void betweenTasks() override;
+  [[nodiscard]] bool wantsFinish() const override { return shared.gate.finishing; }
+
+  // The rest is for other threads.
+  [[nodiscard]] bool isBusy() const { return busy; }
+  [[nodiscard]] LiveWorker state() const;
+  // The watchdog's look at this worker, every `tickSeconds`. Warns of a stall; true when the device has hung.
+  bool hasHung(double tickSeconds);
+
+ private:
+  void setBusy(bool isBusyNow);
+  void tell(EventKind kind, std::string message);
+  void blameCard(std::string_view cause);
+
+  Shared& shared;
+  Card& card;
+  std::string terminalLabel;
+  Throttle throttle;
+  Pulse pulse;
+  double pausedSeconds = 0;
+  std::atomic<bool> busy = false;  // it has a task, and is not paused
+  std::atomic<bool> stalled = false;
+
+  mutable std::mutex mutex;  // for the members below
+  LiveTask current;
+  std::filesystem::path log;
+};
+
+}  // namespace gpuowl::control

@@ -1,0 +1,62 @@
+#include "control/live.h"
+
+#include <algorithm>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
+#include "base/os.h"
+
+template <>
+struct nlohmann::adl_serializer<std::optional<double>> {
+  static void to_json(json& to, const std::optional<double>& from) { to = from ? json(*from) : json(); }
+  // Figures in a damaged file must not overflow a clock.
+  static void from_json(const json& from, std::optional<double>& to) {
+    to = from.is_number() && from >= -1e3 && from < 1e11 ? std::optional(from.get<double>()) : std::nullopt;
+  }
+};
+
+namespace gpuowl::control {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, celsius, watts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveTask, exponent, work, tag, iteration, percent, microsPerIteration,
+                                   busySecondsLeft, lastProgress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveWorker, device, reading, share, stalled, task)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveState, time, pauseReason, pauseOrdered, paused, finishing, stopping, ended,
+                                   hours, workers)
+
+namespace {
+
+constexpr std::string_view FILE_NAME = ".gpuowl.live";
+constexpr int VERSION = 1;
+constexpr u64 MAX_BYTES = 1 << 20;
+
+bool isTime(std::time_t time) { return time >= 0 && time < std::time_t{1} << 34; }
+
+bool isSound(const LiveWorker& worker) { return worker.share > 0 && isTime(worker.task.lastProgress); }
+
+}  // namespace
+
+// Not by replaceFile(): this need not outlive a power cut, and should not cost the disk a sync every few seconds.
+void writeLive(const std::filesystem::path& folder, const LiveState& state) {
+  nlohmann::json fields = state;
+  fields["version"] = VERSION;
+  const std::filesystem::path draft = (folder / FILE_NAME) += ".new";
+  std::ofstream stream(draft, std::ios::binary);
+  stream << fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+  stream.close();
+  try {
+    if (stream) { os::rename(draft, folder / FILE_NAME); }
+  } catch (const std::system_error&) {}
+}
+
+std::optional<LiveState> readLive(const std::filesystem::path& folder) try {
+  const auto fields = nlohmann::json::parse(readPart(folder / FILE_NAME, 0, MAX_BYTES));
+  const auto state = fields.get<LiveState>();
+  if (fields.at("version") != VERSION || !isTime(state.time) || !std::ranges::all_of(state.workers, isSound)) {
+    return {};
+  }
+  return state;
+} catch (const std::exception&) { return {}; }
+
+}  // namespace gpuowl::control

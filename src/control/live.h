@@ -1,0 +1,56 @@
+// What the running copy is doing, as it tells -status and the orders: .gpuowl.live in the work folder, one JSON object.
+// It is rewritten every few seconds and stays after the run, so its age shows whether the copy is frozen.
+#pragma once
+
+#include <ctime>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/types.h"
+#include "control/sensors.h"
+
+namespace gpuowl::control {
+
+constexpr std::time_t LIVE_SECONDS = 2;     // between two writings
+constexpr std::time_t FROZEN_SECONDS = 30;  // without one
+
+// The task that a worker runs, or ran last.
+struct LiveTask {
+  u64 exponent = 0;
+  std::string work;  // as kindName() gives it
+  std::string tag;   // of its progress lines
+  u64 iteration = 0;
+  double percent = 0;
+  std::optional<double> microsPerIteration;
+  std::optional<double> busySecondsLeft;
+  std::time_t lastProgress = 0;
+};
+
+struct LiveWorker {
+  std::string device;
+  Reading reading;
+  double share = 1;  // of the time, as -throttle and -maxTemp leave it
+  bool stalled = false;
+  LiveTask task;
+};
+
+struct LiveState {
+  std::time_t time = 0;
+  std::string pauseReason;  // empty when work is allowed
+  bool pauseOrdered = false;
+  bool paused = false;  // there is a reason, and every worker has saved and left its device
+  bool finishing = false;
+  bool stopping = false;
+  bool ended = false;
+  std::string hours;
+  std::vector<LiveWorker> workers;
+};
+
+// Failures are ignored: only -status is the poorer for them.
+void writeLive(const std::filesystem::path& folder, const LiveState& state);
+// Nothing when the file is missing or damaged.
+std::optional<LiveState> readLive(const std::filesystem::path& folder);
+
+}  // namespace gpuowl::control

@@ -1,0 +1,105 @@
+#include "control/notifier.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "control/periodic.h"
+#include "control/utc.h"
+
+namespace gpuowl::control {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::array<std::string_view, 6> EVENT_NAMES{"prime", "factor", "result", "error", "stalled", "idle"};
+
+constexpr auto TICK = 20ms;
+constexpr double TURN_SECONDS = 1;   // after which the next event no longer waits for a call
+constexpr double KILL_SECONDS = 60;  // after which a call counts as hung
+constexpr double FLUSH_SECONDS = 2;
+constexpr std::size_t MOST_WAITING = 1000;
+constexpr std::size_t MOST_AT_EXIT = 32;
+
+std::string jsonOf(const Event& event, const fs::path& folder) {
+  Json fields{{"event", EVENT_NAMES.at(static_cast<std::size_t>(event.kind))},
+              {"time", utcText(std::time(nullptr))},
+              {"folder", pathText(folder)},
+              {"device", event.device},
+              {"message", event.message}};
+  if (event.exponent != 0) { fields["exponent"] = event.exponent; }
+  if (!event.resultLine.empty()) { fields["result"] = Json::parse(event.resultLine); }
+  return fields.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+Notifier::Notifier(const std::string& programName, const fs::path& workFolder)
+    : folder(fs::weakly_canonical(workFolder)), program(textPath(programName)) {
+  if (program.empty()) { return; }
+  std::error_code ignored;
+  if (fs::is_regular_file(folder / program, ignored)) {
+    program = (folder / program).lexically_normal();
+  } else if (program.has_parent_path()) {
+    complain("is no file; it is run as it stands, with no shell and no arguments");
+  }
+  thread = periodically(TICK, [this] { advance(); });
+}
+
+void Notifier::send(const Event& event) {
+  if (program.empty()) { return; }
+  const std::scoped_lock lock(mutex);
+  const bool isFind = event.kind == EventKind::prime || event.kind == EventKind::factor;
+  (isFind ? finds : others).push_back(jsonOf(event, folder));
+  if (others.size() > MOST_WAITING) {
+    others.pop_front();
+    complain("cannot keep up, so events other than primes and factors are dropped");
+  }
+}
+
+void Notifier::flush() {
+  for (const Stopwatch waiting; advance() && waiting.seconds() < FLUSH_SECONDS;) { std::this_thread::sleep_for(2ms); }
+  const std::scoped_lock lock(mutex);
+  if (others.size() > MOST_AT_EXIT) {
+    complain(fmt::format("cannot keep up, so {} events are dropped", others.size() - MOST_AT_EXIT));
+    others.erase(others.begin(), others.end() - MOST_AT_EXIT);
+  }
+  while (!finds.empty() || !others.empty()) { startNext(); }
+}
+
+bool Notifier::advance() {
+  const std::scoped_lock lock(mutex);
+  calls.remove_if([&](Call& call) {
+    const bool hangs = call.age.seconds() > KILL_SECONDS;
+    if (hangs) { call.process.kill(); }
+    const auto code = call.process.exitCode();
+    if (code.value_or(0) != 0) {
+      complain(hangs ? fmt::format("was ended after {} s", KILL_SECONDS) : fmt::format("failed with code {}", *code));
+    }
+    return code.has_value();
+  });
+  if (!calls.empty() && calls.back().age.seconds() < TURN_SECONDS) { return true; }
+  if (finds.empty() && others.empty()) { return false; }
+  startNext();
+  return true;
+}
+
+void Notifier::startNext() {
+  std::deque<std::string>& queue = finds.empty() ? others : finds;
+  try {
+    calls.emplace_back(*this, queue.front());
+  } catch (const std::system_error& error) { complain("cannot be run: " + error.code().message()); }
+  queue.pop_front();
+}
+
+void Notifier::complain(const std::string& what) {
+  if (std::exchange(lastComplaint, what) != what) { say("Warning: -notify {} {}", pathText(program), what); }
+}
+
+}  // namespace gpuowl::control

@@ -1,0 +1,61 @@
+// -notify: runs the user's program for each event. Events go in order, but none waits long for the one before it, and
+// the work waits for none.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <list>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "base/stopwatch.h"
+#include "base/types.h"
+#include "control/system.h"
+
+namespace gpuowl::control {
+
+enum class EventKind { prime, factor, result, error, stalled, idle };
+
+struct Event {
+  EventKind kind;
+  std::string device;
+  std::string message;
+  u64 exponent = 0;          // 0 when no task is concerned
+  std::string resultLine{};  // of a prime, a factor or another result
+};
+
+class Notifier {
+ public:
+  // With an empty `programName` it does nothing. The program is looked for in `workFolder` first, and runs there.
+  Notifier(const std::string& programName, const std::filesystem::path& workFolder);
+  ~Notifier() { flush(); }
+
+  // From any thread.
+  void send(const Event& event);
+  // Before the process ends: allows the program a moment, and starts it for the events that are left.
+  void flush();
+
+ private:
+  struct Call {
+    Call(const Notifier& owner, std::string_view json) : process(owner.program, owner.folder, json) {}
+    Detached process;
+    Stopwatch age;
+  };
+
+  // False when there is nothing left to start or to wait for.
+  bool advance();
+  void startNext();
+  void complain(const std::string& what);
+
+  std::filesystem::path folder;
+  std::filesystem::path program;
+  std::mutex mutex;
+  std::deque<std::string> finds;  // primes and factors, which go first and are never dropped
+  std::deque<std::string> others;
+  std::list<Call> calls;
+  std::string lastComplaint;
+  std::jthread thread;  // last: it uses the members above
+};
+
+}  // namespace gpuowl::control

@@ -1,0 +1,31 @@
+#include "control/result_text.h"
+
+#include <fmt/format.h>
+
+namespace gpuowl::control {
+
+std::string verdictText(const ReportedResult& reported) {
+  const Result& result = reported.result;
+  if (!result.factors.empty()) {
+    std::vector<std::string> factors;
+    for (const mpz_class& factor : result.factors) { factors.push_back(factor.get_str()); }
+    return fmt::format("has the factor{} {}", factors.size() > 1 ? "s" : "", fmt::join(factors, ", "));
+  }
+  switch (result.kind) {
+    case TaskKind::prp: return result.prime ? "IS A PROBABLE PRIME" : "is composite";
+    case TaskKind::ll: return result.prime ? "IS PRIME" : "is composite";
+    case TaskKind::cert: return "has its certificate computed";
+    case TaskKind::tf: return fmt::format("has no factor from 2^{} to 2^{}", result.bitLow, result.bitHigh);
+    case TaskKind::pm1:
+      return fmt::format("gave no factor with B1 = {}{}", result.b1,
+                         result.b2 > 0 ? fmt::format(", B2 = {}", result.b2) : "");
+  }
+  return {};
+}
+
+std::string resultSentence(const ReportedResult& reported) {
+  return fmt::format("{}2^{} - 1 {}", reported.task.knownFactors.empty() ? "" : "the cofactor of ",
+                     reported.task.exponent, verdictText(reported));
+}
+
+}  // namespace gpuowl::control

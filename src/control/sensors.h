@@ -1,0 +1,21 @@
+// A card's temperature and power: from NVML for NVIDIA's cards, and from Linux's hwmon for the others.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace gpuowl::control {
+
+struct Reading {
+  std::optional<double> celsius;
+  std::optional<double> watts;
+};
+
+// `pci` is an address such as "0000:3b:00.0". What the card does not tell stays empty.
+Reading readSensors(const std::string& pci, const std::filesystem::path& pciDevices = "/sys/bus/pci/devices");
+
+// "63 C, 310 W", or as much of that as is known.
+std::string readingText(const Reading& reading);
+
+}  // namespace gpuowl::control

@@ -1,0 +1,22 @@
+// How a run shares its cards, and whom it tells of what happens.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/hours.h"
+
+namespace gpuowl::control {
+
+struct ControlSettings {
+  double share = 1;                     // -throttle: of the time, above 0
+  Hours hours;                          // -hours
+  std::vector<std::string> pauseWhile;  // -pauseWhile: names of programs
+  std::optional<double> maxCelsius;     // -maxTemp
+  std::string notify;                   // -notify: a program; empty for none
+  bool keepsHistory = true;             // of the cards' errors
+  double watchdogSeconds = 120;         // -watchdog; 0 for none
+};
+
+}  // namespace gpuowl::control

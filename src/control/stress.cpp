@@ -1,0 +1,143 @@
+#include "control/stress.h"
+
+#include <algorithm>
+#include <random>
+#include <vector>
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "engine/powers.h"
+
+namespace gpuowl::control {
+
+namespace {
+
+constexpr u64 LINK_SQUARINGS = 20;     // L: few enough for a pass to cover the largest card in seconds
+constexpr u64 MOST_REGISTERS = 16384;  // binds only for small exponents
+constexpr u64 OWN_REGISTERS = 6;       // beside the chain's
+constexpr double MEMORY_SHARE = 0.9;   // of what the engine may take
+constexpr double LINE_SECONDS = 10;
+
+class Stress {
+ public:
+  Stress(const StressTest& stressTest, EngineSource& source, run::Supervisor& workerSupervisor)
+      : test(stressTest), engines(source), supervisor(workerSupervisor), inject(test.inject) {
+    open();
+    const auto room = static_cast<u64>(MEMORY_SHARE * static_cast<double>(info.spareBytes)) / info.regBytes;
+    registers = std::clamp<u64>(room, 2 + OWN_REGISTERS, MOST_REGISTERS) - OWN_REGISTERS;
+    random.seed(std::random_device()());
+    say("testing {} for {:.0f} s with 2^{} - 1, {} {}", test.device, test.seconds, engine->exponent(), info.type,
+        info.plan);
+    clock = {};
+  }
+
+  bool run() {
+    const std::optional<std::string> failure = passes();
+    showBar(0, "");
+    if (failure) {
+      supervisor.faulted(run::Fault::check, "-stress failed: " + *failure);
+      say("{} is NOT sound: {} after {:.0f} s. Lower its clocks, check its cooling, and try again", test.device,
+          *failure, clock.seconds());
+    } else {
+      say("{} is sound: no error in {} checked squarings across {}, in {:.0f} s", test.device, squarings,
+          bytesText(coveredBytes), clock.seconds());
+    }
+    return !failure;
+  }
+
+ private:
+  void open() {
+    engine.reset();
+    engine = supervisor.supervise([&] { return engines.open(); });
+    info = engine->info();
+  }
+
+  // The cause of the first failure, if there is one.
+  std::optional<std::string> passes() {
+    Stopwatch sinceLine;
+    while (coveredBytes == 0 || clock.seconds() < test.seconds) {
+      try {
+        const bool holds = pass();
+        // Neither a carry that waits too long nor a lack of memory is the card's fault.
+        if (engine->takeHealth().stalled && engines.avoidStalls()) {
+          open();
+          continue;
+        }
+        if (!holds) { return "a check failed"; }
+      } catch (const OutOfDeviceMemory&) {
+        if (registers < 4) { throw; }
+        registers = registers * 2 / 3;
+        open();
+        continue;
+      } catch (const DeviceError& error) { return error.what(); }
+      coveredBytes = std::max(coveredBytes, passBytes);
+      if (sinceLine.seconds() >= LINE_SECONDS) {
+        say("{:.0f} s: no error in {} squarings{}", clock.seconds(), squarings, test.conditions());
+        sinceLine = {};
+      }
+    }
+    return {};
+  }
+
+  bool pass() {
+    std::vector<Reg> chain;
+    chain.push_back(engine->load(random.get_z_bits(engine->exponent() - 1) | 1));
+    for (bool isLast = false; !isLast;) {
+      Reg& x = chain.emplace_back(duplicate(*engine, chain.back()));
+      squareRepeatedly(*engine, x, LINK_SQUARINGS);
+      squarings += LINK_SQUARINGS;
+      const bool timeIsUp = clock.seconds() >= test.seconds;
+      if (inject && (squarings >= *inject || timeIsUp)) {
+        inject.reset();
+        engine->add(x, constant(*engine, 1));
+      }
+      isLast = timeIsUp || chain.size() == registers;
+      drawBar();
+    }
+    passBytes = chain.size() * info.regBytes;
+
+    Reg middle = constant(*engine, 1);
+    for (std::size_t i = 1; i + 1 < chain.size(); ++i) {
+      engine->heed();
+      multiply(*engine, middle, chain[i]);
+    }
+    Reg &left = chain.front(), &right = chain.back();
+    multiply(*engine, left, middle);
+    squareRepeatedly(*engine, left, LINK_SQUARINGS);
+    multiply(*engine, right, middle);
+    // A wiped buffer makes both sides zero, and zero would pass for agreement.
+    const mpz_class value = engine->read(left);
+    return value != 0 && value == engine->read(right);
+  }
+
+  void drawBar() {
+    if (sinceBar.seconds() < 0.25) { return; }
+    sinceBar = {};
+    showBar(clock.seconds() / test.seconds,
+            fmt::format("{:.0f} of {:.0f} s{}", clock.seconds(), test.seconds, test.conditions()));
+  }
+
+  const StressTest& test;
+  EngineSource& engines;
+  run::Supervisor& supervisor;
+  std::optional<u64> inject;
+  std::unique_ptr<Engine> engine;
+  EngineInfo info;
+  gmp_randclass random{gmp_randinit_default};
+  u64 registers = 0;  // in a whole pass
+  u64 squarings = 0;
+  u64 passBytes = 0;
+  u64 coveredBytes = 0;  // by the largest pass that was checked
+  Stopwatch clock;
+  Stopwatch sinceBar;
+};
+
+}  // namespace
+
+bool isSound(const StressTest& test, EngineSource& engines, run::Supervisor& supervisor) {
+  return Stress(test, engines, supervisor).run();
+}
+
+}  // namespace gpuowl::control

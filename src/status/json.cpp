@@ -1,0 +1,99 @@
+#include "status/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
+#include "control/result_text.h"
+#include "control/utc.h"
+#include "formats/work_line.h"
+
+namespace gpuowl::status {
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json orNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json utcOrNull(const std::optional<std::time_t>& time) { return time ? Json(control::utcText(*time)) : Json(); }
+
+Json listOf(const auto& items, const auto& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) { list.push_back(convert(item)); }
+  return list;
+}
+
+Json decimals(const std::vector<mpz_class>& numbers) {
+  return listOf(numbers, [](const mpz_class& number) { return number.get_str(); });
+}
+
+Json taskJson(const TaskStatus& item) {
+  const primality::TaskState& state = item.state;
+  return {{"exponent", item.task.exponent},
+          {"work", kindName(item.task.kind)},
+          {"aid", orNull(item.task.aid)},
+          {"line", orNull(item.place)},
+          {"state", activityName(item.activity)},
+          {"stage", orNull(state.stage)},
+          {"iteration", state.iteration},
+          {"iterations", state.total},
+          {"percent", state.percent},
+          {"us-per-iteration", orNull(item.microsPerIteration)},
+          {"errors", state.errors},
+          {"seconds-left", orNull(item.secondsLeft)},
+          {"finish", utcOrNull(item.finish)},
+          {"proof-power", state.proofPower},
+          {"proof-bytes", state.proofBytes},
+          {"proof-bytes-stored", state.proofBytesStored},
+          {"device", orNull(item.device)},
+          {"last-progress", utcOrNull(item.lastProgress)}};
+}
+
+Json findJson(const ReportedResult& find) {
+  return {{"exponent", find.task.exponent},
+          {"work", kindName(find.result.kind)},
+          {"kind", find.result.prime ? "prime" : "factor"},
+          {"factors", decimals(find.result.factors)},
+          {"known-factors", decimals(find.task.knownFactors)},
+          {"timestamp", orNull(find.timestamp)},
+          {"message", control::resultSentence(find)}};
+}
+
+Json workerJson(const control::LiveWorker& worker) {
+  return {{"device", worker.device},
+          {"celsius", orNull(worker.reading.celsius)},
+          {"watts", orNull(worker.reading.watts)},
+          {"share", worker.share},
+          {"stalled", worker.stalled}};
+}
+
+Json cardJson(const control::CardErrors& card) {
+  return {{"device", card.label},         {"id", card.id},        {"errors", card.total}, {"last-day", card.lastDay},
+          {"last", utcOrNull(card.last)}, {"rising", card.rising}};
+}
+
+Json folderJson(const FolderStatus& status) {
+  return {{"version", 1},
+          {"folder", pathText(status.folder)},
+          {"running", status.running},
+          {"tasks", listOf(status.tasks, taskJson)},
+          {"problems", status.problems},
+          {"results", status.results},
+          {"proof-bytes-needed", status.proofBytesNeeded},
+          {"free-bytes", status.freeBytes},
+          {"task-count", status.taskCount},
+          {"paused", status.paused()},
+          {"stalled", status.stalled()},
+          {"found", listOf(allFinds(status), findJson)},
+          {"workers", status.live ? listOf(status.live->workers, workerJson) : Json::array()},
+          {"card-errors", listOf(status.cardErrors, cardJson)},
+          {"pool", listOf(status.pool, folderJson)}};
+}
+
+}  // namespace
+
+std::string statusJson(const FolderStatus& status) {
+  return folderJson(status).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace gpuowl::status

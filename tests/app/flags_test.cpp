@@ -1,0 +1,101 @@
+// The table of flags, what is made from it, and the forms in which people type flags.
+#include "app/flags.h"
+
+#include "app/help.h"
+#include "app/options.h"
+#include "app/program.h"
+
+namespace gpuowl::app {
+
+namespace {
+
+using Flags = Program;
+
+TEST_F(Flags, HelpShowsEveryPromisedFlagAndEachDevice) {
+  const std::string help = helpText({{"a", "card a", "", "", true}, {"b", "card b", "cd34", "0000:5E:00.0", true}});
+  // Not from the table: none of these may ever leave it.
+  constexpr std::string_view PROMISED =
+      "prp ll pm1 tf iters residue wait smallest user cpu proof block log shift llsafe jacobi B1 B2 rB2 inject dir "
+      "pool "
+      "reclaim results tmpDir save noclean cleanup keep device uid pci workers maxAlloc fft carry use cache nocache "
+      "time "
+      "dump pause resume finish stop throttle hours pauseWhile maxTemp notify help version status json report verify "
+      "stress selftest bench tune verbose roe od yield nospin safeMath unsafeMath autoverify D mprimeDir from binary "
+      "info ztune carryTune";
+  for (const std::string_view name : split(PROMISED, ' ')) {
+    EXPECT_NE(help.find(fmt::format(" -{} ", name)), std::string::npos) << name;
+  }
+  EXPECT_NE(help.find("0: card a\n  1: card b, -uid cd34, -pci 0000:5E:00.0\n"), std::string::npos);
+}
+
+TEST_F(Flags, TheManualHoldsTheirTable) {
+  const std::string manual = readFile(GPUOWL_SOURCE "/docs/options.md", 1 << 20).value();
+  for (const FlagGroup& group : flagGroups()) {
+    std::string table = fmt::format("| {} | |\n|---|---|\n", group.title);
+    for (const Flag& flag : group.flags) {
+      const std::string value = flag.value.empty() ? "" : replaced(fmt::format(" {}", flag.value), "|", "\\|");
+      table += fmt::format("| {}`-{}{}` | {} |\n", flag.alias.empty() ? "" : fmt::format("`-{}`, ", flag.alias),
+                           flag.name, value, flag.help);
+    }
+    EXPECT_NE(manual.find(table + '\n'), std::string::npos) << "docs/options.md should have:\n" << table;
+  }
+}
+
+TEST_F(Flags, TakeNumbersAsPeopleWriteThem) {
+  for (const Words& words : {Words{"110503"},
+                             {"M110503"},
+                             {"-prp", "M110503"},
+                             {"-prp=m110503"},
+                             {"-prp", "2^110503-1"},
+                             {"-fft", "gmp", "110503"},
+                             {"-noclean", "110503", "-log", "100"}}) {
+    EXPECT_EQ(readOptions(words).flagTask.value().line, "PRP=110503") << words.back();
+  }
+  const Options options = readOptions(
+      {"-B1", "1e5", "-B2", "2.5M", "-iters", "30k", "-throttle", "50%", "-residue", "1e3, 20,1000", "-ll", "127"});
+  EXPECT_EQ(std::tuple(options.b1, options.b2, options.run.iterations), std::tuple(100'000U, 2'500'000U, 30'000U));
+  EXPECT_EQ(options.control.share, 0.5);
+  EXPECT_EQ(options.residues, (std::vector<u64>{20, 1000}));
+}
+
+TEST_F(Flags, RefuseWhatCouldMeanTwoThingsOrNothing) {
+  for (const Words& words : {Words{"-B1", "100.000"},
+                             {"-B1", "1e-1"},
+                             {"-B1", "1e30"},
+                             {"-B1", "k"},
+                             {"-throttle", "0"},
+                             {"-throttle", "101"},
+                             {"-maxTemp", "180F"},
+                             {"-hours", "22"},
+                             {"-stress", "-1"},
+                             {"-device", "0", "1"},
+                             {"-ll", "127", "-residue", "100,000"},
+                             {"-tf", "127,60"},
+                             {"1000"},
+                             {"-"},
+                             {"--"}}) {
+    const auto linesBefore = linesLogged();
+    EXPECT_EQ(gpuowl(words), 2) << words.back();
+    EXPECT_EQ(linesLogged(), linesBefore + 1) << log();
+  }
+}
+
+TEST_F(Flags, AreSuggestedOnlyWhenNear) {
+  for (const char* far : {"-ecm", "-wagstaff", "-x", "-gpu0"}) { EXPECT_EQ(gpuowl({far}), 2); }
+  EXPECT_FALSE(said("did you mean"));
+  for (const auto& [typed, meant] : {std::pair{"-ppr", "prp"}, {"-trottle", "throttle"}, {"--staus", "status"}}) {
+    EXPECT_EQ(gpuowl({typed}), 2);
+    EXPECT_TRUE(said(fmt::format("did you mean -{}?", meant)));
+  }
+}
+
+TEST_F(Flags, OfOlderProgramsGetANote) {
+  EXPECT_EQ(gpuowl({"-maxBufs", "100", "-flush", "100", "-notime", "-prp", "127"}), 0);
+  EXPECT_TRUE(said("-maxBufs is ignored") && said("-flush is ignored") && has("results.txt"));
+  EXPECT_EQ(gpuowl({"-ctune", "IN_WG=64,128;PAD=0"}), 0);
+  EXPECT_TRUE(said("do nothing here"));
+}
+
+}  // namespace
+
+}  // namespace gpuowl::app

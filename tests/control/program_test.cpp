@@ -1,0 +1,153 @@
+// The controls in the whole program: orders, pauses, events and -stress.
+#include "app/program.h"
+
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "control/live.h"
+#include "control/orders.h"
+#include "control/system.h"
+
+namespace gpuowl::control {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+class Controlled : public Program {
+ protected:
+  [[nodiscard]] LiveState live() const { return readLive(root).value_or(LiveState()); }
+  [[nodiscard]] bool isUnderWay() const { return !live().workers.empty() && live().workers[0].task.iteration > 0; }
+
+  void putScript(const std::string& name, const std::string& body) const {
+    put(name, "#!/bin/sh\n" + body + '\n');
+    fs::permissions(root / name, fs::perms::owner_all);
+  }
+
+  [[nodiscard]] std::vector<nlohmann::json> events() const {
+    std::vector<nlohmann::json> all;
+    const std::string text = get("events");
+    for (const std::string_view line : split(text, '\n')) {
+      if (!line.empty()) { all.push_back(nlohmann::json::parse(line)); }
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::multiset<std::string> eventNames() const {
+    std::multiset<std::string> names;
+    for (const nlohmann::json& event : events()) { names.insert(event.at("event").get<std::string>()); }
+    return names;
+  }
+};
+
+TEST_F(Controlled, PausesSavedResumesAndFinishesOnlyTheTaskUnderWay) {
+  put("worktodo.txt", "PRP=21701\nPRP=127\n");
+  Running run = start({"-throttle", "40", "-proof", "2"});
+  ASSERT_TRUE(eventually([&] { return isUnderWay(); }));
+  EXPECT_TRUE(giveOrder(root, Order::pause).starts_with("gpuowl is paused"));
+  EXPECT_TRUE(live().paused && !listFolder("21701").empty());
+  EXPECT_TRUE(giveOrder(root, Order::finish).ends_with("but is paused until -resume"));
+  EXPECT_FALSE(has("results.txt"));
+  EXPECT_EQ(giveOrder(root, Order::resume), "gpuowl goes on");
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(reported("status"), Words{"P"});
+  EXPECT_EQ(reported("error-code"), Words{"00000000"});
+  EXPECT_EQ(get("worktodo.txt"), "PRP=127\n");
+}
+
+TEST_F(Controlled, StopsSavedAndIgnoresOrdersToAnEarlierRun) {
+  put(".gpuowl.stop", "");
+  Running run = start({"-prp", "216091"});
+  ASSERT_TRUE(eventually([&] { return isUnderWay(); }));
+  EXPECT_FALSE(stopRequested());
+  put("config.txt", "-nonsense\n");
+  EXPECT_EQ(std::system("'" GPUOWL_PROGRAM "' -stop"), 0);  // a stop request would end an order of this process too
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_TRUE(said("stopped and saved at"));
+  EXPECT_EQ(gpuowl({"-pause"}), 2);
+  EXPECT_TRUE(said("no gpuowl is running in"));
+  EXPECT_FALSE(has(".gpuowl.pause") || has(".gpuowl.stop"));
+}
+
+TEST_F(Controlled, TakesNoLineOutsideItsHoursAndStillObeysFinish) {
+  const int hour = fmt::localtime(std::time(nullptr)).tm_hour;
+  put("pool/worktodo.txt", "PRP=127\n");
+  Running run = start({"-pool", "pool", "-hours", fmt::format("{}-{}", (hour + 3) % 24, (hour + 4) % 24)});
+  ASSERT_TRUE(eventually([&] { return live().paused; }));
+  EXPECT_TRUE(said(fmt::format("pausing until {:02}:00, by -hours", (hour + 3) % 24)));
+  giveOrder(root, Order::finish);
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(get("pool/worktodo.txt"), "PRP=127\n");
+}
+
+TEST_F(Controlled, PausesWhileANamedProgramRuns) {
+  const std::string name = fmt::format("Game{}", getpid());
+  putScript(name, "touch started; sleep 60");
+  Detached game(root / name, root, "");
+  ASSERT_TRUE(eventually([&] { return has("started"); }));
+  Running run = start({"-prp", "127", "-pauseWhile", "nothing-else," + lowerCase(name) + ".exe"});
+  EXPECT_TRUE(eventually([&] { return live().paused; }));
+  EXPECT_FALSE(has("results.txt"));
+  game.kill();
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(reported("status"), Words{"P"});
+}
+
+TEST_F(Controlled, SaysThatMaxTempNeedsASensor) {
+  EXPECT_EQ(gpuowl({"-prp", "127", "-maxTemp", "80C"}), 0);
+  EXPECT_TRUE(said("-maxTemp has no effect: the CPU tells no temperature"));
+}
+
+TEST_F(Controlled, NotifiesOfEachEventAsDataAndNeverThroughAShell) {
+  const std::string program = "tell me; $(touch pwned)", user = "`touch pwned`";
+  putScript(program, "test $# = 0 && cat >>events");
+  put("worktodo.txt", "PRP=9689\nPRP=11\nPminus1=1,2,9697,-1,300,10000\n");
+  EXPECT_EQ(gpuowl({"-notify", program, "-user", user, "-inject", "5000", "-proof", "0"}), 0);
+  ASSERT_TRUE(eventually([&] { return eventNames().contains("idle"); }));
+  EXPECT_EQ(eventNames(), (std::multiset<std::string>{"error", "prime", "result", "factor", "idle"}));
+  for (const nlohmann::json& event : events()) {
+    EXPECT_EQ(event.at("device"), "the CPU");
+    if (event.at("event") != "factor") { continue; }
+    EXPECT_EQ(event.at("message"), "2^9697 - 1 has the factor 724126946527");
+    EXPECT_EQ(event.at("result").at("user"), user);
+  }
+  EXPECT_FALSE(has("pwned"));
+}
+
+TEST_F(Controlled, WorksOnWhenTheNotifiedProgramHangsFailsOrIsMissing) {
+  putScript("hangs", "cat >>events; for i in $(seq 600); do test -e hangs && sleep 0.1; done");
+  putScript("fails", "exit 7");
+  for (const char* program : {"hangs", "fails", "missing/program"}) {
+    put("worktodo.txt", "PRP=11\nPRP=127\n");
+    EXPECT_EQ(gpuowl({"-notify", program}), 0);
+  }
+  EXPECT_EQ(reported("status").size(), 6);
+  EXPECT_TRUE(eventually([&] { return eventNames().size() == 3; }));
+  EXPECT_TRUE(said("fails failed with code 7"));
+  EXPECT_TRUE(said("-notify missing/program cannot be run"));
+}
+
+TEST_F(Controlled, WarnsByTheCardsNameWhenItsErrorsMountUp) {
+  for (const char* exponent : {"1279", "2203", "2281"}) {
+    EXPECT_FALSE(said("rising"));
+    EXPECT_EQ(gpuowl({"-prp", exponent, "-inject", "500"}), 0);
+  }
+  EXPECT_TRUE(said("Warning: the CPU has had 3 errors, 3 in the last day. The rate is rising"));
+}
+
+TEST_F(Controlled, StressPassesASoundEngineAndFailsOnOneFlippedBit) {
+  EXPECT_EQ(gpuowl({"-stress", "0.003", "-prp", "9697"}), 0);
+  EXPECT_TRUE(said("the CPU is sound"));
+  EXPECT_TRUE(listFolder(".").empty());
+  for (const char* iteration : {"1", "100", "1e15"}) {
+    EXPECT_EQ(gpuowl({"-stress", "0.003", "-prp", "9697", "-inject", iteration}), 1) << iteration;
+  }
+  EXPECT_TRUE(said("the CPU is NOT sound"));
+  EXPECT_TRUE(has("card-errors.txt"));
+}
+
+}  // namespace
+
+}  // namespace gpuowl::control
