@@ -1,6 +1,7 @@
-// Files of version 1, which must stay readable. The first two were written from docs/reliability.md by a separate
-// program.
-#include "formats/residue.h"
+// Files of released versions, which must stay readable. Release 1 wrote the folders in release-1/, and each
+// expected.txt holds the results with which it finished that folder itself. The two files here were written from
+// docs/reliability.md by a separate program.
+#include "app/program.h"
 #include "run/task_test.h"
 
 namespace gpuowl::run {
@@ -10,6 +11,15 @@ using namespace std::string_literals;
 namespace {
 
 using Fixture = TaskTest;
+
+class Release1 : public Program {
+ protected:
+  void unpack(const std::string& name) const {
+    namespace fs = std::filesystem;
+    for (const fs::path& path : listFolder(root)) { fs::remove_all(path); }
+    fs::copy(fs::path(GPUOWL_SOURCE) / "tests/run/release-1" / name, root, fs::copy_options::recursive);
+  }
+};
 
 const std::string PRP_FILE =
     "OWL PRP 13 N=1*2^61-1 k=50 block=50 res64=11296d345403cbd1 err=1 time=2.500000\n"
@@ -36,6 +46,66 @@ const std::string LL_FILE =
     "\024soundResidue 8\n"
     "\303E\244\003\314\277t\030\312\275b\247"s;
 
+TEST_F(Release1, WorkUnderWayGoesOnFromItsFilesToTheSameResults) {
+  const std::map<std::string, std::string> newestFiles = {{"prp", "1277/1277-000000600.prp"},
+                                                          {"prp-killed", "1277/1277-unverified.prp"},
+                                                          {"ll", "ll-1277/1277-000000600.ll"},
+                                                          {"cert", "cert-599/599-000000150.cert"},
+                                                          {"cofactor", "cofactor-1063/1063-000000600.cofactor"},
+                                                          {"stage-1", "pm1-269/269-000000200.stage1"},
+                                                          {"stage-2", "pm1-269/269-000000451.pm1"},
+                                                          {"extension", "pm1-263/263-000000300.stage1"},
+                                                          {"shared-stage-1", "1277/1277-000000200.prp"},
+                                                          {"after-p-1", "ll-4421/4421-000000400.ll"}};
+  for (const auto& [name, newest] : newestFiles) {
+    SCOPED_TRACE(name);
+    unpack(name);
+    const std::size_t before = log().size();
+    EXPECT_EQ(gpuowl({"-proof", "3"}), 0);
+    const std::string lines = log().substr(before);
+    EXPECT_NE(lines.find("resumes from " + newest), std::string::npos) << lines;
+    for (const char* trouble : {"Warning", " EE ", "recomputing", "gives up", "1277 P1 B1="}) {
+      EXPECT_EQ(lines.find(trouble), std::string::npos) << lines;
+    }
+    ASSERT_FALSE(reported("worktype").empty());
+    for (const char* key :
+         {"worktype", "status", "res64", "md5", "sha3-hash", "factors", "B1", "B2", "shift-count", "error-code"}) {
+      EXPECT_EQ(reported(key), reported(key, "expected.txt")) << key;
+    }
+  }
+}
+
+TEST_F(Release1, APrimesSavefilesGiveNoSecondResultAndItsProofVerifies) {
+  unpack("finished");
+  const std::string results = get("results.txt");
+  for (const std::string kind : {"-ll", "-prp"}) { EXPECT_EQ(gpuowl({kind, "607", "-iters", "100"}), 0); }
+  EXPECT_EQ(get("results.txt"), results);
+  EXPECT_TRUE(has("ll-607/finished-1") && has("607/finished-1"));
+  EXPECT_EQ(gpuowl({"-verify", "proof/607-3.proof"}), 0);
+}
+
+TEST_F(Release1, APrimeThatWasNotRecordedIsReportedFromItsSavefiles) {
+  unpack("finished");
+  put("results.txt", "");
+  EXPECT_EQ(gpuowl({"-ll", "607", "-iters", "100"}), 0);
+  EXPECT_EQ(reported("status"), Words{"P"});
+}
+
+TEST_F(Release1, AKeptRunOfPMinus1OutlastsAPfactorLineAndIsExtended) {
+  unpack("finished");
+  put("worktodo.txt", "B1=10,B2=100;Pfactor=1,2,269,-1,20,1\nPminus1=1,2,269,-1,4,2141\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("P2 from 1000 to 2141"));
+  EXPECT_EQ(reported("factors"), Words{"[13822297]"});
+}
+
+TEST_F(Release1, ARunThatWasBegunWithoutAStage2GetsOne) {
+  unpack("no-stage-2");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("resumes from pm1-367/367-000017000.stage1"));
+  EXPECT_EQ(reported("factors"), Words{"[78138581882953]"});
+}
+
 TEST_F(Fixture, PrpResumesInMidBlockWithItsErrors) {
   put("61/61-unverified.prp", PRP_FILE);
   const Result result = finish(prp(61));
@@ -51,48 +121,6 @@ TEST_F(Fixture, LlResumesWithItsShiftAndErrors) {
   EXPECT_TRUE(result.prime);
   EXPECT_EQ(result.shift, 17);
   EXPECT_EQ(result.errors.jacobi, 1);
-}
-
-TEST_F(Fixture, CertResumes) {
-  put("M61.cert", toBytes(5, 8));
-  put("cert-61/61-000000050.cert",
-      "OWL CERT 1 N=1*2^61-1 k=50 block=50 res64=0a1bca46c05d8781 err=0 time=0.000027\n"
-      "\015\321\302-\005\000\000\000\000\000\000\000\n"
-      "GPUOWL TRAILER 1\n"
-      "checkErrors 1\n"
-      "\000jacobiErrors 1\n"
-      "\000retreats 1\n"
-      "\000roundOffErrors 1\n"
-      "\000\367\077\231\004"s);
-  Task task = taskOf(TaskKind::cert, 61);
-  task.squarings = 120;
-  EXPECT_EQ(finish(task).certHash, "1688d829e0654de5534cbd12511fb63e261d82078e6659484353952f9be1acba");  // by Python
-  EXPECT_TRUE(said("resumes from cert-61"));
-  EXPECT_FALSE(said("set aside"));
-}
-
-TEST_F(Fixture, CofactorTestResumes) {
-  put("cofactor-131/131-000000050.cofactor",
-      "OWL COFACTOR 1 N=1*2^131-1 k=50 block=50 res64=3d2aa64d221e3072 err=0 time=0.000039\n"
-      "G\326|\240\003\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\n"
-      "GPUOWL TRAILER 1\n"
-      "checkErrors 1\n"
-      "\000jacobiErrors 1\n"
-      "\000retreats 1\n"
-      "\000roundOffErrors 1\n"
-      "\000\202\017\027\004"s);
-  Task task = prp(131);
-  task.knownFactors = {263};
-  EXPECT_TRUE(finish(task).prime);
-  EXPECT_TRUE(said("resumes from cofactor-131"));
-  EXPECT_FALSE(said("set aside"));
-}
-
-TEST_F(Fixture, ProofResidueIsRead) {
-  const std::string content =
-      "\035%\370\366\205\346lnU\307U\3242\221\0237(\351\023\033\375F\212\223\234\304-O\314r:\241~\330\316\246"
-      "\362\017\000\000"s;
-  EXPECT_EQ(decodeResidue(content, 269), prpTerm(269, 34));
 }
 
 TEST_F(Fixture, IsWhatWeWrite) {
