@@ -56,7 +56,7 @@ status::FolderStatus statusOf(const Options& options) {
 std::string showStatus(const Options& options) {
   const status::FolderStatus status = statusOf(options);
   if (options.json) { return status::statusJson(status); }
-  return status::statusText(status, os::terminalColumns() > 0 ? status::Reader::person : status::Reader::pipe);
+  return status::statusText(status, os::terminalColumns());
 }
 
 std::string writeReport(const Options& options) {

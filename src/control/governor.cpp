@@ -20,6 +20,8 @@ namespace {
 
 constexpr int OPENING_SLOWNESS = 5;   // opening an engine compiles kernels, and may time plans
 constexpr double STALL_SHARE = 0.25;  // of the watchdog's limit
+// The host may take that limit once more for each so many bits of the exponent: its GCDs take minutes.
+constexpr double HOST_BITS_PER_LIMIT = 25e6;
 
 }  // namespace
 
@@ -108,32 +110,40 @@ LiveWorker Governor::state() const {
   return {card.name.label, card.reading(), throttle.share(), stalled, current};
 }
 
+// A task that is stuck on the host, as on a disk out of reach, only stalls: a new process would fare no better.
 bool Governor::hasHung(double tickSeconds) {
-  const auto [seconds, limit] = pulse.look(tickSeconds, shared.settings.watchdogSeconds);
-  const bool stalls = limit > 0 && seconds >= STALL_SHARE * limit;
-  const bool stalledBefore = stalled.exchange(stalls);
-  if (!stalls && !stalledBefore) { return false; }
+  const double allowed = shared.settings.watchdogSeconds;
+  const auto [seconds, limit] = pulse.look(tickSeconds, allowed);
+  std::unique_lock lock(mutex);
+  if (busy && seconds == 0) { current.lastProgress = std::time(nullptr); }  // a proof, say, prints no progress lines
+  const u64 exponent = current.exponent;
+  const LogScope scope(log);
+  lock.unlock();
 
-  const LogScope scope([&] {
-    const std::scoped_lock lock(mutex);
-    return log;
-  }());
-  const std::string silence = fmt::format("{} has not answered for {:.0f} s", card.name.label, seconds);
+  const bool isOnDevice = limit > 0;
+  const double hostLimit = allowed * (1 + static_cast<double>(exponent) / HOST_BITS_PER_LIMIT);
+  const bool stalls = isOnDevice ? seconds >= STALL_SHARE * limit : busy && allowed > 0 && seconds >= hostLimit;
+  const bool stalledBefore = stalled.exchange(stalls);
   if (!stalls) {
-    say("{} answers again", card.name.label);
-  } else if (!stalledBefore) {
+    if (stalledBefore) { say("the work on {} moves again", card.name.label); }
+    return false;
+  }
+
+  const std::string silence = fmt::format("{} has {} for {:.0f} s", card.name.label,
+                                          isOnDevice ? "not answered" : "been waiting on the host", seconds);
+  if (!stalledBefore) {
     say("Warning: {}", silence);
     tell(EventKind::stalled, silence);
-  } else if (seconds >= limit) {
-    logError(fmt::format("error: {}, so gpuowl exits; the savefiles are kept", silence));
-    tell(EventKind::error, silence);
-    blameCard("it hung");
-    return true;
   }
-  return false;
+  if (!isOnDevice || seconds < limit) { return false; }
+  logError(fmt::format("error: {}, so gpuowl exits; the savefiles are kept", silence));
+  tell(EventKind::error, silence);
+  blameCard("it hung");
+  return true;
 }
 
 void Governor::setBusy(bool isBusyNow) {
+  const Pulse::Call beat(pulse, 0);
   if (busy.exchange(isBusyNow) != isBusyNow) { card.busyWorkers += isBusyNow ? 1 : -1; }
 }
 

@@ -13,12 +13,15 @@ class Pulse {
   class Call {
    public:
     Call(Pulse& workerPulse, int callSlowness) : pulse(workerPulse), slowness(callSlowness) {
-      ++pulse.calls;
+      ++pulse.beats;
       pulse.slowness += slowness;
     }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
-    ~Call() { pulse.slowness -= slowness; }
+    ~Call() {
+      ++pulse.beats;
+      pulse.slowness -= slowness;
+    }
 
    private:
     Pulse& pulse;
@@ -26,24 +29,24 @@ class Pulse {
   };
 
   struct Silence {
-    double seconds = 0;
-    double limit = 0;  // 0 outside a call
+    double seconds = 0;  // since a call began or ended
+    double limit = 0;    // 0 outside a call
   };
 
   // For the watchdog, every `tickSeconds`. It counts ticks and not the clock, which runs on while the process or the
   // computer is suspended.
   Silence look(double tickSeconds, double limitSeconds) {
-    const u64 call = calls;
+    const u64 beat = beats;
     const int factor = slowness;
-    silentSeconds = call == callSeen && factor > 0 ? silentSeconds + tickSeconds : 0;
-    callSeen = call;
+    silentSeconds = beat == beatSeen ? silentSeconds + tickSeconds : 0;
+    beatSeen = beat;
     return {silentSeconds, factor * limitSeconds};
   }
 
  private:
-  std::atomic<u64> calls = 0;
+  std::atomic<u64> beats = 0;
   std::atomic<int> slowness = 0;  // of the calls under way
-  u64 callSeen = 0;
+  u64 beatSeen = 0;
   double silentSeconds = 0;
 };
 

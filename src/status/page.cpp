@@ -33,7 +33,7 @@ constexpr std::string_view HEAD = R"(<!doctype html>
   body { font: 15px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
   h1 { font-size: 1.5rem; }
   h2 { font-size: 1.05rem; margin: 1.8rem 0 .5rem; }
-  p { margin: .25rem 0; overflow-wrap: anywhere; }
+  p { margin: .25rem 0; white-space: pre-wrap; overflow-wrap: anywhere; }
   .table { overflow-x: auto; }
   pre { font-size: 12px; padding: .6rem; background: #8881; white-space: pre-wrap; overflow-wrap: anywhere; }
   table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums; }
@@ -128,8 +128,9 @@ std::string reportPage(const FolderStatus& status) {
   std::string page = fmt::format("{}<h1>{} {}, {:%Y-%m-%d %H:%M}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
                                  fmt::localtime(std::time(nullptr)));
   page += paragraphs(findLines(status), R"(<p class="find">)") + paragraphs(statusSummary(status));
-  page += table("Tasks", taskTable(status, Reader::person)) + table("Workers", poolTable(status)) +
-          table("Results", resultTable(status));
+  page += table("Tasks", taskTable(status, Reader::person));
+  if (!status.pool.empty()) { page += "<h2>Pool</h2>\n" + paragraphs(poolLines(status)); }
+  page += table("Results", resultTable(status));
   const std::vector<work::WorkerFiles> workers = work::WorkerFiles::present(status.folder);
   page += charts(workers);
   for (const work::WorkerFiles& files : workers) { page += endOf(files.log); }

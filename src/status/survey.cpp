@@ -26,6 +26,7 @@ namespace {
 
 constexpr u64 RESULTS_TAIL_BYTES = u64{256} << 20;
 constexpr std::size_t MOST_PROBLEMS = 20;
+constexpr std::size_t MOST_FOREIGN = 3;   // lines for other programs that are named
 constexpr std::size_t MOST_TASKS = 1000;  // of one work file; the rest are only counted
 constexpr std::size_t MOST_RESULTS = 200;
 constexpr double LONGEST_SECONDS = 1e11;  // keeps a clock from overflowing
@@ -126,6 +127,7 @@ class Survey {
     };
     const TextFile lines = TextFile::read(file, work::MAX_WORK_FILE_BYTES);
     std::vector<std::tuple<bool, bool, u64, std::size_t>> ranks;  // each ends with its line's index
+    std::size_t foreign = 0;
     for (std::size_t i = 0; i < lines.size(); ++i) {
       try {
         const auto task = parseWorkLine(lines[i]);
@@ -133,7 +135,13 @@ class Survey {
         claimSavefiles(*task);
         ranks.emplace_back(findInHand(*task) == inHand.end(), task->kind != TaskKind::cert,
                            settings.smallest ? task->exponent : 0, i);
+      } catch (const ForeignWork& error) {
+        if (++foreign <= MOST_FOREIGN) { complain(i, error.what()); }
       } catch (const InputError& error) { complain(i, error.what()); }
+    }
+    if (foreign > MOST_FOREIGN) {
+      status.problems.push_back(
+          fmt::format("{}: {} more lines are for other programs", pathText(file.filename()), foreign - MOST_FOREIGN));
     }
     const std::size_t listed = std::min(ranks.size(), MOST_TASKS);
     std::ranges::partial_sort(ranks, ranks.begin() + static_cast<std::ptrdiff_t>(listed));

@@ -61,9 +61,16 @@ std::string workerLine(const FolderStatus& status, const control::LiveWorker& wo
   std::string line = "On " + worker.device + ": ";
   line +=
       hasTask ? fmt::format("{}, last progress {}", worker.task.exponent, ago(worker.task.lastProgress)) : "no task";
-  if (worker.stalled) { line += "; the device does not answer"; }
+  if (worker.stalled) { line += "; stalled"; }
   if (const std::string reading = control::readingText(worker.reading); !reading.empty()) { line += "; " + reading; }
   return line + (worker.share < 1 ? fmt::format("; throttled to {:.0f}%", 100 * worker.share) : "");
+}
+
+std::string claimLine(const TaskStatus& item) {
+  std::string line = fmt::format("  {} {} {}, {}", item.task.exponent, kindName(item.task.kind),
+                                 activityName(item.activity), doneText(item.state));
+  if (item.lastProgress) { line += ", last progress " + ago(*item.lastProgress); }
+  return item.device.empty() ? line : line + " on " + item.device;
 }
 
 void addTroubles(const FolderStatus& status, const std::string& where, std::vector<std::string>& lines) {
@@ -91,6 +98,16 @@ std::string aligned(const Table& rows) {
   return text;
 }
 
+// Leaves out the columns that matter least, until the rest fit.
+std::string fitted(Table rows, std::size_t width) {
+  for (const std::string_view heading : {"Proof disk", "Line", "Finish"}) {
+    if (rows.empty() || aligned(rows).find('\n') <= width) { break; }
+    const auto column = std::ranges::find(rows[0], heading) - rows[0].begin();
+    for (auto& row : rows) { row.erase(row.begin() + column); }
+  }
+  return aligned(rows);
+}
+
 std::string joined(const std::vector<std::string>& lines) {
   return lines.empty() ? "" : fmt::format("{}\n", fmt::join(lines, "\n"));
 }
@@ -106,25 +123,25 @@ Table taskTable(const FolderStatus& status, Reader reader) {
   return rows;
 }
 
-Table poolTable(const FolderStatus& status) {
-  if (status.pool.empty()) { return {}; }
-  Table rows{{"Folder", "State", "Results", "Tasks", "Exponent", "Work", "Done", "Last progress", "Device"}};
+std::vector<std::string> poolLines(const FolderStatus& status) {
+  std::vector<std::string> lines;
   for (const FolderStatus& other : status.pool) {
-    const std::size_t first = rows.size();
+    lines.push_back(fmt::format("{} {}: {}. Tasks: {}. Results: {}.", other.isPool ? "Pool" : "Worker",
+                                pathText(other.folder),
+                                other.isPool && !other.running ? "its lines wait for a worker" : copyState(other),
+                                other.taskCount, other.results));
     // A worker's claims are its lines; the pool's own lines are nobody's yet.
+    std::size_t shown = 0;
     for (const TaskStatus& item : other.tasks) {
-      if (other.isPool ? item.activity == Activity::queued : rows.size() - first >= MOST_ROWS) { continue; }
-      rows.push_back({"", "", "", "", std::to_string(item.task.exponent), std::string(kindName(item.task.kind)),
-                      doneText(item.state), item.lastProgress ? ago(*item.lastProgress) : "-",
-                      item.device.empty() ? "-" : item.device});
+      if ((!other.isPool || item.activity != Activity::queued) && ++shown <= MOST_ROWS) {
+        lines.push_back(claimLine(item));
+      }
     }
-    if (rows.size() == first) { rows.emplace_back(rows[0].size(), "-"); }
-    const std::vector<std::string> heads{pathText(other.folder),
-                                         other.isPool && !other.running ? "the pool" : copyState(other),
-                                         std::to_string(other.results), std::to_string(other.taskCount)};
-    std::ranges::copy(heads, rows[first].begin());
+    if (!other.isPool && !other.running && other.taskCount > 0) {
+      lines.push_back(fmt::format("  Another worker takes this over with -reclaim {}", pathText(other.folder)));
+    }
   }
-  return rows;
+  return lines;
 }
 
 Table resultTable(const FolderStatus& status) {
@@ -169,19 +186,15 @@ std::vector<std::string> statusSummary(const FolderStatus& status) {
                               bytesText(status.freeBytes),
                               status.proofBytesNeeded > status.freeBytes ? ", so their power will be lowered" : ""));
   addTroubles(status, "", lines);
-  for (const FolderStatus& other : status.pool) {
-    const std::string folder = pathText(other.folder);
-    addTroubles(other, "in " + folder + ", ", lines);
-    if (!other.isPool && !other.running && other.taskCount > 0) {
-      lines.push_back(fmt::format("Nobody runs the work in {0}; a worker takes it over with -reclaim {0}", folder));
-    }
-  }
+  for (const FolderStatus& other : status.pool) { addTroubles(other, "in " + pathText(other.folder) + ", ", lines); }
   return lines;
 }
 
-std::string statusText(const FolderStatus& status, Reader reader) {
-  std::vector<std::string> parts{joined(findLines(status)), aligned(taskTable(status, reader)),
-                                 aligned(poolTable(status)), joined(statusSummary(status))};
+std::string statusText(const FolderStatus& status, std::size_t terminalColumns) {
+  const std::string tasks = terminalColumns == 0 ? aligned(taskTable(status, Reader::pipe))
+                                                 : fitted(taskTable(status, Reader::person), terminalColumns);
+  std::vector<std::string> parts{joined(findLines(status)), tasks, joined(statusSummary(status)),
+                                 joined(poolLines(status))};
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, "\n"));
 }

@@ -15,13 +15,15 @@ using Table = std::vector<std::vector<std::string>>;
 enum class Reader { person, pipe };
 
 Table taskTable(const FolderStatus& status, Reader reader);
-Table poolTable(const FolderStatus& status);
 Table resultTable(const FolderStatus& status);
 
 // The lines that go above the tables, and those that go below.
 std::vector<std::string> findLines(const FolderStatus& status);
 std::vector<std::string> statusSummary(const FolderStatus& status);
+// Each other folder of the pool, with its claims.
+std::vector<std::string> poolLines(const FolderStatus& status);
 
-std::string statusText(const FolderStatus& status, Reader reader);
+// `terminalColumns` is 0 for a pipe.
+std::string statusText(const FolderStatus& status, std::size_t terminalColumns);
 
 }  // namespace gpuowl::status

@@ -137,17 +137,38 @@ TEST(Throttle, RestsForTheOtherShareOfTheTime) {
   EXPECT_EQ(hurried.restedSeconds(), 0);
 }
 
-TEST(Pulse, IsSilentOnlyInsideOneCall) {
+TEST(Pulse, HasALimitOnlyInsideACallAndIsSilentUntilOneBeginsOrEnds) {
   Pulse pulse;
-  const auto silence = [&] { return pulse.look(1, 10).seconds; };
-  EXPECT_EQ(silence() + silence(), 0);
+  const auto look = [&] {
+    const auto [seconds, limit] = pulse.look(1, 10);
+    return std::vector{seconds, limit};
+  };
   for (int i = 0; i < 2; ++i) {
-    const Pulse::Call call(pulse, 5);
-    EXPECT_EQ(silence(), 0);
-    EXPECT_EQ(silence(), 1);
-    EXPECT_EQ(pulse.look(1, 10).limit, 50);
+    {
+      const Pulse::Call call(pulse, 5);
+      EXPECT_EQ(look(), std::vector({0.0, 50.0}));
+      EXPECT_EQ(look(), std::vector({1.0, 50.0}));
+    }
+    EXPECT_EQ(look(), std::vector({0.0, 0.0}));
+    EXPECT_EQ(look(), std::vector({1.0, 0.0}));
   }
-  EXPECT_EQ(silence(), 0);
+}
+
+TEST_F(Controls, CallATaskStalledThatIsStuckOnTheHostButLetItBe) {
+  Shared shared({}, ".");
+  Card card(FIRST);
+  Governor governor(shared, card, "");
+  const auto isStalledAfter = [&](double seconds) {
+    EXPECT_FALSE(governor.hasHung(0) || governor.hasHung(seconds));
+    return governor.state().stalled;
+  };
+  EXPECT_FALSE(isStalledAfter(DAY));  // it has no task
+  governor.began({.exponent = 136'279'841});
+  EXPECT_FALSE(isStalledAfter(300));  // as in a GCD
+  EXPECT_TRUE(isStalledAfter(HOUR));
+  EXPECT_TRUE(said("Warning: device 0 (A) has been waiting on the host for 3900 s"));
+  governor.onDevice([] {});
+  EXPECT_FALSE(isStalledAfter(1));
 }
 
 // The hung device is an imitation: a call that sleeps.

@@ -23,8 +23,8 @@ FolderStatus statusNow(const std::vector<std::string>& arguments = {}) {
 Json jsonNow(const std::vector<std::string>& arguments = {}) { return Json::parse(statusJson(statusNow(arguments))); }
 
 testing::AssertionResult shows(std::string_view part, const std::vector<std::string>& arguments = {},
-                               Reader reader = Reader::pipe) {
-  const std::string text = statusText(statusNow(arguments), reader);
+                               std::size_t columns = 0) {
+  const std::string text = statusText(statusNow(arguments), columns);
   if (text.find(part) != std::string::npos) { return testing::AssertionSuccess(); }
   return testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
 }
@@ -63,7 +63,8 @@ TEST_F(Status, ShowsEachTaskAndChangesNothing) {
   EXPECT_GT(status.tasks[1].finish, status.tasks[0].finish);
   EXPECT_GT(status.proofBytesNeeded, 0);
   EXPECT_TRUE(shows("9697   PRP   saved  10.31%  1000000       0  02:25"));
-  EXPECT_TRUE(shows("0   2h 24m", {}, Reader::person));
+  EXPECT_TRUE(shows("0   2h 24m", {}, 80));
+  EXPECT_TRUE(shows("Finish\n", {}, 80) && shows("Proof disk", {}, 120));
   EXPECT_TRUE(shows("Cannot run worktodo.txt:4: exponent 100"));
   EXPECT_NEAR(statusNow({"-throttle", "25"}).tasks[0].secondsLeft.value(), 4 * 8697, 0.1);
   EXPECT_GT(statusNow({"-hours", "3-4"}).tasks[0].secondsLeft, 24 * 3600);
@@ -123,7 +124,7 @@ TEST_F(Status, IsHeadedByThePrimesAndFactorsFound) {
   put("worktodo.txt", "Pminus1=1,2,9697,-1,300,10000\nTest=127\nPRP=11\n");
   EXPECT_EQ(gpuowl(), 0);
   EXPECT_EQ(gpuowl({"-prp", "2213", "-iters", "1000", "-inject", "500", "-block", "50"}), 0);
-  EXPECT_TRUE(statusText(statusNow(), Reader::pipe)
+  EXPECT_TRUE(statusText(statusNow(), 0)
                   .starts_with("*** 2^127 - 1 IS PRIME! ***\nFound: 2^9697 - 1 has the factor 724126946527\n\n"));
   const Json found = jsonNow()["found"];
   ASSERT_EQ(found.size(), 2);
@@ -148,11 +149,15 @@ TEST_F(Status, ListsAStoppedPm1AndPricesAQueuedOneAsPm1) {
 TEST_F(Status, CountsALongWorkFileAndListsTheLinesThatRunFirst) {
   std::string lines;
   for (int i = 0; i < 20'000; ++i) { lines += "PRP=9697\n"; }
-  put("worktodo.txt", lines + "PRP=127\n");
+  lines += "PRP=127\n";
+  for (int i = 0; i < 100; ++i) { lines += "ECM2=1,2,1277,-1,50000,5000000,10\n"; }
+  put("worktodo.txt", lines);
   const FolderStatus status = statusNow({"-smallest"});
   EXPECT_EQ(status.taskCount, 20'001);
   EXPECT_EQ(status.tasks.size(), 1000);
   EXPECT_EQ(status.tasks[0].place, "worktodo.txt:20001");
+  ASSERT_EQ(status.problems.size(), 4);
+  EXPECT_EQ(status.problems.back(), "worktodo.txt: 97 more lines are for other programs");
 }
 
 TEST_F(Status, ShowsEachWorkerOfAPoolWithItsClaimsAndResults) {
