@@ -38,8 +38,17 @@ std::string toUtf16(std::string_view text, bool bigEndian) {
   return bytes;
 }
 
-// Zeros are left out: a power cut can leave a run of them after good lines.
-bool isControl(char c) { return (c > 0 && c < '\t') || (c > '\r' && c < ' '); }
+// Zeros are left out: a power cut can leave a run of them after good lines. A search for each is quicker than a walk.
+bool hasManyControlCharacters(std::string_view text) {
+  int count = 0;
+  for (char c = 1; c < ' '; ++c) {
+    if (c >= '\t' && c <= '\r') { continue; }
+    for (std::size_t at = text.find(c); at != std::string_view::npos; at = text.find(c, at + 1)) {
+      if (++count > MAX_CONTROL_CHARACTERS) { return true; }
+    }
+  }
+  return false;
+}
 
 void checkRoomForALine(std::size_t lines) {
   if (lines == MAX_LINES) { throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES)); }
@@ -61,7 +70,7 @@ TextFile::TextFile(std::string_view bytes)
   marked = text.starts_with(BYTE_ORDER_MARK);
   if (marked) { text.erase(0, BYTE_ORDER_MARK.size()); }
   // Enough random bytes hold lines that look like work.
-  if (std::ranges::count_if(text, [](char c) { return isControl(c); }) > MAX_CONTROL_CHARACTERS) {
+  if (hasManyControlCharacters(text)) {
     throw InputError(fmt::format("not a text file: it holds more than {} control characters", MAX_CONTROL_CHARACTERS));
   }
   if (text.find("\r\n") != std::string::npos) { newline = "\r\n"; }
