@@ -87,8 +87,13 @@ fs::path within(const fs::path& folder, const fs::path& name) { return folder ==
 
 fs::path seenFrom(const fs::path& folder, const fs::path& path) {
   if (folder == "." || path.empty()) { return path; }
-  const fs::path inside = fs::absolute(path).lexically_relative(fs::absolute(folder));
-  return inside.empty() || *inside.begin() == ".." ? fs::absolute(path) : inside;
+  const fs::path whole = fs::absolute(path);
+  const fs::path start = fs::absolute(folder / "name").parent_path();  // without a last slash
+  auto [unmatched, part] = std::mismatch(start.begin(), start.end(), whole.begin(), whole.end());
+  if (unmatched != start.end()) { return whole; }
+  fs::path rest = part == whole.end() ? "." : "";
+  for (; part != whole.end(); ++part) { rest /= *part; }
+  return rest;
 }
 
 std::optional<std::string> readFile(const fs::path& path, u64 maxBytes) {

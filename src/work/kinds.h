@@ -13,7 +13,6 @@
 #include "primality/task_state.h"
 #include "run/outcome.h"
 #include "run/settings.h"
-#include "work/checks.h"
 
 namespace gpuowl::work {
 

@@ -20,12 +20,12 @@ struct FolderInUse : std::runtime_error {
 class FolderLock {
  public:
   // Throws FolderInUse, or FileError unless the folder can be written.
-  explicit FolderLock(const std::filesystem::path& folder = ".");
+  explicit FolderLock(const std::filesystem::path& folder);
 
   // Tells -status which work lines are being run.
   void showLinesInHand(std::string_view lines) const;
   // Nothing when no copy is running.
-  static std::optional<std::string> linesInHand(const std::filesystem::path& folder = ".");
+  static std::optional<std::string> linesInHand(const std::filesystem::path& folder);
   // Whether a copy has ever run there.
   static bool isWorkFolder(const std::filesystem::path& folder);
 

@@ -9,11 +9,11 @@ namespace gpuowl::work {
 
 struct WorkerFiles {
   // Plain names without a number.
-  explicit WorkerFiles(const std::filesystem::path& folder = ".", std::optional<std::size_t> workerNumber = {});
+  explicit WorkerFiles(const std::filesystem::path& folder, std::optional<std::size_t> workerNumber = {});
   // Numbered when there are several workers or worktodo-0.txt exists.
-  static WorkerFiles of(std::size_t worker, std::size_t workers, const std::filesystem::path& folder = ".");
+  static WorkerFiles of(std::size_t worker, std::size_t workers, const std::filesystem::path& folder);
   // Every set that has a work file, an .add file, a ticket or a log in the folder: the plain one, and then by number.
-  static std::vector<WorkerFiles> present(const std::filesystem::path& folder = ".");
+  static std::vector<WorkerFiles> present(const std::filesystem::path& folder);
 
   std::optional<std::size_t> number;
   std::filesystem::path work;

@@ -69,6 +69,21 @@ TEST_F(Files, KeepsNonAsciiNames) {
   EXPECT_TRUE(listFolder(".").empty());
 }
 
+TEST_F(Files, APathThatWasGivenFromAFolderStaysRelativeToIt) {
+  EXPECT_EQ(seenFrom("a", "a/results.txt"), "results.txt");
+  EXPECT_EQ(seenFrom("a/", "a/../pool/worktodo.txt"), "../pool/worktodo.txt");
+  EXPECT_EQ(seenFrom("a", "pool/worktodo.txt"), root / "pool/worktodo.txt");  // a may be a link
+}
+
+TEST_F(Files, AReplacedFileKeepsItsLinkAndPermissions) {
+  put("target", "old");
+  fs::permissions("target", fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink("target", "link");
+  replaceFile("link", "new");
+  EXPECT_EQ(get("target"), "new");
+  EXPECT_EQ(fs::status("target").permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
 TEST_F(Files, LinksOnlyToAFreeName) {
   put("a", "first");
   put("b", "second");

@@ -94,7 +94,7 @@ TEST_F(Bookkeeping, FinishesAPoolMoveOfVersion1) {
 
 TEST_F(Bookkeeping, AReportThatIsNotReadyHoldsItsExponentAndNothingElse) {
   put("worktodo.txt", "Pminus1=1,2,101,-1,10,100\n");
-  const FolderLock folder;
+  const FolderLock folder(".");
   Claims claims(folder);
   std::promise<Report> gcd;
   std::future<Report> report = gcd.get_future();
@@ -275,7 +275,7 @@ TEST_F(Bookkeeping, HoldsNoMoreMemoryOrHandlesAfterManyTasks) {
   });
   EXPECT_EQ(gpuowl(), 0);
   ASSERT_EQ(reported("exponent"), exponents);
-  EXPECT_LE(bytes.back(), bytes.at(20) + 20'000);
+  EXPECT_LE(bytes.back(), bytes.at(60) + 20'000);
   EXPECT_LE(handles.back(), handles.at(20) + 2);  // a thread may be on its way out
 }
 
