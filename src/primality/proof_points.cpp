@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -48,6 +49,19 @@ void rememberFolders(const run::RunSettings& settings, u64 exponent, const std::
   if (readPart(list, 0, MAX_LIST_BYTES) != text) { replaceFile(list, text); }
 } catch (const FileError& error) { say("Warning: {}; give -tmpDir again at each start", error.what()); }
 
+// The disk that an earlier run used may be gone. The last folder lies beside the savefiles.
+std::vector<fs::path> writableFirst(std::vector<fs::path> folders) {
+  auto first = folders.begin();
+  for (; first + 1 != folders.end(); ++first) {
+    try {
+      despiteHiccups([&] { probeFolder(*first); });
+      break;
+    } catch (const FileError& error) { say("Warning: {}; new proof residues go elsewhere", error.what()); }
+  }
+  std::rotate(folders.begin(), first, first + 1);
+  return folders;
+}
+
 // A disk that is out of reach holds nothing for now, and the test goes on without it.
 template <typename Look>
 std::invoke_result_t<Look> orNothing(const Look& look) try {
@@ -55,16 +69,16 @@ std::invoke_result_t<Look> orNothing(const Look& look) try {
 } catch (const FileError&) { return {}; }
 
 // Room that cannot be measured counts as enough: a power that is given up now cannot be had later.
-u64 roomForProof(const run::RunSettings& settings, u64 exponent) try {
+u64 roomForProof(const run::RunSettings& settings, u64 exponent, const fs::path& folder) try {
   const u64 forSavefiles = (settings.savefilesKept + 4) * residueFileBytes(exponent);
-  const u64 room = freeBytes(proofResidueFolders(settings, exponent).front()) + storedProofBytes(settings, exponent);
+  const u64 room = freeBytes(folder) + storedProofBytes(settings, exponent);
   return room - std::min(room, forSavefiles);
 } catch (const FileError&) { return UINT64_MAX; }
 
-int affordablePower(const run::RunSettings& settings, u64 exponent, const EngineInfo& info) {
+int affordablePower(const run::RunSettings& settings, u64 exponent, const fs::path& folder, const EngineInfo& info) {
   const int wanted = wantedProofPower(settings, exponent);
   if (wanted == 0) { return 0; }
-  const u64 room = roomForProof(settings, exponent);
+  const u64 room = roomForProof(settings, exponent, folder);
   int power = powerThatFits(exponent, wanted, room);
   if (power < wanted) {
     say("Warning: a proof of power {} needs {} of disk where {} is free; lowering the power", wanted,
@@ -153,17 +167,23 @@ u64 storedProofBytes(const run::RunSettings& settings, u64 exponent) {
 ProofResidues::ProofResidues(const run::RunSettings& settings, u64 p, const EngineInfo& device, u64 iteration,
                              run::Background& writer)
     : exponent(p),
-      folders(proofResidueFolders(settings, exponent)),
+      folders(writableFirst(proofResidueFolders(settings, exponent))),
       background(writer),
-      power(affordablePower(settings, exponent, device)) {
-  if (const u64 missing = countMissing(power, iteration); missing > 0) {
+      power(affordablePower(settings, exponent, folders.front(), device)) {
+  const int best = bestPower(iteration);
+  // As after a run with a lower -proof, or by a program with another default.
+  const bool hasAllOfLowerPower =
+      best > 0 && proofSpan(exponent, best) <= iteration && countMissing(best, iteration) == 0;
+  if (const u64 missing = countMissing(power, iteration); missing > 0 && hasAllOfLowerPower) {
+    say("note: {} keeps to the proof power of its earlier residues", exponent);
+  } else if (missing > 0) {
     std::string places;
     for (const fs::path& folder : folders) { places += (places.empty() ? "" : " or ") + pathText(folder); }
     say("Warning: {} lacks {} earlier residues for a proof of power {} in {}; if they are elsewhere, stop and name "
         "that place with -tmpDir",
         exponent, missing, power, places);
   }
-  power = bestPower(iteration);
+  power = best;
   points = proofPoints(exponent, power);
   if (power == 0) {
     say("{} runs without a proof", exponent);
@@ -239,9 +259,11 @@ void ProofResidues::writeWaiting() {
   try {
     for (auto next = waiting.begin(); next != waiting.end(); next = waiting.erase(next)) {
       replaceFile(folders.front() / std::to_string(next->first), encodeResidue(next->second, exponent));
+      lastError.clear();
     }
   } catch (const FileError& error) {
-    say("Warning: {}; the work goes on, and so do attempts to store it", error.what());
+    if (std::exchange(lastError, error.what()) == error.what()) { return; }
+    say("Warning: {}; the work goes on, and so do attempts to store it", lastError);
   }
 }
 

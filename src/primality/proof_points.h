@@ -65,6 +65,7 @@ class ProofResidues : public run::Rider {
   int power;
   std::vector<u64> points;
   std::map<u64, mpz_class> waiting;
+  std::string lastError;  // of writing those
 };
 
 }  // namespace gpuowl::primality

@@ -51,8 +51,10 @@ Fault Pacer::attempt() {
     if (const Fault fault = running->begin(); fault != Fault::none) { return fault; }
     startClocks();
     const Fault fault = loopOrRescue();
-    if (fault == Fault::none && ending != End::finished) { running->flush(); }
-    return fault;
+    if (fault != Fault::none) { return fault; }
+    if (ending == End::limitReached) { running->flush(); }
+    if (ending == End::calledOff) { flushAndGoOn(); }
+    return Fault::none;
   } catch (const DeviceError&) {
     // A save that was still on its way off the device fails with it, and that is not a second fault.
     ignoring<std::runtime_error>([this] { running->flush(); });
@@ -76,10 +78,14 @@ Fault Pacer::loopOrRescue() {
     throw;
   } catch (const Paused&) {
     running->rescue();
-    // On a full disk the user has been warned, and the work goes on from the copy in memory.
-    ignoring<FileError>([this] { running->flush(); });
+    flushAndGoOn();
     throw;
   }
+}
+
+// A full disk has had its warning, and must not hold back what comes next, which may be the news of a factor.
+void Pacer::flushAndGoOn() {
+  ignoring<FileError>([this] { running->flush(); });
 }
 
 Fault Pacer::loop() {

@@ -44,8 +44,7 @@ class Job {
   virtual void rescue() {}
   // Frees all that begin() made on the device, however the attempt ended. Does not throw.
   virtual void release() = 0;
-  // Waits until the last save is on disk. Throws FileError when it cannot be stored. A finished job is not asked: no
-  // file may hold back its result.
+  // Waits until the last save is on disk. Throws FileError when it cannot be stored. A finished job is not asked.
   virtual void flush() {}
 };
 
@@ -72,6 +71,7 @@ class Pacer {
   void startClocks();
   Fault loopOrRescue();
   Fault loop();
+  void flushAndGoOn();
   [[nodiscard]] Leave request(Mark mark) const;
   [[nodiscard]] bool isLineDue(Mark mark) const;
   [[nodiscard]] bool isSaveDue() const;

@@ -1,6 +1,7 @@
 // P-1 from work lines to result lines. The factors of 269 and 4133 with their bounds are from the unit tests of PrMers.
 #include "app/program.h"
 #include "base/bigint.h"
+#include "device/test_device.h"
 
 namespace gpuowl::factor {
 
@@ -73,6 +74,25 @@ TEST_F(Pm1Work, FindsTheFactorsThatMakeUpAWholeCofactor) {
   put("worktodo.txt", fmt::format("Pminus1=1,2,5003,-1,1000,1000,\"{}\"\n", rest.get_str()));
   EXPECT_EQ(gpuowl(), 0);
   EXPECT_NE(get("results.txt").find(R"("factors":["10007","1050631"])"), std::string::npos) << log();
+}
+
+// The factor is 2 * 9697 * 3^5 * 19 * 8087 + 1.
+TEST_F(Pm1Work, FindsAFactorOnRealKernelsAloneAndAheadOfATest) {
+  put("worktodo.txt", "B1=243,B2=8087;PRP=1,2,9697,-1,20,1\nPminus1=1,2,9697,-1,243,8087\n");
+  EXPECT_EQ(gpuowl({"-nocache", "-fft", FLOAT_PLAN, "-stage2", "pairing"}), 0);
+  EXPECT_EQ(reported("factors"), Words(2, "[724126946527]")) << log();
+  EXPECT_TRUE(said("squarings from the PRP test"));
+  EXPECT_FALSE(said(" EE "));
+}
+
+TEST_F(Pm1Work, ATestThatGetsNoneIsNotAskedAgain) {
+  put("worktodo.txt", "PRP=1,2,4423,-1,60,1.3\n");
+  EXPECT_EQ(gpuowl({"-iters", "1000"}), 0);
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("gets no P-1"));
+  EXPECT_EQ(log().find("gets no P-1"), log().rfind("gets no P-1"));
+  EXPECT_EQ(reported("status"), Words{"P"});
+  EXPECT_FALSE(has("pm1-4423"));
 }
 
 TEST_F(Pm1Work, ACrashAnywhereLosesNoFactor) {

@@ -241,6 +241,15 @@ TEST_F(Pm1, ATestGoesOnOnceNoFactorIsRecorded) {
   }
 }
 
+TEST_F(Pm1, AFullDiskHoldsBackNoFactor) {
+  setFileHook([](FileStep step, const auto&) {
+    if (step == FileStep::write) { throw std::system_error(ENOSPC, std::generic_category()); }
+  });
+  for (const Task& task : {pm1(4133, 23, 2099), needingPm1(prp(4133), 23, 2099), needingPm1(ll(4133), 2099, 90'000)}) {
+    EXPECT_EQ(complete(task).factors, FACTOR_OF_4133);
+  }
+}
+
 TEST_F(Pm1, RunsAloneWhenTheTestIsAhead) {
   const Task task = needingPm1(prp(4133), 23, 2099);
   settings.block = 10;

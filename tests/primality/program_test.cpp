@@ -2,6 +2,7 @@
 #include "app/program.h"
 
 #include "base/hash.h"
+#include "device/test_device.h"
 
 namespace gpuowl::primality {
 
@@ -39,12 +40,18 @@ TEST_F(Tests, ThatAreReportedGiveNoSecondResultFromTheirSavefiles) {
   EXPECT_TRUE(has("ll-607/finished-1/607-000000604.ll") && has("607/finished-1/607-000000600.prp"));
 }
 
+// The residue is from the GIMPS format notes.
+TEST_F(Tests, InSafeModeRecoverOnRealKernels) {
+  EXPECT_EQ(gpuowl({"-nocache", "-fft", FLOAT_PLAN, "-ll", "9697", "-llsafe", "-residue", "1000", "-inject", "500"}),
+            0);
+  EXPECT_TRUE(said("9697 EE ") && said("at iteration 1000: e5f4cb7ca1e14910")) << log();
+}
+
 TEST_F(Tests, OfAPrimeEndWithACommandThatChecksItAnotherWay) {
   for (const auto& [flag, otherKind] : {std::pair("-prp", "LL"), {"-ll", "PRP-3"}}) {
     EXPECT_EQ(gpuowl({flag, "607"}), 0);
     const std::string command = lastSaid("  gpuowl ");
     const auto words = split(command, ' ');
-    makeFolders("check-607");
     ASSERT_EQ(gpuowl({words.begin(), words.end()}), 0) << log();
     EXPECT_EQ(reported("worktype", "check-607/results.txt").back(), otherKind);
     EXPECT_EQ(reported("status", "check-607/results.txt").back(), "P");

@@ -105,7 +105,7 @@ TEST_F(Proof, GoesOnFromGpuOwlsResiduesAtTheirPower) {
   }
   settings.proofPower = 7;
   EXPECT_EQ(finish(prp(9697)).proof.value().md5, "9adc38b48db1d428079171d1e30e25e4");
-  EXPECT_FALSE(said("recomputing"));
+  EXPECT_FALSE(said("recomputing") || said("Warning"));
 }
 
 TEST_F(Proof, IsNotValidWithAnyResidueChangedOrAllZero) {
@@ -185,6 +185,19 @@ TEST_F(Proof, FindsItsResiduesWhereAnEarlierRunPutThem) {
   EXPECT_FALSE(said("Warning") || said("recomputing"));
   work::cleanUp(prp(P), Result(), settings);
   EXPECT_TRUE(listFolder("first").empty() && listFolder("second").empty() && !has("2203"));
+}
+
+TEST_F(Proof, StoresItsResiduesBesideTheSavefilesOnceTheirDiskIsGone) {
+  settings.proofPower = 4;
+  settings.tmpDir = "scratch";
+  runFor(prp(P), 200);
+  settings.tmpDir.clear();
+  removePath("scratch");
+  std::filesystem::create_directory_symlink("unmounted", "scratch");
+  runFor(prp(P), 1000);
+  EXPECT_TRUE(said("new proof residues go elsewhere"));
+  EXPECT_EQ(finish(prp(P)).proof.value().power, 4);
+  EXPECT_FALSE(said("attempts to store"));
 }
 
 TEST_F(Proof, WarnsAtOnceOfMissingResiduesAndSaysWhereItLooked) {
