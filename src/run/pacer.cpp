@@ -104,6 +104,7 @@ Fault Pacer::loop() {
     const Due due{.line = isLineDue(mark), .save = leave != Leave::no || isSaveDue(), .leave = leave};
     if (const Fault fault = running->attend(due); fault != Fault::none) {
       retries.failedAt(mark.position);
+      retries.savedAt("the last good state before the error");  // the newest save may hold it
       return fault;
     }
     speed.show(mark);

@@ -147,6 +147,14 @@ TEST_F(Interruption, AStopEndsWithThePlaceThatIsSaved) {
   EXPECT_TRUE(log().ends_with("1277 stopped and saved at iteration 300 (LL 23.52%)\n")) << log();
   runFor(prp(1277), 400);
   EXPECT_TRUE(log().ends_with("1277 stopped and saved at iteration 400 (PRP 31.32%)\n")) << log();
+
+  settings.inject = 450;
+  FaultyEngines engines(1277);
+  engines.onOperation = [&](u64 operation) {
+    if (operation % 16 == 0 && said(" EE ")) { requestStop(); }
+  };
+  EXPECT_FALSE(run(prp(1277), engines));
+  EXPECT_TRUE(log().ends_with("stopped and saved at the last good state before the error\n")) << log();
 }
 
 TEST_F(Interruption, ALostOrFullDeviceIsOpenedAnewWithTheSamePlan) {
