@@ -54,7 +54,8 @@ ExitCode stress(const Options& options, machine::Machine& machine, control::Gove
     const std::string reading = control::readingText(governor.state().reading);
     return reading.empty() ? "" : "; " + reading;
   };
-  const control::StressTest test{governor.state().device, 60 * options.stressMinutes, conditions, options.run.inject};
+  const control::StressTest test{governor.state().device, machine.usesDevice(), 60 * options.stressMinutes, conditions,
+                                 options.run.inject};
   return passedIf(control::isSound(test, *machine.engines(exponent, 0), governor));
 }
 

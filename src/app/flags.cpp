@@ -129,8 +129,8 @@ constexpr Flag TESTS[] = {
    [](Options& o, Text v) { o.b2Ratio = whole(v, 1, 1'000'000); }},
   {"stage2", "auto|pairing|polynomial", "The method of P-1 stage 2 (default: auto, the faster one)",
    [](Options& o, Text v) { o.run.stage2 = static_cast<run::Stage2Method>(choice(v, {"auto", "pairing", "polynomial"})); }},
-  {"inject", "K", "Flip one bit on the device after iteration K, once, to show recovery",
-   [](Options& o, Text v) { o.run.inject = whole(v, 0); }},
+  {"inject", "[K]", "Flip one bit on the device after iteration K, once, to show recovery (default: 1000)",
+   [](Options& o, Text v) { o.run.inject = v.empty() ? 1000 : whole(v, 0); }},
 };
 
 constexpr Flag FILES[] = {

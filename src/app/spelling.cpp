@@ -8,6 +8,8 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "formats/config.h"
+#include "formats/text_file.h"
 
 namespace gpuowl::app {
 
@@ -58,7 +60,7 @@ bool looksLikeExponent(std::string_view word) {
 }  // namespace
 
 const Flag& flagNamed(std::string_view typed) {
-  const std::string name = lowerCase(nameIn(typed));
+  const std::string name = lowerCase(trimmed(withPlainBlanks(nameIn(typed))));
   // Letter case only breaks ties, as between -d and -D.
   const Flag& same =
       lowest([&](std::string_view known) { return std::pair(name != lowerCase(known), nameIn(typed) != known); });
@@ -76,7 +78,8 @@ std::vector<std::string> withImpliedFlags(const std::vector<std::string>& words)
   const Flag* last = nullptr;
   bool awaitsValue = false;
   bool hasTask = false;
-  for (const std::string& word : words) {
+  for (const std::string& typed : words) {
+    const std::string word = withPlainDash(typed);
     if (startsFlag(word)) {
       last = &flagNamed(word.substr(0, word.find('=')));
       awaitsValue = !last->value.empty() && word.find('=') == std::string::npos;

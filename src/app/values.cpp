@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "formats/text_file.h"
 #include "formats/work_line.h"
 
 namespace gpuowl::app {
@@ -16,8 +17,11 @@ namespace {
 
 using Text = std::string_view;
 
+// In lower case, and without the blanks that come along when it is pasted.
+std::string bare(Text text) { return lowerCase(trimmed(withPlainBlanks(text))); }
+
 std::string without(Text text, Text prefix, Text suffix) {
-  const std::string lower = lowerCase(text);
+  const std::string lower = bare(text);
   const bool has =
       lower.size() >= prefix.size() + suffix.size() && lower.starts_with(prefix) && lower.ends_with(suffix);
   return has ? lower.substr(prefix.size(), lower.size() - prefix.size() - suffix.size()) : lower;
@@ -25,11 +29,11 @@ std::string without(Text text, Text prefix, Text suffix) {
 
 std::optional<u64> toScaledWhole(Text text) {
   if (isDigits(text) || text.empty()) { return toWhole(text); }
-  const std::size_t scale = Text("kmg").find(lowerCase(text).back());
+  const std::size_t scale = Text("kmg").find(text.back());
   const auto value = toReal(
       scale == Text::npos ? std::string(text) : fmt::format("{}e{}", text.substr(0, text.size() - 1), 3 * (scale + 1)));
   // "100.000" is a hundred to some people and a hundred thousand to others.
-  const bool isScaled = scale != Text::npos || text.find_first_of("eE") != Text::npos;
+  const bool isScaled = scale != Text::npos || text.find('e') != Text::npos;
   if (!isScaled || !value || *value != std::floor(*value) || *value > 0x1p53) { return {}; }
   return static_cast<u64>(*value);
 }
@@ -37,7 +41,7 @@ std::optional<u64> toScaledWhole(Text text) {
 }  // namespace
 
 u64 whole(Text text, u64 least, u64 most) {
-  if (const auto value = toScaledWhole(text); value && least <= *value && *value <= most) { return *value; }
+  if (const auto value = toScaledWhole(bare(text)); value && least <= *value && *value <= most) { return *value; }
   throw InputError(fmt::format("expected a whole number from {} to {}", least,
                                most == LARGEST_WHOLE ? "2^62" : std::to_string(most)));
 }
@@ -60,6 +64,7 @@ u64 exponent(Text text) {
 }
 
 double amount(Text text, double most, Text unit) {
+  if (text.find(',') != Text::npos) { throw InputError("write decimals with a point, as in 0.5"); }
   const auto value = toReal(trimmed(without(text, "", unit)));
   if (!value || *value <= 0 || *value > most) {
     throw InputError(fmt::format("expected a number above 0 and up to {}", most));
@@ -80,7 +85,7 @@ u64 byteCount(Text text) {
 }
 
 std::size_t choice(Text text, const std::vector<Text>& words) {
-  const auto word = std::ranges::find(words, lowerCase(text));
+  const auto word = std::ranges::find(words, bare(text));
   if (word == words.end()) { throw InputError(fmt::format("expected {}", fmt::join(words, " or "))); }
   return word - words.begin();
 }

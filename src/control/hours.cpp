@@ -30,8 +30,8 @@ int secondOfDay(std::time_t time) {
 
 }  // namespace
 
-Hours::Hours(std::string_view list) : typed(list) {
-  for (const std::string_view range : split(list, ',')) {
+Hours::Hours(std::string_view list) : typed(replaced(std::string(list), "\u2013", "-")) {
+  for (const std::string_view range : split(typed, ',')) {
     const auto ends = split(range, '-');
     if (ends.size() != 2) { refuse(); }
     const int from = toMinute(ends[0]), to = toMinute(ends[1]);

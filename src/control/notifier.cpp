@@ -44,11 +44,10 @@ Notifier::Notifier(const std::string& programName, const fs::path& workFolder)
     : folder(fs::weakly_canonical(workFolder)), program(textPath(programName)) {
   if (program.empty()) { return; }
   std::error_code ignored;
-  if (fs::is_regular_file(folder / program, ignored)) {
+  if (program.has_parent_path() || fs::is_regular_file(folder / program, ignored)) {
     program = (folder / program).lexically_normal();
-  } else if (program.has_parent_path()) {
-    complain("is no file; it is run as it stands, with no shell and no arguments");
   }
+  if (!isRunnable(program)) { complain("is no program that can be run; it gets no shell and no arguments"); }
   thread = periodically(TICK, [this] { advance(); });
 }
 

@@ -25,11 +25,13 @@ class Stress {
   Stress(const StressTest& stressTest, EngineSource& source, run::Supervisor& workerSupervisor)
       : test(stressTest), engines(source), supervisor(workerSupervisor), inject(test.inject) {
     open();
+    if (test.isCard && info.words == 0) {
+      throw InputError("-stress: so small an exponent runs on the CPU, and says nothing of a card");
+    }
     const auto room = static_cast<u64>(MEMORY_SHARE * static_cast<double>(info.spareBytes)) / info.regBytes;
     registers = std::clamp<u64>(room, 2 + OWN_REGISTERS, MOST_REGISTERS) - OWN_REGISTERS;
     random.seed(std::random_device()());
-    say("testing {} for {:.0f} s with 2^{} - 1, {} {}", test.device, test.seconds, engine->exponent(), info.type,
-        info.plan);
+    say("testing {} for {:.0f} s with 2^{} - 1, plan {}", test.device, test.seconds, engine->exponent(), info.plan);
     clock = {};
   }
 

@@ -19,12 +19,14 @@ constexpr u64 WAVEFRONT_EXPONENT = 136'279'841;
 
 struct StressTest {
   std::string device;  // its name, for the log
+  bool isCard = true;  // and not -fft gmp
   double seconds = 0;
   std::function<std::string()> conditions;  // the card's temperature and power now, to end a line with
   std::optional<u64> inject;  // flips a bit after that many squarings, or before the last check if that comes first
 };
 
-// Says its progress and its verdict, and ends at the first error. Throws Stopped, or DeviceError if it cannot begin.
+// Says its progress and its verdict, and ends at the first error. Throws Stopped; or, if it cannot begin, DeviceError
+// or InputError.
 bool isSound(const StressTest& test, EngineSource& engines, run::Supervisor& supervisor);
 
 }  // namespace gpuowl::control

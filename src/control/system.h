@@ -13,6 +13,9 @@ namespace gpuowl::control {
 // The file names of the programs that other processes run, without their folders.
 std::vector<std::string> runningPrograms();
 
+// Whether Detached could start it.
+bool isRunnable(const std::filesystem::path& program);
+
 // A program that gets no argument and `input` on its standard input, and whose output goes nowhere. No shell reads
 // either. It runs on when this goes.
 class Detached {

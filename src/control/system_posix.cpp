@@ -8,9 +8,11 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <mutex>
 #include <system_error>
@@ -49,6 +51,13 @@ std::vector<std::string> runningPrograms() {
     names.push_back(firstItem(entry->path() / "comm", '\n'));          // a script's own name, up to 15 characters
   }
   return names;
+}
+
+bool isRunnable(const fs::path& program) {
+  const char* search = std::getenv("PATH");
+  const auto folders = split(program.has_parent_path() || search == nullptr ? "." : search, ':');
+  return std::ranges::any_of(folders,
+                             [&](std::string_view folder) { return access((folder / program).c_str(), X_OK) == 0; });
 }
 
 Detached::Detached(const fs::path& program, const fs::path& folder, std::string_view input) {

@@ -39,6 +39,10 @@ std::vector<std::string> runningPrograms() {
   return names;
 }
 
+bool isRunnable(const fs::path& program) {
+  return SearchPathW(nullptr, program.c_str(), L".exe", 0, nullptr, nullptr) > 0;
+}
+
 Detached::Detached(const fs::path& program, const fs::path& folder, std::string_view input) {
   // The pipe holds all of the input, so a program that never reads holds nobody up.
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};

@@ -22,6 +22,14 @@ bool isFlag(std::string_view word) {
 
 }  // namespace
 
+std::string withPlainDash(std::string_view word) {
+  for (const std::string_view dash : {"\u2010", "\u2011", "\u2013", "\u2014", "\u2212"}) {
+    if (!word.starts_with(dash)) { continue; }
+    if (std::string plain = fmt::format("-{}", word.substr(dash.size())); isFlag(plain)) { return plain; }
+  }
+  return std::string(word);
+}
+
 std::vector<Setting> parseArguments(const std::vector<std::string>& words) {
   std::vector<Setting> settings;
   for (const std::string& word : words) {
@@ -48,8 +56,9 @@ std::vector<Setting> parseConfigLine(std::string_view line) {
 
   std::vector<std::string> words;
   for (; !line.empty() && !startsComment(line); line = trimmed(line)) {
-    std::string_view word = line.substr(0, line.find_first_of(BLANKS));
-    line.remove_prefix(word.size());
+    const std::string_view typed = line.substr(0, line.find_first_of(BLANKS));
+    line.remove_prefix(typed.size());
+    const std::string word = withPlainDash(typed);
     if (words.empty() || isFlag(word)) {
       words.emplace_back(word);
       continue;

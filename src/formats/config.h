@@ -18,4 +18,7 @@ std::vector<Setting> parseArguments(const std::vector<std::string>& words);
 // There is no quoting: a value runs up to the next flag or comment, so it may hold blanks, quotes and backslashes.
 std::vector<Setting> parseConfigLine(std::string_view line);
 
+// Web pages and word processors turn a flag's hyphen into a dash. This turns it back.
+std::string withPlainDash(std::string_view word);
+
 }  // namespace gpuowl::inline formats

@@ -46,6 +46,7 @@ TEST_F(Flags, TakeNumbersAsPeopleWriteThem) {
                              {"M110503"},
                              {"-prp", "M110503"},
                              {"-prp=m110503"},
+                             {"\u2013prp", "110503\u00a0"},
                              {"-prp", "2^110503-1"},
                              {"-fft", "gmp", "110503"},
                              {"-noclean", "110503", "-log", "100"}}) {
@@ -58,6 +59,13 @@ TEST_F(Flags, TakeNumbersAsPeopleWriteThem) {
   EXPECT_EQ(options.residues, (std::vector<u64>{20, 1000}));
 }
 
+TEST_F(Flags, KeepTheirMeaningWhenAWebPageHasTurnedHyphensIntoDashes) {
+  put("config.txt", "-user owl \u2013 fan \u2013cpu attic \u2014hours 22:00\u201307:00\n");
+  const Options options = readOptions({});
+  EXPECT_EQ(std::tie(options.user, options.computer, options.control.hours.text()),
+            std::tuple("owl \u2013 fan", "attic", "22:00-07:00"));
+}
+
 TEST_F(Flags, RefuseWhatCouldMeanTwoThingsOrNothing) {
   for (const Words& words : {Words{"-B1", "100.000"},
                              {"-B1", "1e-1"},
@@ -68,6 +76,7 @@ TEST_F(Flags, RefuseWhatCouldMeanTwoThingsOrNothing) {
                              {"-maxTemp", "180F"},
                              {"-hours", "22"},
                              {"-stress", "-1"},
+                             {"-stress", "1,000"},
                              {"-device", "0", "1"},
                              {"-ll", "127", "-residue", "100,000"},
                              {"-tf", "127,60"},

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "control/live.h"
+#include "control/notifier.h"
 #include "control/orders.h"
 #include "control/system.h"
 
@@ -126,7 +127,14 @@ TEST_F(Controlled, WorksOnWhenTheNotifiedProgramHangsFailsOrIsMissing) {
   EXPECT_EQ(reported("status").size(), 6);
   EXPECT_TRUE(eventually([&] { return eventNames().size() == 3; }));
   EXPECT_TRUE(said("fails failed with code 7"));
-  EXPECT_TRUE(said("-notify missing/program cannot be run"));
+  EXPECT_TRUE(said("missing/program cannot be run"));
+}
+
+TEST_F(Controlled, SaysAtTheStartThatTheNotifiedProgramCannotRun) {
+  put("plain", "#!/bin/sh\n");
+  for (const char* program : {"true", "plain", "true with arguments"}) { const Notifier notifier(program, root); }
+  EXPECT_EQ(linesLogged(), 2);
+  EXPECT_TRUE(said("/plain is no program") && said("true with arguments is no program"));
 }
 
 TEST_F(Controlled, WarnsByTheCardsNameWhenItsErrorsMountUp) {
@@ -146,6 +154,8 @@ TEST_F(Controlled, StressPassesASoundEngineAndFailsOnOneFlippedBit) {
   }
   EXPECT_TRUE(said("the CPU is NOT sound"));
   EXPECT_TRUE(has("card-errors.txt"));
+  EXPECT_EQ(gpuowl({"-stress", "0.003", "-prp", "9697", "-inject"}), 1);
+  EXPECT_EQ(gpuowl({"-fft", "fp64:auto", "-stress", "0.003", "-prp", "127"}), 2);  // the CPU would answer for the card
 }
 
 }  // namespace
