@@ -129,7 +129,8 @@ std::optional<u64> fileSize(const fs::path& path) {
     std::error_code error;
     const u64 size = fs::file_size(path, error);
     if (!error) { return size; }
-    if (!fs::exists(path)) { return {}; }
+    // One that has appeared since is no error.
+    if (error == std::errc::no_such_file_or_directory || !fs::exists(path)) { return {}; }
     throw std::system_error(error);
   });
 }

@@ -116,6 +116,20 @@ TEST_F(Pm1, ExtendsEitherBoundWithoutStartingOver) {
   EXPECT_EQ(complete(pm1(263, 100, 200)).b2, 16'477);
 }
 
+TEST_F(Pm1, AStage1UnderWayOutlastsALineWithAn100) {
+  for (const int finishedB1 : {0, 200}) {
+    clear();
+    if (finishedB1 != 0) { complete(pm1(263, finishedB1, finishedB1)); }
+    runFor(pm1(263, 3527, 16'477), 4000);
+    EXPECT_EQ(complete(pm1(263, 100, 300)).b1, std::max(finishedB1, 100));
+    FaultyEngines engines(263);
+    EXPECT_EQ(complete(pm1(263, 3527, 16'477), engines).factors.size(), 2);
+    EXPECT_LT(engines.squarings, 4000);  // of 5071 from the start
+    EXPECT_FALSE(has(fmt::format("pm1-263/B1-{}-3527", finishedB1)));
+  }
+  EXPECT_FALSE(said("Warning"));
+}
+
 TEST_F(Pm1, ALongExtensionFillsManyBucketsAndSurvivesAFaultInThem) {
   for (const u64 fault : {30'000, 30'001, 30'002, 30'003, 30'004}) {
     clear();

@@ -22,6 +22,10 @@ fs::path doneMark(const Task& task, const run::RunSettings& settings) {
   return run::saveFolder(settings, pm1SaveId(task)) / "done";
 }
 
+fs::path shelfFor(const Task& task, const run::RunSettings& settings, Stage1Span span) {
+  return run::saveFolder(settings, pm1SaveId(task)) / fmt::format("B1-{}-{}", span.from, span.to);
+}
+
 std::optional<Pm1State> storedState(const run::RunSettings& settings, const run::SaveId& id) {
   for (const run::SaveEntry& entry : run::listSavefiles(settings, id)) {
     try {
@@ -76,6 +80,26 @@ void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings)
   if (const auto state = storedState(settings, anyone); state && state->givenB1 != 0 && state->givenB1 != task.b1) {
     run::claimSaveFolder(settings, pm1SaveId({.kind = TaskKind::pm1, .exponent = task.exponent}));
   }
+}
+
+void shelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span) {
+  const fs::path shelf = shelfFor(task, settings, span);
+  for (const run::SaveEntry& entry : run::listSavefiles(settings, pm1SaveId(task, SaveKind::stage1))) {
+    renameFile(entry.path, shelf / entry.path.filename());
+  }
+  if (!isShelved(task, settings, span)) { return; }
+  say("{} keeps the stage 1 that was begun with B1={} in {}, for a line with that bound", task.exponent, span.to,
+      pathText(shelf));
+}
+
+bool isShelved(const Task& task, const run::RunSettings& settings, Stage1Span span) {
+  return !listFolder(shelfFor(task, settings, span)).empty();
+}
+
+void unshelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span) {
+  const fs::path shelf = shelfFor(task, settings, span);
+  for (const fs::path& path : listFolder(shelf)) { renameFile(path, shelf.parent_path() / path.filename()); }
+  removePath(shelf);
 }
 
 bool needsPm1(const Task& task, const run::RunSettings& settings) {

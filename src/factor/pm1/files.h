@@ -20,6 +20,15 @@ bool hasGoalsOf(const Pm1State& state, const Task& task);
 // Release 1 wrote no owner into a folder. One that holds a run with other given bounds goes to the Pminus1 lines.
 void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings);
 
+// A Pminus1 line with another B1 shelves a stage 1 that is under way, until a line asks for that one again.
+struct Stage1Span {
+  u64 from = 0;  // the B1 that it extends
+  u64 to = 0;
+};
+void shelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span);
+bool isShelved(const Task& task, const run::RunSettings& settings, Stage1Span span);
+void unshelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span);
+
 // True for a P-1 task, and for a test that asks for P-1 until the result of that is recorded or it is skipped.
 bool needsPm1(const Task& task, const run::RunSettings& settings);
 void skipPm1(const Task& task, const run::RunSettings& settings);

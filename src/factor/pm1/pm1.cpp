@@ -80,9 +80,7 @@ class Pm1Run {
     if (!bounds) { return false; }
 
     if (const u64 b1 = std::max(bounds->b1, state.b1); b1 != state.goalB1) {
-      if (state.b1 < state.goalB1) { say("{} gives up the stage 1 that was begun with B1={}", p, state.goalB1); }
-      run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));
-      state.goalB1 = b1;
+      aimAt(b1);
       // Stage 1 has about B1 / ln 2 bits, and must end well before the test does.
       state.shared = canShare && 2 * std::numbers::log2e * static_cast<double>(b1 + 10) < static_cast<double>(p);
     }
@@ -142,6 +140,18 @@ class Pm1Run {
     }
   }
 
+  void aimAt(u64 b1) {
+    if (state.b1 < state.goalB1 && task.testsSaved == 0) {
+      shelveStage1(task, settings, {state.b1, state.goalB1});
+    } else if (state.b1 < state.goalB1) {
+      say("{} gives up the stage 1 that was begun with B1={}", p, state.goalB1);
+    }
+    run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));
+    // A stage 1 from the start needs no smaller one that was finished since, and will take its place.
+    if (b1 > state.b1 && isShelved(task, settings, {0, b1})) { state = {}; }
+    state.goalB1 = b1;
+  }
+
   void announce() const {
     const double depth = trialDepth(p, task.factoredBits);
     const auto chance = [&](u64 b2) { return 100 * factorChance(p, depth, {state.goalB1, b2}); };
@@ -155,6 +165,8 @@ class Pm1Run {
     const mpz_class exponent = recovery.await(computed);
     const u64 bits = mpz_sizeinbase(exponent.get_mpz_t(), 2);
 
+    saves.background().finish();  // the folder is ours by then, and its goal is this one
+    unshelveStage1(task, settings, {state.b1, state.goalB1});
     std::optional<mpz_class> power;
     if (state.shared && isPlainPrp()) {
       say("{} stage 1 takes its {} squarings from the PRP test", p, bits);
@@ -196,7 +208,6 @@ class Pm1Run {
   }
 
   run::ChainEnd runChain(const run::Chain& chain) {
-    saves.background().finish();  // the folder is ours by then
     run::Saves chainSaves(settings, pm1SaveId(task, SaveKind::stage1));
     return run::runChain(chain, settings, chainSaves, recovery);
   }
