@@ -50,8 +50,11 @@ bool hasManyControlCharacters(std::string_view text) {
   return false;
 }
 
-void checkRoomForALine(std::size_t lines) {
-  if (lines == MAX_LINES) { throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES)); }
+// A full file can still be edited: that adds up to two comments for a moment.
+void checkRoomFor(std::string_view line, std::size_t linesBefore) {
+  if (linesBefore >= MAX_LINES + (line.starts_with('#') ? 2 : 0)) {
+    throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES));
+  }
 }
 
 }  // namespace
@@ -83,7 +86,7 @@ void TextFile::findStarts() {
   std::size_t nextLf = text.find('\n');
   std::size_t nextCr = text.find('\r');
   for (std::size_t start = 0; start < text.size();) {
-    checkRoomForALine(starts.size());
+    checkRoomFor({&text[start], 1}, starts.size());
     starts.push_back(start);
     if (nextLf < start) { nextLf = text.find('\n', start); }
     if (nextCr < start) { nextCr = text.find('\r', start); }
@@ -129,7 +132,7 @@ std::vector<std::size_t> TextFile::linesWith(std::string_view part) const {
 
 void TextFile::append(std::string_view line) {
   const std::string added = std::string(line) + newline;
-  checkRoomForALine(size());
+  checkRoomFor(line, size());
   if (lacksLastLineEnd()) { text += newline; }
   starts.push_back(text.size());
   text += added;

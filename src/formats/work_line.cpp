@@ -219,6 +219,12 @@ std::string withPlainSigns(std::string_view line) {
   return plain;
 }
 
+// Windows' echo keeps the quotes around a line.
+std::string_view unquoted(std::string_view line) {
+  const bool isQuoted = line.size() > 1 && line.find_first_of("\"'") == 0 && line.back() == line.front();
+  return isQuoted ? trimmed(line.substr(1, line.size() - 2)) : line;
+}
+
 u64 nearestPrime(u64 n, int direction) {
   while (!isPrime(n)) { n += direction; }
   return n;
@@ -232,9 +238,12 @@ ForeignWork::ForeignWork(std::string quotedKeyword)
 
 std::optional<Task> parseWorkLine(std::string_view line) {
   const std::string plain = withPlainSigns(line);
-  line = trimmed(plain);
+  line = unquoted(trimmed(plain));
   if (line.empty() || startsComment(line) || (line.starts_with('[') && line.ends_with(']'))) { return {}; }
   if (line.size() > MAX_LINE_BYTES) { throw InputError(fmt::format("longer than {} bytes", MAX_LINE_BYTES)); }
+  if (line.find('\0') != std::string_view::npos) {
+    throw InputError("it holds zero bytes, as after a power cut or from the UTF-16 of PowerShell's >>");
+  }
   Task task;
   takeBounds(line, task);
   line = line.substr(0, std::min(line.find_first_of("#;"), line.find("//")));

@@ -14,7 +14,6 @@
 #include "control/result_text.h"
 #include "formats/work_line.h"
 #include "work/locks.h"
-#include "work/queue.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
 
@@ -85,7 +84,7 @@ class Survey {
     const auto lines = work::FolderLock::linesInHand(settings.folder());
     if (!lines) { return; }
     status.running = true;
-    for (const work::WorkItem& item : work::queueOf({}, TextFile(*lines), false, [](auto...) {})) {
+    for (const work::WorkItem& item : work::itemsOf({}, TextFile(*lines), [](auto...) {})) {
       inHand.push_back(item.task);
     }
     if (!lastLive || lastLive->ended) { return; }  // it is just starting, or of release 1

@@ -23,26 +23,6 @@ bool isInHandBeside(const WorkItem& item) {
 
 }  // namespace
 
-std::deque<WorkItem> queueOf(const fs::path& file, const TextFile& lines, bool smallestFirst,
-                             const std::function<void(std::size_t, std::string_view)>& onBadLine) {
-  std::deque<WorkItem> certs;
-  std::deque<WorkItem> others;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    try {
-      if (auto task = parseWorkLine(lines[i])) {
-        (task->kind == TaskKind::cert ? certs : others).push_back({std::move(*task), std::string(lines[i]), file, i});
-      }
-    } catch (const InputError& error) { onBadLine(i, error.what()); }
-  }
-  if (smallestFirst) {
-    for (auto* items : {&certs, &others}) {
-      std::ranges::stable_sort(*items, {}, [](const WorkItem& item) { return item.task.exponent; });
-    }
-  }
-  others.insert(others.begin(), certs.begin(), certs.end());
-  return others;
-}
-
 std::optional<Assignment> WorkQueue::next(const WorkerFiles& own) {
   if (std::exchange(surveyed, true)) {
     if (auto assignment = search(own)) { return assignment; }

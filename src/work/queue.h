@@ -9,7 +9,6 @@
 // Where the folder has work in several files, Certs and half-done tasks in any of them come first.
 #pragma once
 
-#include <deque>
 #include <filesystem>
 #include <functional>
 #include <set>
@@ -23,17 +22,6 @@
 #include "work/worker_files.h"
 
 namespace gpuowl::work {
-
-struct WorkItem {
-  Task task;
-  std::string line;
-  std::filesystem::path file;  // empty for a task given by a flag
-  std::size_t index = 0;       // of the line, when it was read
-};
-
-// The tasks of a work file in the order of running. `onBadLine` gets the index and the cause for each other work line.
-std::deque<WorkItem> queueOf(const std::filesystem::path& file, const TextFile& lines, bool smallestFirst,
-                             const std::function<void(std::size_t, std::string_view)>& onBadLine);
 
 struct Assignment {
   WorkItem item;

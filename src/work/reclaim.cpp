@@ -9,7 +9,6 @@
 #include "primality/proof_release.h"
 #include "work/add_file.h"
 #include "work/line_move.h"
-#include "work/queue.h"
 #include "work/recorder.h"
 #include "work/worker_files.h"
 
@@ -58,7 +57,7 @@ std::size_t takeLines(const fs::path& file, const fs::path& ownFile) {
   };
   const TextFile lines = WorkFile(file).read();
   std::size_t taken = 0;
-  for (const WorkItem& item : queueOf(file, lines, false, complain)) {
+  for (const WorkItem& item : itemsOf(file, lines, complain)) {
     throwIfStopped();
     if (!hasRoomFor(item.task, Luggage::everything, folderOf(file), folderOf(ownFile))) {
       complain(item.index, "its files have the same names as those of a line here; reclaim it once that is done");

@@ -48,6 +48,17 @@ bool mayHoldWork(const fs::path& file) {
   return fileSize(file).value_or(0) > 0 || fileSize(FileLock::pathFor(file)) || hasAddFile(file);
 }
 
+std::vector<WorkItem> itemsOf(const fs::path& file, const TextFile& lines,
+                              const std::function<void(std::size_t, std::string_view)>& onBadLine) {
+  std::vector<WorkItem> items;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    try {
+      if (auto task = parseWorkLine(lines[i])) { items.push_back({std::move(*task), std::string(lines[i]), file, i}); }
+    } catch (const InputError& error) { onBadLine(i, error.what()); }
+  }
+  return items;
+}
+
 std::vector<Match> findWork(const TextFile& lines, std::string_view line) {
   const Task task = parseWorkLine(line).value();
   std::vector<Match> matches;

@@ -32,6 +32,17 @@ class WorkFile {
 // Whether it is worth taking the file's lock, which an idle worker would otherwise do for ever.
 bool mayHoldWork(const std::filesystem::path& file);
 
+struct WorkItem {
+  Task task;
+  std::string line;
+  std::filesystem::path file;  // empty for a task given by a flag
+  std::size_t index = 0;       // of the line, when it was read
+};
+
+// The tasks in the file's order. `onBadLine` gets the index and the cause for each other work line.
+std::vector<WorkItem> itemsOf(const std::filesystem::path& file, const TextFile& lines,
+                              const std::function<void(std::size_t, std::string_view)>& onBadLine);
+
 struct Match {
   std::size_t index;
   std::string aid;

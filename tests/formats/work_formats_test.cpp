@@ -33,7 +33,7 @@ TEST(WorkLine, ReadsEverySpellingOfAPrpTest) {
        {"PRP=110527", "110527", "110527,70", "PRP=1,2,110527,-1", "PRP=0,1,2,110527,-1", "PRP=n/a,110527,",
         "PRP=N/A,1,2,110527,-1,70,0,0,0", "\tprpdc = 1 , 2 , 110527 , -1 # mine", "PRP=1.0,2,110527,-1",
         "PRP=N/A,FFT2=6M,EXT=x,1,2,110527,-1 ; why", "PRP=1,2,110527,-1,99,0,3,5", "B1=9;PRP=110527", "M110527",
-        "PRP=M110527", "\u00a0PRP=1,2,110527,\u22121\u00a0"}) {
+        "\"PRP=110527\" ", "PRP=M110527", "\u00a0PRP=1,2,110527,\u22121\u00a0"}) {
     EXPECT_TRUE(sameWork(parsed(line), {.exponent = 110527, .aid = "", .knownFactors = {}})) << line;
     EXPECT_EQ(parsed(line).aid, "") << line;
     EXPECT_EQ(refusal(line), "accepted");
@@ -92,6 +92,7 @@ TEST(WorkLine, NamesWhyALineCannotRun) {
       {"PRP=4294967423", "not prime"},  // 2^32 + 127
       {"PRP=18446744073709551743", "not a whole number"},
       {"PRP=", "missing"},
+      {"P\0R\0P\0=\0"s, "UTF-16"},
       {"Cert=1,2,127,-1", "missing"},
       {"Test=127,60,1,1,1", "not a Mersenne number"},
       {"PRP=" + std::string(70000, '1'), "longer than"}};
@@ -132,6 +133,7 @@ TEST(TextFile, RefusesWhatIsNotTextOrHasEndlessLines) {
                         "a\0"s),
                InputError);
   EXPECT_THROW(TextFile(std::string(1'000'001, '\n')), InputError);
+  EXPECT_EQ(TextFile(std::string(1'000'000, '\n') + "#\t...\n").size(), 1'000'001);  // in the middle of an edit
 }
 
 std::string settingsOf(std::string_view line) {

@@ -187,7 +187,8 @@ TEST_F(Fleet, OthersRunTheLinesOfACardThatStaysBrokenButAreNotHaltedByThem) {
 }
 
 // Copies start with changing numbers of workers, are killed, are signalled and reclaim each other, while a writer that
-// takes no lock appends to every kind of work file. STORM_SEED and STORM_STEPS choose another storm or a longer one.
+// takes no lock appends to every kind of work file. STORM_SEED and STORM_STEPS choose another storm or a longer one,
+// and Ctrl-C skips to the check of the results.
 class Storm : public Fleet {
  protected:
   static u64 setting(const char* name, u64 usual) {
@@ -292,18 +293,21 @@ class Storm : public Fleet {
     return files;
   }
 
-  [[nodiscard]] std::size_t backlog() const {
-    std::size_t count = expected.size();
+  std::size_t backlog() {
     for (const fs::path& file : resultFiles()) {
-      count -= std::min<std::size_t>(count, std::ranges::count(get(file), '\n'));
+      const std::string added = readPart(file, bytesCounted[file], UINT64_MAX);
+      bytesCounted[file] += added.size();
+      resultsCounted += std::ranges::count(added, '\n');
     }
-    return count;
+    return expected.size() - std::min(expected.size(), resultsCounted);
   }
 
   std::mt19937_64 random{setting("STORM_SEED", 1)};
   std::map<std::string, pid_t> copies;  // by folder; 0 when none runs
   std::map<std::pair<TaskKind, u64>, std::string> answers;
   Words expected;  // exponent, AID and answer
+  std::map<fs::path, u64> bytesCounted;
+  std::size_t resultsCounted = 0;
   u64 lastAid = 0;
   u64 lastCert = 1000;
   u64 strikes = 0;
@@ -324,6 +328,7 @@ TEST_F(Storm, EveryLineRunsExactlyOnce) {
     if (below(8) == 0) { disturb(); }
     std::this_thread::sleep_for(std::chrono::microseconds(below(10'000)));
   }
+  resetStop();
   for (const auto& [folder, copy] : copies) {
     if (copy != 0 && kill(copy, SIGKILL) == 0) { exitCode(copy); }
   }
