@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof and Cert, against a mock PrimeNet.
+"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof, Cert and trial factoring,
+against a mock PrimeNet.
 
     unshare -rn tests/autoprimenet_cycle.py build/gpuowl path/to/autoprimenet.py
 
@@ -17,17 +18,19 @@ import subprocess
 import sys
 import tempfile
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 P = 100003  # AutoPrimeNet reads progress only for exponents of six digits or more
 M = 2**P - 1
-PRP_AID, CERT_AID, OWN_AID = "A" * 32, "B" * 32, "C" * 32
+PRP_AID, CERT_AID, OWN_AID, TF_AID = "A" * 32, "B" * 32, "C" * 32, "D" * 32
+TF_P, TF_FACTOR = 60003061, 9578888658041  # of 44 bits, from mfaktc's self-test
 CERT_START, CERT_SQUARINGS = 3**50000, 100
 
 
-def residue_bytes(value):
+def residue_bytes(value: int) -> bytes:
     return value.to_bytes((P + 7) // 8, "little")
 
 
@@ -36,7 +39,7 @@ class PrimeNet(BaseHTTPRequestHandler):
     offers: dict[str, str] = {}  # the next assignment of each kind
     uploads: list[bytes] = []
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
         self.calls.append(query)
@@ -51,27 +54,27 @@ class PrimeNet(BaseHTTPRequestHandler):
             code = "40 pnErrorDetail=NONE" if fields is None else f"0 pnErrorDetail=SUCCESS {fields}"
             self.reply("\n".join(f"pnErrorResult={code} ==END==".split()).encode())
 
-    def v5_fields(self, query):
+    def v5_fields(self, query: dict[str, str]) -> str | None:
         if query["t"] == "ga":
-            return self.offers.pop("cert" if "cert" in query else "prp", None)
+            return self.offers.pop("cert" if "cert" in query else "work", None)
         replies = {"uc": f"g={query['g']} u=owl un=owl cn=box od=1", "po": "od=1", "ra": f"k={OWN_AID}"}
         return replies.get(query["t"], "")
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         self.uploads.append(self.rfile.read(int(self.headers["Content-Length"])))
         self.reply(b'{"FileUploaded":1}')
 
-    def reply(self, body):
+    def reply(self, body: bytes) -> None:
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
-    def log_message(self, *_):
+    def log_message(self, format: str, *args: object) -> None:
         pass
 
 
-def start_servers(scratch):
+def start_servers(scratch: Path) -> None:
     """Proofs are always posted over TLS."""
     pem = scratch / "mock.pem"
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -addext subjectAltName=IP:127.0.0.1"
@@ -85,36 +88,39 @@ def start_servers(scratch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
-def cycle(mode, folder, gpuowl, client):
-    def run(*command):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
-        assert done.returncode == 0, done.stdout + done.stderr
+def run_in(folder: Path, *command: str | Path) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
 
-    def sync(*flags):
-        run(sys.executable, client, mode, "-u", "owl", "-T", "150", "-t", "0", "--no-version-check", *flags)
 
-    def calls(kind):
-        return {call["k"]: call for call in PrimeNet.calls if call.get("t") == kind}
+def calls(kind: str) -> dict[str, dict[str, str]]:
+    """The last call of that kind for each assignment."""
+    return {call["k"]: call for call in PrimeNet.calls if call.get("t") == kind}
+
+
+def cycle(mode: str, folder: Path, gpuowl: Path, client: Path) -> None:
+    def sync(*flags: str) -> None:
+        run_in(folder, sys.executable, client, mode, "-u", "owl", "-T", "150", "-t", "0", "--no-version-check", *flags)
 
     folder.mkdir()
     PrimeNet.calls.clear()
     with_cert = mode == "--prpll"
     work = folder / ("worktodo-0.txt" if with_cert else "worktodo.txt")
     sync(*(["--cert-work"] if with_cert else []))  # the first run only registers
-    PrimeNet.offers["prp"] = f"k={PRP_AID} w=150 n={P} A=1 b=2 c=-1 sf=70 saved=0"
+    PrimeNet.offers["work"] = f"k={PRP_AID} w=150 n={P} A=1 b=2 c=-1 sf=70 saved=0"
     if with_cert:
         PrimeNet.offers["cert"] = f"k={CERT_AID} w=200 n={P} A=1 b=2 c=-1 ns={CERT_SQUARINGS}"
     sync()
     assert f"PRP={PRP_AID},1,2,{P},-1" in work.read_text()
 
-    run(gpuowl, "-fft", "gmp", "-iters", "50000")
+    run_in(folder, gpuowl, "-fft", "gmp", "-iters", "50000")
     work.with_suffix(".add").write_text("Test=9697\n")
     sync()
     progress = calls("ap")[PRP_AID]
     assert round(float(progress["p"])) == 50 and int(progress["e"]) > 0, progress
     assert f"Test={OWN_AID},9697" in work.read_text()
 
-    run(gpuowl, "-fft", "gmp")
+    run_in(folder, gpuowl, "-fft", "gmp")
     (proof,) = (path.read_bytes() for path in (folder / "proof").iterdir())
     sync()
     results = calls("ar")
@@ -127,6 +133,38 @@ def cycle(mode, folder, gpuowl, client):
         assert results[CERT_AID]["s3"].lower() == expected.hex()
     assert not work.read_text().strip() and not any(folder.glob("*.lck")) and not any(folder.glob("*.cert"))
     print(f"{mode}: assignment, progress at {progress['p']}%, {len(results)} results and the proof went through")
+
+
+def factoring_cycle(folder: Path, gpuowl: Path, client: Path) -> None:
+    def sync() -> None:
+        run_in(folder, sys.executable, client, "--mfaktc", "-u", "owl", "-t", "0", "--no-version-check")
+
+    folder.mkdir()
+    PrimeNet.calls.clear()
+    (folder / "config.txt").write_text("-fft gmp -results results.json.txt\n")
+    work = folder / "worktodo.txt"
+    sync()
+    PrimeNet.offers["work"] = f"k={TF_AID} w=2 n={TF_P} sf=43 ef=44"
+    sync()
+    assert f"Factor={TF_AID},{TF_P},43,44" in work.read_text()
+
+    run_in(folder, gpuowl, "-iters", "480")
+    work.with_suffix(".add").write_text(f"Factor={OWN_AID},{TF_P},44,45\n")
+    sync()
+    progress = calls("ap")[TF_AID]
+    assert float(progress["p"]) == 50, progress
+
+    run_in(folder, gpuowl)
+    sync()
+    found, none = calls("ar")[TF_AID], calls("ar")[OWN_AID]
+    assert [found[key] for key in ("r", "sf", "ef", "f")] == ["1", "43", "44", str(TF_FACTOR)], found
+    assert [none[key] for key in ("r", "sf", "ef")] == ["4", "44", "45"], none
+    sent = json.loads(found["m"])
+    fields = [TF_P, "TF", TF_FACTOR, "", 43, 44, 1, "", "", *sent["program"].values(), "", *sent["os"].values()]
+    summed = ";".join(map(str, [*fields, sent["timestamp"]]))
+    assert sent["checksum"]["checksum"] == f"{zlib.crc32(summed.encode()):08X}"
+    assert not work.read_text().strip() and not any(folder.glob("*.lck")) and not any(folder.glob("*.ckp"))
+    print(f"--mfaktc: assignment, progress at {progress['p']}%, a factor and a result without one went through")
 
 
 def aimed_at_mock(source: str) -> str:
@@ -149,6 +187,7 @@ def main() -> None:
         start_servers(scratch)
         for mode in ("--gpuowl", "--prpll"):
             cycle(mode, scratch / mode.lstrip("-"), gpuowl, client)
+        factoring_cycle(scratch / "mfaktc", gpuowl, client)
 
 
 if __name__ == "__main__":

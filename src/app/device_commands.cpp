@@ -68,6 +68,9 @@ ExitCode runOnDevice(const Options& options, machine::EngineOptions engine, cont
   if (options.command == Command::verify) { return verify(options, machine, settings); }
   if (options.command == Command::stress) { return stress(options, machine, governor); }
   if (options.command == Command::selftest) { return passedIf(machine.selftest()); }
+  if (options.flagTask && options.flagTask->task.kind == TaskKind::tf) {
+    return passedIf(machine.benchTrial(options.flagTask->task));
+  }
   std::vector<u64> exponents = options.benchExponents;
   if (options.flagTask) { exponents.insert(exponents.begin(), options.flagTask->task.exponent); }
   return passedIf(machine.bench(exponents));

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/work_line.h"
+#include "trial/range.h"
 
 namespace gpuowl::app {
 
@@ -41,9 +42,11 @@ void trialTask(Options& options, Text value) {
   const auto parts = split(value, ',');
   if (parts.size() != 1 && parts.size() != 3) { throw InputError("expected P, or P,LO,HI with two bit levels"); }
   const u64 p = exponent(parts[0]);
-  const bool hasLevels = parts.size() == 3;
-  oneTask(options,
-          fmt::format("Factor={},{},{}", p, hasLevels ? whole(parts[1], 0) : 1, hasLevels ? whole(parts[2], 1) : 77));
+  if (parts.size() == 3) {
+    return oneTask(options, fmt::format("Factor={},{},{}", p, whole(parts[1], 0), whole(parts[2], 1)));
+  }
+  oneTask(options, fmt::format("Factor={},1,{}", p, trial::targetBits(p)));
+  options.flagTask->fromKnownDepth = true;
 }
 
 void programs(Options& options, Text list) {
@@ -93,7 +96,7 @@ constexpr Flag WORK[] = {
    [](Options& o, Text v) { oneTask(o, fmt::format("Pminus1={}", exponent(v))); }},
   {"tf", "P[,LO,HI]", "Trial factor from 2^LO to 2^HI instead of the work file (default: up to GIMPS's depth)", trialTask},
   {"tfFirst", "", "Before a test, trial factor from its line's depth up to GIMPS's",
-   [](Options& o, Text) { o.trialFirst = true; }},
+   [](Options& o, Text) { o.run.trialFirst = true; }},
   {"iters", "N", "Stop, checked and saved, after N more iterations of a task",
    [](Options& o, Text v) { o.run.iterations = whole(v, 1); }},
   {"residue", "N[,N...]", "With -prp or -ll: print the res64 after each N iterations from the start, writing no files",
@@ -215,7 +218,7 @@ constexpr Flag COMMANDS[] = {
      if (!v.empty()) { o.stressMinutes = amount(v, 100'000, ""); }
    }},
   {"selftest", "", "Check known answers in every arithmetic that the device can run", command<Command::selftest>},
-  {"bench", "[LIST]", "Time a list of exponents, or -prp P, or a standard set; -fft may list several plans", bench},
+  {"bench", "[LIST]", "Time a list of exponents, -prp P, -tf P or a standard set; -fft may list several plans", bench},
   {"tune", "[LIST]", "Find the fastest plans and write tune.txt and config.txt; takes quick, minexp=P and maxexp=P",
    command<Command::tune>},
 };

@@ -183,7 +183,7 @@ ReportedResult parseResultLine(std::string_view line) try {
   result.b2 = std::max(wholeIn(fields, "B2"), wholeIn(fields, "b2"));
   result.b2Start = wholeIn(fields, "B2-start");
   result.bitLow = static_cast<u32>(wholeIn(fields, "bitlo"));
-  result.bitHigh = static_cast<u32>(wholeIn(fields, "bithi"));
+  result.bitHigh = fields.value("rangecomplete", true) ? static_cast<u32>(wholeIn(fields, "bithi")) : result.bitLow;
   result.factors = numbersIn(fields, "factors");
   const Json errors = fields.value("errors", Json::object());
   result.errors.gerbicz = wholeIn(errors, "gerbicz");

@@ -7,6 +7,7 @@
 #include "device/compile_pool.h"
 #include "engine/gmp_engine.h"
 #include "machine/opening.h"
+#include "trial/trial.h"
 #include "tune/bench.h"
 #include "tune/selftest.h"
 #include "tune/tuner.h"
@@ -53,13 +54,27 @@ gpu::Gpu Machine::gpu() {
   return gpu;
 }
 
+trial::Card Machine::card() {
+  const gpu::Gpu whole = gpu();
+  return {whole.compiler, whole.hardware};
+}
+
 bool Machine::bench(const std::vector<u64>& exponents) {
   tune::DeviceSetup setup = state->setup();
   setup.gpu.timeKernels = state->options.timeKernels;
-  return tune::bench(setup, state->wishes.requests, exponents);
+  const bool passed = tune::bench(setup, state->wishes.requests, exponents);
+  return (!exponents.empty() || !state->options.fft.empty() || trial::bench(card(), trial::WAVEFRONT)) && passed;
 }
 
-bool Machine::selftest() { return tune::selftest(state->setup()); }
+bool Machine::benchTrial(const Task& task) {
+  trial::checkTask(task);
+  return trial::bench(card(), trial::rangeOf(task));
+}
+
+bool Machine::selftest() {
+  const bool passed = tune::selftest(state->setup());
+  return (!state->options.fft.empty() || trial::selftest(card())) && passed;
+}
 
 void Machine::tune(const std::string& list, const std::filesystem::path& configFile) {
   tune::tune(state->setup(), list, configFile);

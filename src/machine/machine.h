@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "formats/task.h"
 #include "machine/options.h"
 
 namespace gpuowl::gpu {
 struct Gpu;
+}
+namespace gpuowl::trial {
+struct Card;
 }
 
 namespace gpuowl::machine {
@@ -30,9 +34,12 @@ class Machine {
   [[nodiscard]] bool usesDevice() const;
   // The device for work that needs no engine, with the user's limits. Throws DeviceError.
   gpu::Gpu gpu();
+  trial::Card card();
 
-  // These throw Stopped. -bench takes a standard set when it gets no exponents, and -tune its comma list.
+  // These throw Stopped. -bench takes a standard set when it gets no exponents, and -tune its comma list. Trial
+  // factoring is part of that set and of the self-test, unless -fft narrows them.
   bool bench(const std::vector<u64>& exponents);  // false when a residue was wrong
+  bool benchTrial(const Task& task);              // false when a check failed
   bool selftest();                                // false when it failed
   void tune(const std::string& list, const std::filesystem::path& configFile);
 

@@ -29,6 +29,7 @@ struct RunSettings {
   std::optional<u64> shift;       // -shift, taken modulo the exponent; unset is random. A savefile keeps its own.
   bool llSafe = false;            // -llsafe
   u64 jacobiStep = 0;             // -jacobi; 0 goes by the time that a check takes
+  bool trialFirst = false;        // -tfFirst
   std::optional<u64> inject;      // -inject
   Stage2Method stage2 = Stage2Method::fastest;  // -stage2
 

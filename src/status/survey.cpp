@@ -208,6 +208,9 @@ class Survey {
 
     item.lastProgress = lastChange(work::taskFiles(task, settings.run));
     if (state.iteration > 0 && state.seconds > 0) { item.microsPerIteration = 1e6 * state.seconds / state.iteration; }
+    if (task.kind == TaskKind::tf && state.percent > 0) {
+      priced.busySeconds = state.seconds * (100 / state.percent - 1);
+    }
     const control::LiveWorker* worker = workerOf(task);
     if (worker != nullptr) {
       item.device = worker->device;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "factor/pm1/pm1.h"
-#include "formats/work_line.h"
+#include "machine/machine.h"
 #include "primality/cert.h"
 #include "primality/test.h"
+#include "run/meter.h"
+#include "trial/trial.h"
 
 namespace gpuowl::work {
 
@@ -31,7 +32,13 @@ void checkTestAndPm1(const Task& task, const RunSettings& settings) {
   factor::checkBounds(task);
 }
 
+void cleanUpTrial(const Task& task, const Result& result, const RunSettings& settings) {
+  trial::cleanUp({task.exponent, result.bitLow, result.bitHigh}, settings);
+}
+
 void cleanUpTestAndPm1(const Task& task, const Result& result, const RunSettings& settings) {
+  if (result.kind == TaskKind::tf) { cleanUpTrial(task, result, settings); }
+  if (result.kind == TaskKind::tf && !endsTask(task, result)) { return; }
   factor::cleanUpPm1(task, result, settings);
   primality::cleanUpTest(task, result, settings);
 }
@@ -45,6 +52,37 @@ std::vector<fs::path> testFiles(const Task& task, const RunSettings& settings) {
   if (task.testsSaved > 0) { paths.push_back(pm1Files(task, settings).front()); }
   if (task.kind == TaskKind::cert) { paths.push_back(primality::certStartFile(settings, task.exponent)); }
   return paths;
+}
+
+void checkTrial(const Task& task, const RunSettings& /*settings*/) { trial::checkTask(task); }
+
+run::Outcome runTrial(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  if (equipment.machine == nullptr || !equipment.machine->usesDevice()) { return trial::runTrial(task, settings, {}); }
+  return trial::runTrial(task, settings, [&] { return equipment.machine->card(); });
+}
+
+primality::TaskState trialState(const Task& task, const RunSettings& settings) {
+  const trial::Checkpoint saved = trial::savedState(task, settings);
+  return {.seconds = saved.seconds,
+          .stage = "TF",
+          .percent = run::percent(saved.classesDone, trial::classesOf(task.exponent).size())};
+}
+
+std::vector<fs::path> trialFiles(const Task& task, const RunSettings& settings) {
+  return {trial::checkpointFile(trial::rangeOf(task), settings)};
+}
+
+// Under -tfFirst, the trial factoring that a test lacks. One that has begun goes on without.
+std::optional<Task> trialBefore(const Task& test, const RunSettings& settings) {
+  const u32 target = trial::targetBits(test.exponent);
+  const bool isTest = test.kind == TaskKind::prp || test.kind == TaskKind::ll;
+  if (!settings.trialFirst || !isTest || test.factoredBits >= target) { return {}; }
+  if (primality::taskState(test, settings).iteration > 0) { return {}; }
+  return Task{.kind = TaskKind::tf,
+              .exponent = test.exponent,
+              .knownFactors = test.knownFactors,
+              .bitLow = static_cast<u32>(test.factoredBits),
+              .bitHigh = target};
 }
 
 // The functions of kinds.h, for one kind.
@@ -63,13 +101,10 @@ constexpr std::array KINDS{
     WorkKind{TaskKind::pm1, checkTestAndPm1, runOnEngine, factor::cleanUpPm1, factor::stateWithPm1, pm1Files},
     WorkKind{TaskKind::cert, primality::checkTest, runOnEngine, primality::cleanUpTest, primality::taskState,
              testFiles},
+    WorkKind{TaskKind::tf, checkTrial, runTrial, cleanUpTrial, trialState, trialFiles},
 };
 
-const WorkKind& kindOf(const Task& task) {
-  const auto* row = std::ranges::find(KINDS, task.kind, &WorkKind::kind);
-  if (row == KINDS.end()) { throw InputError(fmt::format("{} is not work for this program", kindName(task.kind))); }
-  return *row;
-}
+const WorkKind& kindOf(const Task& task) { return *std::ranges::find(KINDS, task.kind, &WorkKind::kind); }
 
 // The runs of digits in a name, and zeros after them.
 std::array<u64, 3> numbersIn(std::string name) {
@@ -91,7 +126,8 @@ void checkTask(const Task& task, const RunSettings& settings) { kindOf(task).che
 run::Outcome runTask(const Task& task, const RunSettings& settings, const Equipment& equipment) {
   checkTask(task, settings);
   try {
-    return kindOf(task).run(task, settings, equipment);
+    const Task step = trialBefore(task, settings).value_or(task);
+    return kindOf(step).run(step, settings, equipment);
   } catch (const Stopped&) { return {}; }  // while plans were timed
 }
 
@@ -104,11 +140,19 @@ void cleanUp(const Task& task, const Result& result, const RunSettings& settings
 }
 
 primality::TaskState taskState(const Task& task, const RunSettings& settings) {
-  return kindOf(task).state(task, settings);
+  primality::TaskState state = kindOf(task).state(task, settings);
+  if (const auto first = trialBefore(task, settings)) {
+    const primality::TaskState begun = trialState(*first, settings);
+    state.stage = begun.stage;
+    state.percent = begun.percent;
+  }
+  return state;
 }
 
 std::vector<fs::path> taskFiles(const Task& task, const RunSettings& settings) {
-  return kindOf(task).files(task, settings);
+  std::vector<fs::path> paths = kindOf(task).files(task, settings);
+  if (const auto first = trialBefore(task, settings)) { paths.push_back(trialFiles(*first, settings).front()); }
+  return paths;
 }
 
 std::vector<Task> savedTasks(const RunSettings& settings) {

@@ -14,12 +14,18 @@
 #include "run/outcome.h"
 #include "run/settings.h"
 
+namespace gpuowl::machine {
+class Machine;
+}
+
 namespace gpuowl::work {
 
 // What a task may ask of its worker's device. Nothing is opened, planned or timed until it does.
 struct Equipment {
   // For the task's exponent. A task of many `squarings` is worth a few seconds of timing plans.
   std::function<EngineSource&(u64 squarings)> engines;
+  // For trial factoring; null leaves that to the host.
+  machine::Machine* machine = nullptr;
 };
 
 // Throws InputError for what needs no device to refuse: a factor that does not divide, a missing Cert start file.

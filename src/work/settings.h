@@ -13,7 +13,8 @@ namespace gpuowl::work {
 // -prp, -ll, -pm1 or -tf.
 struct FlagTask {
   Task task;
-  std::string line;  // the same as a work line, which is how a receipt and -status know it
+  std::string line;             // the same as a work line, which is how a receipt and -status know it
+  bool fromKnownDepth = false;  // -tf gave no levels, so the lower one is yet to be found
 };
 
 struct WorkSettings {
@@ -27,7 +28,6 @@ struct WorkSettings {
   std::string computer;
 
   std::optional<FlagTask> flagTask;
-  bool trialFirst = false;  // a test's line is first trial factored from its depth to GIMPS's target
   bool wait = false;
   bool smallest = false;
   u64 b1 = 0;

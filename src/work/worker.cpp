@@ -13,6 +13,7 @@
 #include "run/background.h"
 #include "work/crew.h"
 #include "work/kinds.h"
+#include "work/known_depth.h"
 #include "work/line_move.h"
 #include "work/places.h"
 #include "work/pool.h"
@@ -116,7 +117,8 @@ class Worker {
   }
 
   ExitCode runFlagTask() {
-    const WorkItem item = flagItem(settings);
+    WorkItem item = flagItem(settings);
+    if (settings.flagTask->fromKnownDepth && !startAtKnownDepth(item)) { return ExitCode::done; }
     const auto isThisTask = [&](const Report& report) {
       return report.receipt.workLine == item.line &&
              (report.result.llSafe || !settings.run.llSafe || item.task.kind != TaskKind::ll);
@@ -126,6 +128,18 @@ class Worker {
     observer.betweenTasks();
     runStep({item, files().results, claims.take(item.task.exponent, item.line).value()});
     return ExitCode::done;
+  }
+
+  // False when that leaves nothing to do.
+  bool startAtKnownDepth(WorkItem& item) const {
+    Task& task = item.task;
+    task.bitLow =
+        knownDepth(task.exponent, files().work, settings.results.empty() ? files().results : settings.results);
+    item.line = fmt::format("Factor={},{},{}", task.exponent, task.bitLow, task.bitHigh);
+    if (task.bitLow < task.bitHigh) { return true; }
+    say("{0} is factored to 2^{1} already, and GIMPS stops at 2^{2}; -tf {0},{1},{3} goes further", task.exponent,
+        task.bitLow, task.bitHigh, task.bitLow + 1);
+    return false;
   }
 
   ExitCode runWorkFiles() {
@@ -211,7 +225,7 @@ class Worker {
       source = machine.engines(task.exponent, squarings, settings.run.iterations);
       return *source;
     };
-    return runTask(task, settings.run, {.engines = engines});
+    return runTask(task, settings.run, {.engines = engines, .machine = &machine});
   }
 
   ExitCode outOfWork() {

@@ -1,0 +1,99 @@
+// Powers of 2 modulo q in doubles, with quotients from a reciprocal as in Barrett's reduction: 24 operations a step.
+//
+// With B = 2^SPLIT, a residue is x = a + b and the modulus q = q1 + q0, where a and q1 are multiples of B. A step takes
+// the quotient t1 + t0 from x^2 in two parts, with t1 a multiple of B:
+//   upper  = a^2 - t1 q1                          a multiple of B^2, from 11 qB to 13 qB
+//   middle = upper + 2ab - t1 q0 - t0 q1          a multiple of B, about q
+//   x^2 mod q = middle + b^2 - t0 q0              within 0.6 q of zero
+// Nothing is lost to rounding. A fused multiply-add is exact when its result fits 53 bits, and what one has rounded
+// away from c + uv is uv - (sum - c), which another recovers, provided that sum - c is exact. For that, c must dwarf uv.
+// So t1 is taken 12 B too small: |2ab| < 4.8 qB and |t1 q0| < 1.5 qB, even after x is doubled.
+//
+// Quotients are held as multiples of the smallest double, where a product rounds to a whole number by itself; GPUs take
+// such subnormal numbers at full speed. The rest is scaled to suit them, and b twice as much as a, which gives 2ab free.
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL FP_CONTRACT OFF
+
+// `upper` and t1 fit 53 bits, and b^2 is too small to matter to t0.
+CHECK(HIGH_BITS - SPLIT <= 48 && 2 * SPLIT + 6 <= LOW_BITS);
+
+#define B ((double)(1UL << SPLIT))
+#define WHOLE 0x1.8p52  // adding it rounds to a whole number
+#define BIAS 12
+
+#define A_SCALE 0x1p-201
+#define B_SCALE 0x1p-200
+#define SQUARE_SCALE 0x1p-402  // of a^2 and 2ab
+#define QUOTIENT_SCALE 0x1p-1074
+
+typedef struct {
+  double high;  // a multiple of B
+  double low;
+} Pair;
+
+typedef Pair Origin;
+
+typedef struct {
+  Pair q;
+  double reciprocal;
+} Modulus;
+
+typedef struct {
+  double sum;
+  double error;
+} Rounded;
+
+// c + uv = sum + error, if |uv| <= |c| / 2.
+INLINE Rounded addProduct(double u, double v, double c) {
+  const double sum = fma(u, v, c);
+  return (Rounded){sum, fma(u, v, c - sum)};
+}
+
+INLINE Origin originOf(Wide base) {
+  const ulong low = base.low % (1UL << SPLIT);
+  const Pair origin = {base.high * 0x1p64 + (base.low - low), low};
+  return origin.low > B / 2 ? (Pair){origin.high + B, origin.low - B} : origin;
+}
+
+INLINE Modulus modulusOf(Origin origin, uint i) {
+  const Rounded high = addProduct(i, STEP, origin.high + WHOLE * B);
+  const Pair q = {high.sum - WHOLE * B, origin.low + high.error};
+  return (Modulus){q, 1 / (q.high + q.low)};
+}
+
+// x^2 mod q, times a `factor` of 1 or 2.
+INLINE Pair squareStep(Pair x, Modulus modulus, double factor) {
+  const double q1 = modulus.q.high, q0 = modulus.q.low, a = x.high, b = x.low;
+  const double up = SQUARE_SCALE / QUOTIENT_SCALE;  // from a quotient's scale to a square's
+
+  const double aa = a * a;
+  const double t1 = fma(aa, modulus.reciprocal * (1 / up / B), -BIAS * QUOTIENT_SCALE);
+  const double upper = fma(-t1, q1 * (up * B), aa) + fma(a, a, -aa);
+
+  const Rounded cross = addProduct(a, b, upper);
+  const Rounded rest = addProduct(-t1, q0 * (up * B), cross.sum);
+  const double t0 = rest.sum * (modulus.reciprocal * (1 / up));
+  const double middle = fma(-t0, q1 * up, rest.sum) + (cross.error + rest.error);
+
+  // WHOLE B cuts both products at B. One has it added and the other subtracted, so it is gone from their sum.
+  const double bbScale = B_SCALE * B_SCALE, aScale = factor * A_SCALE, bScale = factor * B_SCALE;
+  const Rounded bb = addProduct(b, b, fma(middle, bbScale / SQUARE_SCALE, WHOLE * B * bbScale));
+  const double tqHigh = fma(-t0, q0 * (aScale / QUOTIENT_SCALE), -WHOLE * B * aScale);
+  const double tqLow = fma(-t0, q0 * (bScale / QUOTIENT_SCALE), fma(tqHigh, -bScale / aScale, -WHOLE * B * bScale));
+  return (Pair){fma(bb.sum, aScale / bbScale, tqHigh), fma(bb.error, bScale / bbScale, tqLow)};
+}
+
+// The power of 2 that x is, when so many steps are still to come.
+#define LEVEL(stepsLeft) ((EXPONENT + 1) >> (stepsLeft))
+
+// The fewest steps from a power of 2 that is below q. It is above B.
+#define STEPS BIT_LENGTH((EXPONENT + 1) / (LOW_BITS + 1))
+
+// The low 26 bits of 2^(p + 1) mod q - 2. They are all in b, so the last step need not find a.
+INLINE uint excess(Origin origin, uint i) {
+  const Modulus modulus = modulusOf(origin, i);
+  Pair x = {A_SCALE * as_double((1023 + LEVEL(STEPS)) << 52), 0};
+  EACH(k, STEPS) { x = squareStep(x, modulus, 1 + LEVEL(STEPS - 1 - k) % 2); }
+  return as_ulong(fma(x.low, 1 / B_SCALE, WHOLE - 2));
+}

@@ -1,0 +1,79 @@
+// Trial factoring: one launch looks at the candidates q(i) = base + i STEP, for i below a count, of one class. Each
+// work-group sieves a segment of them in local memory and tests the survivors, so no bitmap ever reaches global memory,
+// and one group's sieving overlaps another's arithmetic.
+//
+// The host defines:
+//   EXPONENT       p
+//   STEP           2 * 4620 p
+//   LOW_BITS, HIGH_BITS   2^LOW_BITS < q < 2^HIGH_BITS
+//   BARRETT        1 for barrett.cl, 0 for montgomery.cl
+//   SPLIT          where barrett.cl cuts a number in two
+//   SEGMENT_WORDS  the size of a segment, in words of 32 candidates
+//   SHARED_PRIMES, LOOPED_PRIMES, PRIMES   where the sieve's tiers end in its table
+//   THREADS, PTX, MAX_HITS, MAX_SEGMENTS, and for the check below REPORT_BYTES and LOCAL_BYTES
+
+#include "base/kernel.cl"
+#ifndef KERNEL
+#define KERNEL kernel
+#define CHECK(condition) _Static_assert(condition, #condition)
+#define SCRATCH(Type, name) \
+  local Type name##Storage; \
+  local Type* const name = &name##Storage
+#endif
+#include "trial/sieve.cl"
+
+#define BIT_LENGTH(x) (64 - __builtin_clzl(x))
+
+// Each arithmetic gives
+//   Origin originOf(Wide base)
+//   uint excess(Origin origin, uint i)   the low bits of a residue modulo q(i) that is 0 if q(i) divides 2^p - 1
+#if BARRETT
+#include "trial/barrett.cl"
+#else
+#include "trial/montgomery.cl"
+#endif
+
+// What a launch did. It starts as zeros.
+typedef struct {
+  uint hitCount;
+  uint hits[MAX_HITS];        // their values of i
+  uint tested[MAX_SEGMENTS];  // the survivors in each segment
+} Report;
+
+typedef struct {
+  uint struck[SEGMENT_WORDS];
+  uint wordsTaken;
+} Segment;
+
+CHECK(sizeof(Report) == REPORT_BYTES && sizeof(Segment) <= LOCAL_BYTES);
+
+// Reports every survivor whose excess has none of the bits of `mask`: the factors, and a steady trickle of near misses
+// by which the host knows that the arithmetic works.
+KERNEL void search(global Report* restrict report, global const SievePrime* restrict primes,
+                   global const uint* restrict lastMultiples, ulong baseLow, uint baseHigh, uint count, uint mask) {
+  SCRATCH(Segment, segment);
+  const uint me = get_local_id(0), group = get_group_id(0), start = group * SEGMENT_BITS;
+  const Wide base = {baseLow, baseHigh};
+
+  if (me == 0) { segment->wordsTaken = 0; }
+  sieveSegment(segment->struck, primes, lastMultiples, base, start, count - start, me);
+
+  // A thread takes the next word when it has used up its own, so all threads stay busy to the segment's end. The rare
+  // word with no survivor costs an idle test, which is cheaper than a loop that would split the warp.
+  const Origin origin = originOf(base);
+  uint survivors = 0, wordStart = 0, tested = 0;
+  while (true) {
+    if (survivors == 0) {
+      const uint word = atomic_inc(&segment->wordsTaken);
+      if (word >= SEGMENT_WORDS) { break; }
+      survivors = ~segment->struck[word];
+      wordStart = start + 32 * word;
+    }
+    const bool real = survivors != 0;
+    const uint bit = 31 - clz(survivors), i = wordStart + bit;
+    survivors &= ~(1U << bit);
+    tested += real;
+    if ((excess(origin, i) & mask) == 0 && real) { report->hits[atomic_inc(&report->hitCount) % MAX_HITS] = i; }
+  }
+  atomic_add(&report->tested[group], tested);
+}

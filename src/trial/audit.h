@@ -1,0 +1,23 @@
+// The running check. Nearly every candidate is no factor, so a device that computes nothing, or noise, would seem to be
+// right. Each batch therefore also reports its near misses, a hundred or two, which went the very way of a factor.
+#pragma once
+
+#include <optional>
+
+#include "trial/searcher.h"
+
+namespace gpuowl::trial {
+
+// The batch of those candidates, set for the right number of near misses. In a small one every survivor is a hit.
+Batch batchOf(const Searcher& searcher, mpz_class first, u32 count);
+
+// The divisors of 2^p - 1 among the hits, confirmed with GMP. Nothing unless
+//   - every hit is a near miss indeed, and they are about as many as chance gives;
+//   - every segment has about its share of survivors;
+//   - the `watched` segment, modulo their number, has exactly as many as the host's sieve leaves. That takes the host
+//     some milliseconds;
+//   - in a small batch, the hits are exactly the host's survivors.
+std::optional<std::vector<mpz_class>> audit(const Searcher& searcher, const Batch& batch, Report report,
+                                            std::optional<u64> watched);
+
+}  // namespace gpuowl::trial

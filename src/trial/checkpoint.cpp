@@ -1,0 +1,66 @@
+#include "trial/checkpoint.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "trial/factors.h"
+
+namespace gpuowl::trial {
+
+namespace {
+
+std::string headOf(const Range& range) {
+  return fmt::format("M{} {} {} {} ", range.exponent, range.lowBits, range.highBits, CLASS_MODULUS);
+}
+
+std::string checksumOf(std::string_view text) { return fmt::format("{:08X}", crc32Of(text)); }
+
+mpz_class toDivisor(std::string_view text, u64 exponent) {
+  mpz_class divisor(isDigits(text) ? std::string(text) : "0", 10);
+  if ((divisor >> (MAX_BITS + 1)) != 0 || !isDivisor(divisor, exponent)) {
+    throw InputError(fmt::format("{} is no factor that a search could find", excerpt(text)));
+  }
+  return divisor;
+}
+
+}  // namespace
+
+std::string checkpointName(const Range& range) {
+  return fmt::format("M{}_{}-{}_{}.ckp", range.exponent, range.lowBits, range.highBits, CLASS_MODULUS);
+}
+
+std::string encodeCheckpoint(const Range& range, const Checkpoint& checkpoint) {
+  std::string factors;
+  for (const mpz_class& factor : checkpoint.factors) { factors += (factors.empty() ? "" : ",") + factor.get_str(); }
+  const std::string text =
+      fmt::format("{}0.24: {} {} {} {}", headOf(range), classesOf(range.exponent).at(checkpoint.classesDone - 1),
+                  checkpoint.factors.size(), factors.empty() ? "0" : factors, std::llround(1000 * checkpoint.seconds));
+  return text + ' ' + checksumOf(text);
+}
+
+Checkpoint decodeCheckpoint(const Range& range, std::string_view content) {
+  const std::string_view line = trimmed(content);
+  const std::vector<std::string_view> words = split(line, ' ');
+  if (words.size() != 10) { throw InputError("it is not a checkpoint"); }
+  if (words[9] != checksumOf(line.substr(0, line.rfind(' ')))) { throw InputError("its checksum is wrong"); }
+  if (!line.starts_with(headOf(range))) { throw InputError("it is another task's"); }
+
+  const auto lastClass = toWhole(words[5]), factorCount = toWhole(words[6]), milliseconds = toWhole(words[8]);
+  const auto factors = words[7] == "0" ? std::vector<std::string_view>() : split(words[7], ',');
+  if (lastClass.value_or(CLASS_MODULUS) >= CLASS_MODULUS || factorCount != factors.size() || !milliseconds) {
+    throw InputError("its numbers make no sense");
+  }
+  const std::vector<u32> classes = classesOf(range.exponent);
+  Checkpoint checkpoint{
+      .classesDone = static_cast<u32>(std::ranges::upper_bound(classes, *lastClass) - classes.begin()),
+      .seconds = static_cast<double>(*milliseconds) / 1000};
+  for (const std::string_view factor : factors) { checkpoint.factors.insert(toDivisor(factor, range.exponent)); }
+  return checkpoint;
+}
+
+}  // namespace gpuowl::trial

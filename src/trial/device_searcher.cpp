@@ -1,0 +1,147 @@
+// The host's side of kernels/trial/search.cl.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "base/bigint.h"
+#include "device/queue.h"
+#include "device/sources.h"
+#include "device/staging.h"
+#include "trial/searcher.h"
+
+namespace gpuowl::trial {
+
+namespace {
+
+constexpr u32 MAX_SEGMENTS = 16384;
+constexpr u32 FIRST_TABLE_PRIME = 67;  // the kernel has the smaller ones built in
+constexpr u32 SHARED_STRIKES = 256;    // a prime that strikes a segment this often is shared by 32 threads
+constexpr u32 MAX_REGISTERS = 64;
+
+struct DeviceReport {
+  u32 hitCount;
+  std::array<u32, MAX_HITS> hits;
+  std::array<u32, MAX_SEGMENTS> tested;
+};
+
+std::span<const Sieve::Prime> tableOf(const Sieve& sieve) {
+  return {std::ranges::lower_bound(sieve.primes(), FIRST_TABLE_PRIME, {}, &Sieve::Prime::value), sieve.primes().end()};
+}
+
+// All that one batch needs. Each lane has its own queue, so the next launch fills the units that the last one leaves.
+struct Lane {
+  Lane(const device::Device& device, size_t primes)
+      : queue(device),
+        lastMultiples(queue.allocate(primes * sizeof(u32))),
+        report(queue.allocate(sizeof(DeviceReport))),
+        staging(device, sizeof(DeviceReport)) {}
+
+  device::Queue queue;
+  device::Buffer lastMultiples;
+  device::Buffer report;
+  device::Staging staging;  // last, as it waits for the launch when it goes
+};
+
+device::Buffer upload(device::Queue& queue, const std::vector<u32>& words) {
+  return queue.upload({reinterpret_cast<const char*>(words.data()), words.size() * sizeof(u32)});
+}
+
+class DeviceSearcher : public Searcher {
+ public:
+  DeviceSearcher(const Method& how, const device::Compiler& compiler) : Searcher(how) {
+    const device::ProgramText text = programText(method, sieve);
+    locate = compiler.kernel(text, "locate", method.threads);
+    search = compiler.kernel(text, "search", method.threads);
+
+    std::vector<u32> primeWords, strideWords;
+    for (const auto [prime, stride] : tableOf(sieve)) {
+      primeWords.insert(primeWords.end(), {prime, UINT32_MAX / prime});
+      strideWords.push_back(stride);
+    }
+    while (lanes.size() < BATCHES_IN_FLIGHT) { lanes.emplace_back(*compiler.device, strideWords.size()); }
+    primes = upload(lanes.front().queue, primeWords);
+    strides = upload(lanes.front().queue, strideWords);
+  }
+
+  // The kernel's indices have 32 bits, and every prime needs a multiple beyond the last segment's start.
+  [[nodiscard]] u32 maxSegments() const override {
+    return std::min(MAX_SEGMENTS, (UINT32_MAX - method.depth) / method.segmentBits);
+  }
+
+  std::function<Report()> start(const Batch& batch) override {
+    Lane& lane = lanes[launches++ % lanes.size()];
+    const u64 low = low64(batch.first);
+    const auto high = static_cast<u32>(low64(batch.first >> 64));
+    const u32 segments = (batch.count - 1) / method.segmentBits + 1, mask = (1U << batch.nearBits) - 1;
+    const u64 locateGroups = (tableOf(sieve).size() - 1) / method.threads + 1;
+
+    // The launches count as no rounds, so that the queue leaves the pacing to us.
+    lane.queue.fill(lane.report, 0);
+    lane.queue.launch(*locate, locateGroups, {lane.lastMultiples, primes, strides, low, high}, 0);
+    lane.queue.launch(*search, segments, {lane.report, primes, lane.lastMultiples, low, high, batch.count, mask}, 0);
+    lane.staging.transfer = lane.queue.read(lane.staging.memory.get(), lane.report);
+
+    return [&lane, segments] {
+      device::sleepUntil(lane.staging.transfer);
+      const DeviceReport& report = lane.staging.items<DeviceReport>(1).front();
+      return Report{{report.hits.begin(), report.hits.begin() + std::min(report.hitCount, MAX_HITS)},
+                    {report.tested.begin(), report.tested.begin() + segments}};
+    };
+  }
+
+ private:
+  std::unique_ptr<device::Kernel> locate;
+  std::unique_ptr<device::Kernel> search;
+  device::Buffer primes;
+  device::Buffer strides;
+  std::deque<Lane> lanes;  // after all that their launches use
+  u64 launches = 0;
+};
+
+}  // namespace
+
+device::ProgramText programText(const Method& method, const Sieve& sieve) {
+  const auto table = tableOf(sieve);
+  const auto primesBelow = [&](u32 bound) {
+    return std::ranges::lower_bound(table, bound, {}, &Sieve::Prime::value) - table.begin();
+  };
+  const u32 localBytes = method.segmentBits / 8 + sizeof(u32);
+
+  std::string source;
+  const auto define = [&](std::string_view name, const auto& value) {
+    source += fmt::format("#define {} {}\n", name, value);
+  };
+  define("EXPONENT", fmt::format("{}UL", method.range.exponent));
+  define("STEP", fmt::format("{}UL", stepOf(method.range.exponent)));
+  define("LOW_BITS", method.range.lowBits);
+  define("HIGH_BITS", method.range.highBits);
+  define("BARRETT", method.arithmetic == Arithmetic::barrett ? 1 : 0);
+  define("SPLIT", splitBits(method.range));
+  define("PTX", method.ptx ? 1 : 0);
+  define("THREADS", method.threads);
+  define("SEGMENT_WORDS", method.segmentBits / 32);
+  define("SHARED_PRIMES", primesBelow(method.segmentBits / SHARED_STRIKES));
+  define("LOOPED_PRIMES", primesBelow(method.segmentBits));
+  define("PRIMES", table.size());
+  define("MAX_HITS", MAX_HITS);
+  define("MAX_SEGMENTS", MAX_SEGMENTS);
+  define("REPORT_BYTES", sizeof(DeviceReport));
+  define("LOCAL_BYTES", localBytes);
+  return {.name = fmt::format("trial-{}-{}", method.range.exponent, method.name()),
+          .source = source + device::splicedSource("trial/search.cl"),
+          .options = "-cl-std=CL1.2",
+          .localBytes = localBytes,
+          .maxRegisters = MAX_REGISTERS};
+}
+
+std::unique_ptr<Searcher> deviceSearcher(const Method& method, const device::Compiler& compiler) {
+  auto searcher = std::make_unique<DeviceSearcher>(method, compiler);
+  // Some drivers finish compiling at the first launch, which must not count in a speed.
+  searcher->start({candidatesOf(method.range, 0).first, 1})();
+  return searcher;
+}
+
+}  // namespace gpuowl::trial

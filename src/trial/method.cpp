@@ -1,0 +1,95 @@
+#include "trial/method.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace gpuowl::trial {
+
+namespace {
+
+// The kernels' sieve would strike out a candidate that is one of its primes, so they begin above those.
+constexpr u32 FIRST_DEVICE_BITS = 32;
+constexpr double FEWEST_DEVICE_CANDIDATES = 2000;  // in a class; about a second on the host for all classes
+constexpr u32 HOST_SEGMENT_BITS = 1 << 16;
+
+// Two work-groups share a unit, so that one computes while the other sieves.
+constexpr u32 GROUPS_PER_UNIT = 2;
+constexpr u32 FAST_THREADS = 512, PLAIN_THREADS = 64;
+constexpr u32 PLAIN_SEGMENT_BYTES = 16 << 10;
+constexpr u32 OTHER_LOCAL_BYTES = 128;
+
+// A prime r costs every segment the same, and spares it a share of 1 / r of its tests. They break even about here.
+constexpr u32 DEPTH_PER_CANDIDATE = 5;
+constexpr u32 LEAST_DEPTH = 128;
+
+// Where FP64 is this much slower than on a card made for it, integers win.
+constexpr double MOST_FP64_SLOWNESS = 1.5;
+// Below this, 2^p mod q is too regular for the near misses to be counted on.
+constexpr u64 FIRST_BARRETT_EXPONENT = 1000;
+
+u32 depthFor(const Range& range, u32 segmentBits) {
+  const auto candidates = static_cast<u32>(std::min<double>(segmentBits, candidatesPerClass(range)));
+  return std::max(LEAST_DEPTH, std::bit_floor(DEPTH_PER_CANDIDATE * candidates));
+}
+
+Method deviceMethod(const Range& range, Arithmetic arithmetic, const plan::Hardware& hardware, Rung rung) {
+  const bool plain = rung == Rung::plain, small = plain || hardware.cpu;
+  const u32 shared = hardware.localBytesPerUnit / GROUPS_PER_UNIT - hardware.localReserveBytes;
+  const u32 localBytes = std::min(hardware.localBytes, small ? PLAIN_SEGMENT_BYTES : shared);
+  const u32 segmentBits = (localBytes - OTHER_LOCAL_BYTES) / 128 * 128 * 8;
+  return {.range = range,
+          .arithmetic = arithmetic,
+          .plain = plain,
+          .ptx = hardware.hasPtx() && !plain,
+          .threads = std::min(hardware.maxThreads, small ? PLAIN_THREADS : FAST_THREADS),
+          .segmentBits = segmentBits,
+          .wave = hardware.units * GROUPS_PER_UNIT,
+          .depth = depthFor(range, segmentBits)};
+}
+
+// The level from which doubles take over; the range's end for never. A lower start means more squarings for some
+// exponents, so a wide range leaves its first half percent to the integers.
+u32 firstBarrettBits(const Range& range, const plan::Hardware& hardware, Rung rung) {
+  const bool pays = rung == Rung::fastest && hardware.fp64 && hardware.fp64Slowness <= MOST_FP64_SLOWNESS &&
+                    !hardware.cpu;  // which is slow with subnormal numbers
+  if (!pays || range.exponent < FIRST_BARRETT_EXPONENT) { return range.highBits; }
+  return std::clamp(std::max(2 * splitBits(range) + 6, range.highBits - 8), range.lowBits, range.highBits);
+}
+
+}  // namespace
+
+std::string Method::name() const {
+  if (arithmetic == Arithmetic::gmp) { return "gmp"; }
+  if (arithmetic == Arithmetic::barrett) { return fmt::format("barrett{}_fp64", range.highBits); }
+  return fmt::format("montgomery{}{}", range.highBits, plain ? "_plain" : "");
+}
+
+// The upper part of a residue has 48 bits, and the lower one at least the 26 that a near miss may be judged by.
+u32 splitBits(const Range& range) { return std::max(range.highBits, 48U + 26) - 48; }
+
+bool worthDevice(const Range& range) {
+  return range.highBits > FIRST_DEVICE_BITS && candidatesPerClass(range) >= FEWEST_DEVICE_CANDIDATES;
+}
+
+Method hostMethod(const Range& range) {
+  return {.range = range, .segmentBits = HOST_SEGMENT_BITS, .depth = depthFor(range, HOST_SEGMENT_BITS)};
+}
+
+std::vector<Method> deviceMethods(const Range& range, const plan::Hardware& hardware, Rung rung) {
+  const auto [exponent, low, high] = range;
+  const u32 device = std::clamp(FIRST_DEVICE_BITS, low, high);
+  const u32 barrett = firstBarrettBits({exponent, device, high}, hardware, rung);
+  std::vector<Method> methods;
+  if (low < device) { methods.push_back(hostMethod({exponent, low, device})); }
+  if (device < barrett) {
+    methods.push_back(deviceMethod({exponent, device, barrett}, Arithmetic::montgomery, hardware, rung));
+  }
+  if (barrett < high) {
+    methods.push_back(deviceMethod({exponent, barrett, high}, Arithmetic::barrett, hardware, rung));
+  }
+  return methods;
+}
+
+}  // namespace gpuowl::trial

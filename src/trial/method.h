@@ -1,0 +1,45 @@
+// How a range is searched: with which arithmetic, how deep a sieve and what size of work-group.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/hardware.h"
+#include "trial/range.h"
+
+namespace gpuowl::trial {
+
+enum class Arithmetic {
+  gmp,         // on the host
+  montgomery,  // in integers
+  barrett,     // in FP64
+};
+
+// From the fastest down, for a device that makes errors.
+enum class Rung { fastest, integer, plain };
+
+struct Method {
+  Range range;
+  Arithmetic arithmetic = Arithmetic::gmp;
+  bool plain = false;  // the last rung: small work-groups, and no assembly
+  bool ptx = false;
+  u32 threads = 0;      // in a work-group
+  u32 segmentBits = 0;  // the candidates that a work-group sieves
+  u32 wave = 1;         // the work-groups that the device runs at once
+  u32 depth = 0;        // the sieve's primes go up to this
+
+  // For the log and the result, as in "barrett77_fp64".
+  [[nodiscard]] std::string name() const;
+};
+
+// barrett.cl's SPLIT.
+u32 splitBits(const Range& range);
+
+// False when compiling kernels would take longer than the host needs for the whole range.
+bool worthDevice(const Range& range);
+
+Method hostMethod(const Range& range);
+// The range in ascending parts, of which the last is most of the work.
+std::vector<Method> deviceMethods(const Range& range, const plan::Hardware& hardware, Rung rung);
+
+}  // namespace gpuowl::trial

@@ -1,0 +1,238 @@
+#include "trial/trial.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "run/factor_news.h"
+#include "run/pacer.h"
+#include "trial/factors.h"
+#include "trial/known.h"
+#include "trial/sweep.h"
+
+namespace gpuowl::trial {
+
+namespace fs = std::filesystem;
+using run::Fault;
+
+namespace {
+
+constexpr double LINE_SECONDS = 10;
+
+// The part that may hold a proper factor, which is below 2^(p - 1). It may be empty.
+Range usefulRange(const Task& task) {
+  const auto limit = static_cast<u32>(std::min<u64>(task.exponent - 1, MAX_BITS));
+  return {task.exponent, std::min(task.bitLow, limit), std::min(task.bitHigh, limit)};
+}
+
+fs::path asideOf(fs::path path) { return path += ".bad"; }
+
+// Throws InputError for a damaged file.
+Checkpoint readCheckpoint(const Task& task, const run::RunSettings& settings) {
+  const auto content = readFile(checkpointFile(rangeOf(task), settings), MAX_CHECKPOINT_BYTES);
+  return content ? decodeCheckpoint(rangeOf(task), *content) : Checkpoint{};
+}
+
+class Rungs : public run::Retries {
+ public:
+  using Retries::Retries;
+
+  Rung rung = Rung::fastest;
+  Rung safer = Rung::fastest;  // the next one that would change the kernels in use
+
+ private:
+  bool retreat() override { return std::exchange(rung, safer) != safer; }
+};
+
+class TrialJob : public run::Job {
+ public:
+  TrialJob(const Task& wanted, const run::RunSettings& runSettings, const std::function<Card()>& cardOpener,
+           Rungs& taskRetries)
+      : task(wanted),
+        settings(runSettings),
+        openCard(cardOpener),
+        retries(taskRetries),
+        classCount(static_cast<u32>(classesOf(task.exponent).size())),
+        pacer({.label = "TF", .goal = classCount, .unit = "class", .lineSeconds = LINE_SECONDS}, settings, retries),
+        inject(settings.inject) {}
+
+  std::optional<Result> complete() {
+    resume();
+    if (pacer.run(*this) != run::End::finished) { return {}; }
+    Result result;
+    result.kind = TaskKind::tf;
+    result.bitLow = task.bitLow;
+    result.bitHigh = task.bitHigh;
+    result.kernel = kernel;
+    result.factors.assign(state.factors.begin(), state.factors.end());
+    result.errors = retries.errors();
+    if (result.factors.empty()) {
+      say("2^{} - 1 has no {}factor from 2^{} to 2^{}", task.exponent, task.knownFactors.empty() ? "" : "new ",
+          task.bitLow, task.bitHigh);
+    }
+    return result;
+  }
+
+ private:
+  void resume() {
+    const fs::path path = checkpointFile(rangeOf(task), settings);
+    try {
+      const Checkpoint saved = readCheckpoint(task, settings);
+      state.classesDone = classesSaved = saved.classesDone;
+      pacer.meter().setEarlierSeconds(saved.seconds);
+      if (classesSaved > 0) { say("{} resumes from {} after class {}", task.exponent, pathText(path), classesSaved); }
+      for (const mpz_class& divisor : saved.factors) { note(divisor); }
+    } catch (const InputError& error) {
+      say("Warning: {} is set aside: {}", pathText(path), error.what());
+      renameFile(path, asideOf(path));
+    }
+  }
+
+  void note(const mpz_class& divisor) {
+    for (const mpz_class& prime : primeFactors(divisor, task.exponent)) {
+      const bool known = std::ranges::any_of(task.knownFactors, [&](const mpz_class& f) { return f % prime == 0; });
+      if (known || !state.factors.insert(prime).second) { continue; }
+      run::sayFactors(task.exponent, {prime}, "trial factoring");
+      factorUnsaved = true;
+    }
+  }
+
+  Fault begin() override {
+    const Range range = usefulRange(task);
+    const std::optional<Card> card = openCard && worthDevice(range) ? std::optional(openCard()) : std::nullopt;
+    const auto methods = card ? deviceMethods(range, card->hardware, retries.rung) : std::vector{hostMethod(range)};
+    kernel = methods.back().name();
+    if (card) { retries.safer = methods.back().arithmetic == Arithmetic::barrett ? Rung::integer : Rung::plain; }
+    say("{} trial factoring from 2^{} to 2^{}, {:.4g} GHz-days, with {}", task.exponent, task.bitLow, task.bitHigh,
+        ghzDays(range), kernel);
+
+    std::vector<std::unique_ptr<Searcher>> searchers;
+    for (const Method& method : methods) {
+      searchers.push_back(method.arithmetic == Arithmetic::gmp ? hostSearcher(method)
+                                                               : provenSearcher(method, card->compiler));
+      if (!searchers.back()) { return Fault::check; }
+    }
+    sweep.emplace(std::move(searchers), state.classesDone, retries.supervisor());
+    if (inject) { sweep->spoil(static_cast<u32>((std::max<u64>(*inject, 1) - 1) % classCount)); }
+    return Fault::none;
+  }
+
+  // Null when the kernel misses a known factor.
+  std::unique_ptr<Searcher> provenSearcher(const Method& method, device::Compiler compiler) {
+    retries.heed();
+    if (!findsKnownFactor(method, compiler)) { return nullptr; }
+    retries.heed();
+    compiler.cacheDir.clear();  // no other task could use this program
+    return deviceSearcher(method, compiler);
+  }
+
+  void step() override {
+    const auto divisors = sweep->done() ? std::vector<mpz_class>() : sweep->advance();
+    failed = !divisors;
+    if (failed) { return; }
+    for (const mpz_class& divisor : *divisors) { note(divisor); }
+    classEnded = sweep->classesDone() > state.classesDone;
+    state.classesDone = sweep->classesDone();
+  }
+
+  Fault attend(const run::Due& due) override {
+    if (failed) {
+      inject.reset();
+      line("EE");
+      save();
+      return Fault::check;
+    }
+    const bool finished = end().has_value();
+    if (classEnded) { retries.progressed(state.classesDone - 1); }
+    if (classEnded && (due.line || finished)) { line("TF"); }
+    if (due.save || finished || (classEnded && factorUnsaved)) { save(); }
+    return Fault::none;
+  }
+
+  void line(std::string_view tag) {
+    const run::Meter& meter = pacer.meter();
+    const double share = static_cast<double>(state.classesDone - meter.lastLine().position) / classCount;
+    pacer.line({.tag = tag, .pace = paceText(share * ghzDays(usefulRange(task)), meter.secondsSinceLine())});
+  }
+
+  // A failure is only a warning, as the next save may succeed.
+  void save() {
+    factorUnsaved = false;
+    try {
+      flush();
+    } catch (const FileError& error) {
+      say("Warning: {}", error.what());
+      pacer.saved(classesSaved);
+    }
+  }
+
+  void flush() override {
+    if (state.classesDone == classesSaved) { return; }
+    state.seconds = pacer.meter().totalSeconds(state.classesDone);
+    replaceFile(checkpointFile(rangeOf(task), settings), encodeCheckpoint(rangeOf(task), state));
+    classesSaved = state.classesDone;
+    pacer.saved(classesSaved);
+  }
+
+  [[nodiscard]] run::Mark mark() const override { return {state.classesDone, state.classesDone}; }
+  [[nodiscard]] std::optional<run::End> end() const override {
+    return state.classesDone == classCount ? std::optional(run::End::finished) : std::nullopt;
+  }
+  void release() override { sweep.reset(); }
+
+  const Task& task;
+  const run::RunSettings& settings;
+  const std::function<Card()>& openCard;
+  Rungs& retries;
+  u32 classCount;
+  run::Pacer pacer;
+  std::optional<u64> inject;
+
+  Checkpoint state;  // all of it has passed its audits
+  u32 classesSaved = 0;
+  bool factorUnsaved = false;
+  std::string kernel;
+  std::optional<Sweep> sweep;
+  bool failed = false;      // the last step did
+  bool classEnded = false;  // with the last step
+};
+
+}  // namespace
+
+void checkTask(const Task& task) {
+  if (task.bitLow >= task.bitHigh || task.bitHigh > MAX_BITS) {
+    throw InputError(
+        fmt::format("the bit levels {} and {} must rise, and end at {} or below", task.bitLow, task.bitHigh, MAX_BITS));
+  }
+  for (const mpz_class& factor : task.knownFactors) {
+    if (!isDivisor(factor, task.exponent)) {
+      throw InputError(fmt::format("{:.100} is not a factor of 2^{} - 1", factor.get_str(), task.exponent));
+    }
+  }
+}
+
+run::Outcome runTrial(const Task& task, const run::RunSettings& settings, const std::function<Card()>& openCard) {
+  Rungs retries(task.exponent, settings);
+  return run::untilStopped(retries,
+                           [&] { return run::Outcome{TrialJob(task, settings, openCard, retries).complete()}; });
+}
+
+fs::path checkpointFile(const Range& range, const run::RunSettings& settings) {
+  return within(settings.dir, checkpointName(range));
+}
+
+Checkpoint savedState(const Task& task, const run::RunSettings& settings) {
+  try {
+    return readCheckpoint(task, settings);
+  } catch (const InputError&) { return {}; }
+}
+
+void cleanUp(const Range& range, const run::RunSettings& settings) {
+  if (settings.keepFiles) { return; }
+  removePath(checkpointFile(range, settings));
+  removePath(asideOf(checkpointFile(range, settings)));
+}
+
+}  // namespace gpuowl::trial

@@ -1,0 +1,128 @@
+// The kernels on the test device, and the audit of what they report.
+
+#include <random>
+
+#include "base/sandbox.h"
+#include "device/test_device.h"
+#include "gpu/gpu.h"
+#include "trial/audit.h"
+#include "trial/brute_force.h"
+#include "trial/factors.h"
+#include "trial/known.h"
+#include "trial/trial.h"
+
+namespace gpuowl::trial {
+namespace {
+
+Card testCard() { return {{&testDevice()}, gpu::reportedHardware(testDevice())}; }
+
+class Kernels : public Sandbox {};
+
+TEST_F(Kernels, FindAKnownFactorInEveryArithmetic) {
+  EXPECT_TRUE(selftest(testCard())) << log();
+  for (const char* name : {"OK montgomery81", "OK montgomery86", "OK montgomery95", "OK barrett77_fp64"}) {
+    EXPECT_TRUE(said(name));
+  }
+}
+
+TEST_F(Kernels, FindWhatBruteForceFindsAndRecoverFromAWrongClass) {
+  const Task task{.kind = TaskKind::tf, .exponent = 111269, .bitLow = 1, .bitHigh = 41};
+  run::RunSettings settings;
+  settings.inject = 5;
+  const Result result = runTrial(task, settings, testCard).result.value();
+  EXPECT_EQ(result.kernel, "montgomery41");
+  EXPECT_EQ(result.errors.total(), 1U);
+  EXPECT_TRUE(said("111269 EE 4/960"));
+
+  const std::set<mpz_class> expected = bruteForce(rangeOf(task));
+  EXPECT_GE(expected.size(), 3U);  // one below the kernels' reach, and two within it
+  EXPECT_EQ(result.factors, std::vector(expected.begin(), expected.end()));
+}
+
+TEST(Methods, CoverTheRangeWithKernelsThatHoldIt) {
+  plan::Hardware hardware;
+  hardware.fp64 = true;
+  for (u32 low = 0; low < MAX_BITS; ++low) {
+    for (u32 high = low + 1; high <= MAX_BITS; ++high) {
+      u32 reached = low;
+      for (const Method& method : deviceMethods({WAVEFRONT.exponent, low, high}, hardware, Rung::fastest)) {
+        ASSERT_EQ(std::exchange(reached, method.range.highBits), method.range.lowBits);
+        ASSERT_TRUE(method.arithmetic == Arithmetic::gmp || std::bit_width(method.depth) <= method.range.lowBits);
+        ASSERT_TRUE(method.arithmetic != Arithmetic::barrett ||
+                    2 * splitBits(method.range) + 6 <= method.range.lowBits);
+      }
+      ASSERT_EQ(reached, high);
+    }
+  }
+}
+
+TEST(Methods, TakeFp64OnlyWhereItIsFastAndHasNotFailed) {
+  plan::Hardware hardware;
+  const auto name = [&](Rung rung) { return deviceMethods(WAVEFRONT, hardware, rung).back().name(); };
+  EXPECT_EQ(name(Rung::fastest), "montgomery77");
+  hardware.fp64 = true;
+  EXPECT_EQ(name(Rung::fastest), "barrett77_fp64");
+  EXPECT_EQ(name(Rung::integer), "montgomery77");
+  EXPECT_EQ(name(Rung::plain), "montgomery77_plain");
+  hardware.fp64Slowness = 16;
+  EXPECT_EQ(name(Rung::fastest), "montgomery77");
+}
+
+// A sound report around a factor from mfakto's self-test, and what a bad card might make of it.
+TEST(Audit, RefusesEveryKindOfWrongReport) {
+  const mpz_class factor("75535888624792729854439");
+  const auto searcher = hostSearcher(hostMethod({101346577, 75, 76}));
+  const Batch batch = batchOf(*searcher, factor - 1000 * toBig(stepOf(101346577)), searcher->method.segmentBits);
+  const Report sound = searcher->start(batch)();
+  EXPECT_EQ(audit(*searcher, batch, sound, 0), std::vector{factor});
+
+  const auto refuses = [&](const auto& spoil) {
+    Report report = sound;
+    spoil(report);
+    return !audit(*searcher, batch, report, 0);
+  };
+  EXPECT_TRUE(refuses([](Report& report) { report = {{}, {0}}; })) << "nothing ran";
+  EXPECT_TRUE(refuses([](Report& report) { report.hits.clear(); })) << "only the sieve ran";
+  EXPECT_TRUE(refuses([](Report& report) { --report.tested[0]; })) << "a survivor was lost";
+  EXPECT_TRUE(refuses([](Report& report) { report.hits.push_back(report.hits[0]); })) << "one was tested twice";
+  EXPECT_TRUE(refuses([&](Report& report) { report.hits.push_back(batch.count); })) << "beyond the end";
+  EXPECT_TRUE(refuses([](Report& report) { ++report.hits[0]; })) << "a wrong residue";
+  EXPECT_TRUE(refuses([&](Report& report) {
+    report = searcher->start({batch.first + 8, batch.count, batch.nearBits})();
+  })) << "other numbers";
+}
+
+TEST(Factors, ComeOutOfACompositeDivisor) {
+  // From mfaktc's self-test. Like every divisor it passes for a prime to base 2.
+  const mpz_class composite("3482768969014944032144189983");
+  const std::vector<mpz_class> primes = primeFactors(composite, 3321929843);
+  ASSERT_EQ(primes.size(), 2U);
+  EXPECT_EQ(primes[0] * primes[1], composite);
+
+  std::vector<mpz_class> all = primeFactors(mersenne(29), 29);
+  std::ranges::sort(all);
+  EXPECT_EQ(all, (std::vector<mpz_class>{233, 1103, 2089}));
+}
+
+TEST_F(Kernels, AreNotNeededForSeededSmallRanges) {
+  std::mt19937 random(19);
+  size_t factors = 0;
+  for (int round = 0; round < 40; ++round) {
+    u64 p = round < 8 ? 3 + 4 * round : 3 + random() % (2 << (6 + random() % 24));
+    while (!isPrime(p)) { ++p; }
+    const u32 high = std::bit_width(p) + 6 + random() % 9, low = round % 2 == 0 ? 0 : random() % high;
+    const auto noCard = []() -> Card { throw std::logic_error("a card was opened"); };
+    const Task task{.kind = TaskKind::tf, .exponent = p, .bitLow = low, .bitHigh = high};
+    std::vector<mpz_class> found = runTrial(task, {}, noCard).result.value().factors;
+    std::erase_if(found, [&](const mpz_class& q) { return (q >> low) == 0; });  // parts of a composite divisor
+
+    std::set<mpz_class> expected = bruteForce({p, low, high});
+    if (p < 64) { expected.erase(mersenne(p)); }
+    EXPECT_EQ(found, std::vector(expected.begin(), expected.end())) << p << " from " << low << " to " << high;
+    factors += found.size();
+  }
+  EXPECT_GT(factors, 15U);
+}
+
+}  // namespace
+}  // namespace gpuowl::trial
