@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof, Cert and trial factoring,
+"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof, Cert, a pool and trial factoring,
 against a mock PrimeNet.
 
     unshare -rn tests/autoprimenet_cycle.py build/gpuowl path/to/autoprimenet.py
@@ -135,6 +135,24 @@ def cycle(mode: str, folder: Path, gpuowl: Path, client: Path) -> None:
     print(f"{mode}: assignment, progress at {progress['p']}%, {len(results)} results and the proof went through")
 
 
+def pool_cycle(pool: Path, gpuowl: Path, client: Path) -> None:
+    def sync() -> None:
+        flags = ["--prpll", "-u", "owl", "-T", "150", "-t", "0", "--no-version-check"]
+        run_in(pool, sys.executable, client, *flags)
+
+    pool.mkdir()
+    PrimeNet.calls.clear()
+    sync()
+    PrimeNet.offers["work"] = f"k={PRP_AID} w=150 n=9697 A=1 b=2 c=-1 sf=70 saved=0"
+    sync()
+    run_in(pool, gpuowl, "-fft", "gmp", "-dir", "node1", "-pool", pool, "-results", pool / "results-0.txt")
+    (proof,) = (path.read_bytes() for path in (pool / "proof").iterdir())
+    sync()
+    assert calls("ar")[PRP_AID]["rd"].lower() == "797e6d157dfd5794"  # by GMP
+    assert proof in PrimeNet.uploads.pop() and not (pool / "worktodo-0.txt").read_text()
+    print("a pool: a worker took the assignment, and its result and proof went through")
+
+
 def factoring_cycle(folder: Path, gpuowl: Path, client: Path) -> None:
     def sync() -> None:
         run_in(folder, sys.executable, client, "--mfaktc", "-u", "owl", "-t", "0", "--no-version-check")
@@ -187,6 +205,7 @@ def main() -> None:
         start_servers(scratch)
         for mode in ("--gpuowl", "--prpll"):
             cycle(mode, scratch / mode.lstrip("-"), gpuowl, client)
+        pool_cycle(scratch / "pool", gpuowl, client)
         factoring_cycle(scratch / "mfaktc", gpuowl, client)
 
 

@@ -82,8 +82,12 @@ void Recorder::record(Report report, Claim claim) {
 }
 
 void Recorder::recordLater(std::function<Report()> report, Claim claim) {
-  auto job = withThisLog([this, make = std::move(report)] { persist(make()); });
-  jobs.push_back({std::move(claim), std::async(std::launch::async, std::move(job))});
+  Job& job = jobs.emplace_back();
+  job.claim.emplace(std::move(claim));
+  job.done = std::async(std::launch::async, withThisLog([this, &job, make = std::move(report)] {
+                          persist(make());
+                          job.claim.reset();
+                        }));
 }
 
 void Recorder::persist(Report report) const {

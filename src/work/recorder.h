@@ -43,14 +43,14 @@ class Recorder {
   // Calls `report`, which may take long, on a host thread.
   void recordLater(std::function<Report()> report, Claim claim);
 
-  // Releases the claims of the reports that have ended, and passes on what one threw.
+  // Forgets the reports that have ended, and passes on what one threw.
   void collect();
   // Likewise after waiting for all of them. False when there were none.
   bool drain();
 
  private:
   struct Job {
-    Claim claim;
+    std::optional<Claim> claim;  // until the result is recorded, or its failure collected
     std::future<void> done;
   };
 

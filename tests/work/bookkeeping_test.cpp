@@ -107,8 +107,8 @@ TEST_F(Bookkeeping, AReportThatIsNotReadyHoldsItsExponentAndNothingElse) {
   const std::string result = R"({"status":"NF","worktype":"PM1"})";
   gcd.set_value(
       {parseWorkLine(line).value(), parseResultLine(result).result, {result, "results.txt", {}, line, "worktodo.txt"}});
+  EXPECT_TRUE(eventually([&] { return !claims.isHeld(101); }));  // while its worker is busy with the next task
   EXPECT_TRUE(recorder.drain());
-  EXPECT_FALSE(claims.isHeld(101));
   EXPECT_EQ(reported("status"), Words{"NF"});
   EXPECT_EQ(get("worktodo.txt"), "");
 }

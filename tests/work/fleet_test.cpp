@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "formats/residue.h"
 #include "formats/result_line.h"
+#include "formats/work_line.h"
 #include "work/pool.h"
 #include "work/worker.h"
 
@@ -191,6 +192,9 @@ TEST_F(Fleet, OthersRunTheLinesOfACardThatStaysBrokenButAreNotHaltedByThem) {
 // and Ctrl-C skips to the check of the results.
 class Storm : public Fleet {
  protected:
+  // Its tests ask for P-1 first. One test may go on from the P-1 of another, so those results are counted without AID.
+  static constexpr u64 UNFACTORED = 1277;
+
   static u64 setting(const char* name, u64 usual) {
     const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no other thread runs
     return text != nullptr ? toWhole(text).value() : usual;
@@ -208,10 +212,10 @@ class Storm : public Fleet {
     // A line in an .add file that equals a queued one would be merged with it.
     const std::string aid = file.extension() == ".add" || below(3) > 0 ? fmt::format("{:032X}", ++lastAid) : "";
     const std::string head = aid.empty() ? "" : aid + ',';
-    u64 p = oneOf({101, 521, 523, 2203, 4999, 9697});
+    u64 p = oneOf({101, 521, 523, 2207, 4999, 9697});
     std::string line;
     std::string answer;
-    switch (below(8)) {
+    switch (below(10)) {
       case 0: do { ++lastCert;
         } while (!isPrime(lastCert));
         p = lastCert;
@@ -224,8 +228,18 @@ class Storm : public Fleet {
         answer = "P-1";
         break;
       case 2:
+        line = fmt::format("Factor={}{},30,32", head, p);
+        answer = "TF";
+        break;
       case 3:
+        p = UNFACTORED;
+        line = fmt::format("B1=100,B2=1000;PRP={}1,2,{},-1,20,2", head, p);
+        answer = rightAnswer(TaskKind::prp, p);
+        expected.push_back(fmt::format("{}  P-1", p));
+        break;
       case 4:
+      case 5:
+      case 6:
         line = fmt::format("Test={}{}", head, p);
         answer = rightAnswer(TaskKind::ll, p);
         break;
@@ -274,10 +288,11 @@ class Storm : public Fleet {
       for (const std::string_view line : split(text, '\n')) {
         if (line.empty()) { continue; }
         const auto [task, result, time] = parseResultLine(line);
-        const std::string answer = result.kind == TaskKind::pm1    ? "P-1"
-                                   : result.kind == TaskKind::cert ? result.certHash
-                                                                   : std::to_string(result.res64);
-        found.push_back(fmt::format("{} {} {}", task.exponent, task.aid, answer));
+        const bool isFactoring = result.kind == TaskKind::pm1 || result.kind == TaskKind::tf;
+        const std::string residue = result.kind == TaskKind::cert ? result.certHash : std::to_string(result.res64);
+        found.push_back(fmt::format("{} {} {}", task.exponent,
+                                    isFactoring && task.exponent == UNFACTORED ? "" : task.aid,
+                                    isFactoring ? kindName(result.kind) : residue));
       }
     }
     return found;
