@@ -81,6 +81,7 @@ add_layer(control USES work)
 add_layer(status USES control)
 add_layer(app USES status)
 
+target_include_directories(gpu PUBLIC .)  # for kernels/base/contract.h
 set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
 

@@ -1,12 +1,24 @@
 // Builds the transform once for each ring of the plan's arithmetic. Every pass begins with this file.
 
+#include "base/contract.h"
 #include "base/kernel.cl"
 #include "base/geometry.cl"
 #include "base/vendor.cl"
 #include "ring/names.cl"
+#include "transform/names.cl"
 
 typedef WORD Word;
-enum { SQUARE, MULTIPLY, PREPARE };  // the jobs of a row pass
+
+// The jobs of a row pass. PREPARE stops after the forward transform, which leaves a factor for MULTIPLY; INVERT starts
+// from a product in that form.
+enum { SQUARE, MULTIPLY, PREPARE, INVERT };
+
+// A work-group's part of a row pass. MULTIPLY's factor is y, less z where that is not null.
+typedef struct {
+  global char* to;
+  global const char *from, *roots, *y, *z;
+  uint row;
+} RowWork;
 
 #if HAS_f64
 #define RING f64

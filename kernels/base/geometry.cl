@@ -6,7 +6,7 @@
 
 enum { COLUMN, ROW };
 #define OF(line, name) ((line) == ROW ? ROW_##name : COLUMN_##name)
-#define BYTE(list, i) ((int)((list) >> 8 * (i) & 255))
+#define BYTE(list, i) ((int)((list) >> 8 * (i)&255))
 
 #define STAGES(line) OF(line, STAGES)
 #define RADIX(line, s) BYTE(OF(line, RADICES), s)
@@ -18,11 +18,12 @@ enum { COLUMN, ROW };
 #define LAST_BLOCKS(line) (OF(line, LENGTH) / LAST_RADIX(line))
 
 // The centre leg of a butterfly takes no root. The others take so many powers of one, and their inverses.
-#define CENTRE(radix) (((radix) - 1) / 2)
+#define CENTRE(radix) (((radix)-1) / 2)
 #define POWERS(radix) ((radix) / 2)
 
-// A work-group transforms its *lanes* together: COLUMNS adjacent columns, or a row and its conjugated partner.
-#define LANES(line) ((line) == ROW ? 2 : COLUMNS)
+// The *lanes* are the lines that lie in local memory together: adjacent columns, or one or both *sides* of a row pair.
+#define COLUMN_LANES COLUMNS
+#define LANES(line) OF(line, LANES)
 
 // The stages between the first and the last keep their roots in local memory, one table after the other.
 #define STAGE_ROOTS(line, s) (BLOCKS(line, s) * POWERS(RADIX(line, s)))
@@ -30,7 +31,11 @@ enum { COLUMN, ROW };
 #define INNER_ROOTS(line) INNER_ROOTS_BEFORE(line, STAGES(line) - 1)
 
 // A statement for each inner stage s. NVIDIA's compiler unrolls no loop whose count comes from an enclosing loop.
-#define AT_INNER_STAGE(line, s, stage, statement) if (stage + 1 < STAGES(line)) { const int s = stage; statement; }
+#define AT_INNER_STAGE(line, s, stage, statement) \
+  if (stage + 1 < STAGES(line)) {                 \
+    const int s = stage;                          \
+    statement;                                    \
+  }
 #define INNER_STAGES(line, s, statement) AT_INNER_STAGE(line, s, 1, statement) AT_INNER_STAGE(line, s, 2, statement)
 #define INNER_STAGES_BACK(line, s, statement) \
   AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
@@ -48,3 +53,11 @@ INLINE uint tileAt(uint rowPair, uint group) {
 
 // A row pair's values counted tile by tile, both sides together.
 INLINE uint cellAt(uint rowPair, uint cell) { return tileAt(rowPair, cell / TILE) + cell % TILE; }
+
+// The same for a work-group's row, which is a part of a row pair where the plan has middle passes.
+INLINE uint rowCellAt(uint row, uint cell) {
+  return cellAt(row / MIDDLE_LENGTH, row % MIDDLE_LENGTH * 2 * ROW_LENGTH + cell);
+}
+
+// A prepared register holds each side's spectrum in turn: output i of last-stage block b is cell i LAST_BLOCKS + b.
+INLINE uint preparedAt(uint row, int side, uint cell) { return rowCellAt(row, side * ROW_LENGTH + cell); }

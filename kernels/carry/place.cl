@@ -6,24 +6,27 @@
 
 #define LEGS RADIX(COLUMN, 0)
 #define ITEMS STRIDE(COLUMN, 0)
-#define CHAIN (2 * COLUMNS)  // the consecutive words that a thread holds of each of its legs
+#define SPAN (2 * COLUMNS)  // the consecutive words that a thread holds of each of its legs
 
 #define WEIGHT_MEMBER(r) r##_Weight r;
 typedef struct {
   EACH_RING(WEIGHT_MEMBER)
-  uint phase;  // rounded up, so that a sum wraps exactly when the true one does
+  uint phase;                                  // rounded up, so that a sum wraps exactly when the true one does
+  uint unused[HAS_f64 ? 3 - 2 * HAS_m31 : 1];  // Mesa leaves the padding at a struct's end out of an argument's size
 } Place;
+CHECK(sizeof(Place) == HOST_PLACE_BYTES);
 
 typedef struct {
   Place items[ITEMS];
-  Place columns[COLUMN_GROUPS * CHAIN];
+  Place columns[COLUMN_GROUPS * SPAN];
 } Places;
 
 // What all threads share comes as a kernel argument, which is the cheapest memory to read.
 typedef struct {
   Place legs[LEGS];
   uint longerBelow;  // a word has WORD_BITS bits, and one more when its phase is below this
-} Layout;
+  uint unused[HAS_f64 ? 3 : 1];
+} LegPlaces;
 
 INLINE Place joinPlaces(Place a, Place b) {
   const long phase = addWide((int2)(a.phase, 0), (int2)(b.phase, 0));
@@ -31,16 +34,11 @@ INLINE Place joinPlaces(Place a, Place b) {
   sum.phase = phase;
 #define JOIN(r) sum.r = r##_joinWeights(a.r, b.r, highHalf(phase));
   EACH_RING(JOIN)
+#undef JOIN
   return sum;
 }
 
-INLINE uint bitsAt(Place place, const Layout* layout) { return WORD_BITS + (place.phase < layout->longerBelow); }
-
 // Because legs count from their centre, the words lie rotated in the matrix: word 0 has position FIRST_WORD_AT.
 INLINE uint wordPosition(uint group, uint item, int leg, int k) {
-  return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * CHAIN + k;
-}
-INLINE uint wordIndex(uint group, uint item, int leg, int k) {
-  const uint index = wordPosition(group, item, leg, k) - FIRST_WORD_AT;
-  return min(index, index + COLUMN_LENGTH * COLUMN_GROUPS * CHAIN);
+  return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * SPAN + k;
 }

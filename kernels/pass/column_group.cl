@@ -1,115 +1,214 @@
-// What a work-group does to its columns: the inverse transform down to words, and the way back. All rings go together.
+// What a work-group does to its columns: the inverse transform down to words, and the way back.
+//
+// The carry needs all rings at once. The *local* rings lie in local memory then. *Held* ones, if the plan has any, use
+// the same memory before and after them and wait in registers meanwhile, so that more work-groups fit on a unit.
 
+#include "base/wait.cl"
 #include "carry/place.cl"
 #include "carry/combine.cl"
-#include "carry/chain.cl"
+#include "carry/split.cl"
+#include "carry/link.cl"
 
-#define COLUMN_MEMBER(r) r##_ColumnScratch r;
+#define CELLS_MEMBER(r) r##_ColumnCells r;
+#define ROOTS_MEMBER(r) r##_ColumnRoots r;
+#define COUNT_RING(r) +1
+#define HAS_HELD_RINGS (0 EACH_HELD_RING(COUNT_RING) > 0)
 typedef struct {
-  EACH_RING(COLUMN_MEMBER)
-  Place places[CHAIN];
+  union {
+    struct {
+      EACH_LOCAL_RING(CELLS_MEMBER)
+    };
+#if HAS_HELD_RINGS
+    struct {
+      EACH_HELD_RING(CELLS_MEMBER)
+    };
+#endif
+  } cells;
+  struct {
+    EACH_RING(ROOTS_MEMBER)
+  } roots;
+  Place places[SPAN];
   uint ticket;
   uint knownRoundOff;  // spares most threads an atomic operation
-} Columns;
+} ColumnScratch;
+CHECK(sizeof(ColumnScratch) <= LOCAL_BYTES);
+CHECK(!HAS_HELD_RINGS || ITEMS <= THREADS);
 
-// The arguments that all column kernels begin with, and the same as the functions below take them.
-#define COLUMN_BUFFERS                                                                                             \
-  global char* data, global const char* restrict roots, global const Places* restrict places, global Carry* slots, \
-      global Status* status
-#define KERNEL_PARAMETERS COLUMN_BUFFERS, Layout layout
-#define KERNEL_ARGUMENTS data, roots, places, slots, status, &layout
-#define COLUMN_PARAMETERS COLUMN_BUFFERS, const Layout* layout
-#define COLUMN_ARGUMENTS data, roots, places, slots, status, layout
+// A thread's first-stage butterflies.
+#define LEGS_MEMBER(r) r##_Elem r[COLUMNS][LEGS];
+typedef struct {
+  EACH_RING(LEGS_MEMBER)
+} Legs;
 
-#define PLACE(layout, item, leg, k) joinPlaces(joinPlaces(places->items[item], scratch->places[k]), (layout)->legs[leg])
-#define DECLARE_LEGS(r) r##_Elem r##_legs[LEGS];
+// Every column kernel begins with these parameters, and gathers them in a ColumnWork.
+#define COLUMN_PARAMETERS                                                                                        \
+  global char *data, global const char *restrict roots, global const Places *restrict places, global char *link, \
+      global Status *status, LegPlaces legPlaces
+#define COLUMN_WORK(scratch) ((ColumnWork){scratch, data, roots, places, &legPlaces, linkIn(link, status)})
+typedef struct {
+  local ColumnScratch* scratch;
+  global char* data;
+  global const char* roots;
+  global const Places* places;
+  const LegPlaces* legPlaces;
+  Link link;
+} ColumnWork;
+
+INLINE Place placeOf(ColumnWork work, uint item, int leg, int k) {
+  return joinPlaces(joinPlaces(work.places->items[item], work.scratch->places[k]), work.legPlaces->legs[leg]);
+}
+INLINE uint bitsAt(ColumnWork work, Place place) { return WORD_BITS + (place.phase < work.legPlaces->longerBelow); }
+
+// The steps below apply to the held rings or to the local ones.
+#define EACH_RING_THAT_IS(held, step) \
+  if (held) {                         \
+    EACH_HELD_RING(step)              \
+  } else {                            \
+    EACH_LOCAL_RING(step)             \
+  }
+
+INLINE void lastColumnStages(ColumnWork work, bool held, uint group, uint me, bool inverse) {
+#define STEP(r) r##_lastColumnStage(&work.scratch->cells.r, work.data, work.roots, group, me, inverse);
+  EACH_RING_THAT_IS(held, STEP)
+#undef STEP
+}
+
+// Each stage is followed by a barrier.
+INLINE void innerColumnStages(ColumnWork work, bool held, uint me, bool inverse) {
+#define STEP(r) r##_innerColumnStage(s, &work.scratch->cells.r, &work.scratch->roots.r, me, inverse);
+  if (inverse) {
+    INNER_STAGES_BACK(COLUMN, s, EACH_RING_THAT_IS(held, STEP) BARRIER())
+  } else {
+    INNER_STAGES(COLUMN, s, EACH_RING_THAT_IS(held, STEP) BARRIER())
+  }
+#undef STEP
+}
+
+INLINE void moveLegs(ColumnWork work, bool held, Legs* legs, int column, uint item, bool toCells) {
+#define STEP(r) r##_moveColumnLegs(&work.scratch->cells.r, legs->r[column], column, item, toCells);
+  EACH_RING_THAT_IS(held, STEP)
+#undef STEP
+}
+
+INLINE void firstColumnStage(Legs* legs, int column, bool inverse) {
+#define STEP(r) r##_dft(legs->r[column], LEGS, inverse);
+  EACH_RING(STEP)
+#undef STEP
+}
+
+INLINE void prefetchColumnGroup(ColumnWork work, uint group, uint me) {
+#define STEP(r) r##_prefetchColumns(work.data, group, me);
+  EACH_RING(STEP)
+#undef STEP
+}
 
 // Fills the tables in local memory and, `fromData`, begins the inverse transform. The small loads are only used after
 // the large ones have been issued: a thread that waited for each in turn would hold up its whole group.
-INLINE void openColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool fromData) {
-  const uint pieces = CHAIN * sizeof(Place) / sizeof(ulong);
-  global const ulong* ours = (global const ulong*)(places->columns + group * CHAIN);
+INLINE void openColumns(ColumnWork work, uint group, uint me, bool fromData) {
+  const uint pieces = SPAN * sizeof(Place) / sizeof(ulong);
+  global const ulong* ours = (global const ulong*)(work.places->columns + group * SPAN);
   const ulong piece = ours[me % pieces];
-  const uint roundOff = WATCHED && me == 0 ? atomic_or(&status->roundOff, 0) : 0;
-#define INVERSE_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, true);
-  if (fromData) { EACH_RING(INVERSE_LAST) }
-#define COPY_ROOTS(r) r##_copyColumnRoots(&scratch->r, roots, me);
-  EACH_RING(COPY_ROOTS)
-  SHARE(i, me, pieces) ((local ulong*)scratch->places)[i] = round ? ours[i] : piece;
-  if (WATCHED && me == 0) scratch->knownRoundOff = roundOff;
+  const uint roundOff = WATCHED && me == 0 ? atomic_or(&work.link.status->roundOffBits, 0) : 0;
+  if (fromData) lastColumnStages(work, HAS_HELD_RINGS, group, me, true);
+#define STEP(r) r##_copyColumnRoots(&work.scratch->roots.r, work.roots, me);
+  EACH_RING(STEP)
+#undef STEP
+  SHARE(i, me, pieces) { ((local ulong*)work.scratch->places)[i] = i == me ? piece : ours[i]; }
+  if (WATCHED && me == 0) work.scratch->knownRoundOff = roundOff;
 }
 
 // The rest of the inverse transform, but for its first stage.
-INLINE void invertColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me) {
-  BARRIER();
-#define PREFETCH(r) r##_prefetchColumns(data, group + COLUMN_AHEAD, me);
-  if (COLUMN_AHEAD && group + COLUMN_AHEAD < COLUMN_GROUPS) { EACH_RING(PREFETCH) }
-#define INVERSE_INNER(r) r##_innerStage(COLUMN, s, scratch->r.cells, scratch->r.roots, me, true);
-  INNER_STAGES_BACK(COLUMN, s, EACH_RING(INVERSE_INNER) BARRIER())
+INLINE void invertColumns(ColumnWork work, Legs* legs, uint group, uint me) {
+  if (HAS_HELD_RINGS) {
+    BARRIER();
+    innerColumnStages(work, true, me, true);
+    if (ITEMS == THREADS || me < ITEMS) {
+      EACH(column, COLUMNS) moveLegs(work, true, legs, column, me, false);
+    }
+    BARRIER();
+    me = fresh(me);
+    lastColumnStages(work, false, group, me, true);
+  }
+  GLOBAL_BARRIER();
+  if (COLUMN_AHEAD && group + COLUMN_AHEAD < COLUMN_GROUPS) prefetchColumnGroup(work, group + COLUMN_AHEAD, me);
+  innerColumnStages(work, false, me, true);
 }
 
 // The forward transform after its first stage.
-INLINE void closeColumns(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint me, bool toData) {
-  BARRIER();
-#define FORWARD_INNER(r) r##_innerStage(COLUMN, s, scratch->r.cells, scratch->r.roots, me, false);
-  INNER_STAGES(COLUMN, s, EACH_RING(FORWARD_INNER) BARRIER())
-#define FORWARD_LAST(r) r##_lastColumnStage(&scratch->r, data, roots, group, me, false);
-  if (toData) { EACH_RING(FORWARD_LAST) }
+INLINE void closeColumns(ColumnWork work, Legs* legs, uint group, uint me, bool toData) {
+  GLOBAL_BARRIER();
+  innerColumnStages(work, false, me, false);
+  if (toData) lastColumnStages(work, false, group, me, false);
+  if (HAS_HELD_RINGS) {
+    me = fresh(me);
+    BARRIER();
+    if (ITEMS == THREADS || me < ITEMS) {
+      EACH(column, COLUMNS) moveLegs(work, true, legs, column, me, true);
+    }
+    BARRIER();
+    innerColumnStages(work, true, me, false);
+    if (toData) lastColumnStages(work, true, group, me, false);
+  }
 }
 
-// Ends the inverse transform and carries along the item's chains. A SCALED kernel applies the step's
-// factor; one that is also WATCHED adds its addend, and reports round-off.
-INLINE void takeWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Step step,
-                      Word words[LEGS][CHAIN], Carry* carries) {
+// Ends the inverse transform and carries along the item's spans. A SCALED kernel applies the step's factor; one that is
+// also WATCHED adds its addend, and reports round-off.
+INLINE void takeWords(ColumnWork work, Legs* legs, uint group, uint item, DeviceStep step, Word words[LEGS][SPAN],
+                      Carry* carries) {
   uint worst = 0;
   EACH(leg, LEGS) carries[leg] = 0;
   EACH(column, COLUMNS) {
-    EACH_RING(DECLARE_LEGS)
-#define INVERSE_FIRST(r) r##_firstColumnStage(&scratch->r, r##_legs, column, item, true);
-    EACH_RING(INVERSE_FIRST)
-    EACH(leg, LEGS) EACH(part, 2) {
-      const int k = 2 * column + part;
-      Place place = PLACE(layout, item, leg, k);
-#define RESIDUE(r) part ? r##_legs[leg].y : r##_legs[leg].x,
+    moveLegs(work, false, legs, column, item, false);
+    firstColumnStage(legs, column, true);
+    EACH(i, 2 * LEGS) {
+      const int leg = i / 2, imaginary = i % 2, k = 2 * column + imaginary;
+      const Place place = placeOf(work, item, leg, k);
+#define RESIDUE(r) imaginary ? legs->r[column][leg].y : legs->r[column][leg].x,
       float roundOff;
-      Coefficient c = combine((Residues){EACH_RING(RESIDUE)}, place, &roundOff);
+      Coefficient c = combine((Residues) { EACH_RING(RESIDUE) }, place, &roundOff);
+#undef RESIDUE
       worst = max(worst, as_uint(roundOff));
-      if (SCALED) c.low *= step.factor, c.high *= step.factor;
-      words[leg][k] = splitWord(c, carries + leg, bitsAt(place, layout));
+      if (SCALED) c = (Coefficient){c.low * step.factor, c.high * step.factor};
+      words[leg][k] = splitWord(c, carries + leg, bitsAt(work, place));
     }
   }
-  if (WATCHED && worst > scratch->knownRoundOff) atomic_max(&status->roundOff, worst);
-  if (WATCHED && step.addendAt / CHAIN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
-    EACH(leg, LEGS)
-      EACH(k, CHAIN)
-        if (step.addendAt == wordPosition(group, item, leg, k)) words[leg][k] += (Word)step.addend;
+  if (WATCHED && worst > work.scratch->knownRoundOff) atomic_max(&work.link.status->roundOffBits, worst);
+  if (WATCHED && step.addendAt / SPAN % COLUMN_GROUPS == group) {  // one word two bits too long does no harm
+    EACH(i, LEGS * SPAN) {
+      if (step.addendAt == wordPosition(group, item, i / SPAN, i % SPAN))
+        words[i / SPAN][i % SPAN] += (Word)step.addend;
+    }
+  }
+}
+
+// Adds the carries of the group before. What is left after SPREAD words is small, and the next word keeps it.
+INLINE void spreadCarries(ColumnWork work, uint group, uint item, Word words[LEGS][SPAN]) {
+  Carry carries[LEGS];
+  receiveCarries(work.link, carries, group, item);
+  EACH(leg, LEGS) {
+    EACH(k, SPREAD) {
+      words[leg][k] =
+          splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(work, placeOf(work, item, leg, k)));
+    }
+    words[leg][SPREAD] += (Word)carries[leg];
   }
 }
 
 // Weighs the item's words and begins the forward transform, `withCarries` from the previous group. The columns that
 // those do not reach go first, which gives them time to arrive.
-INLINE void putWords(local Columns* scratch, COLUMN_PARAMETERS, uint group, uint item, Word words[LEGS][CHAIN],
-                     bool withCarries) {
+INLINE void putWords(ColumnWork work, Legs* legs, uint group, uint item, Word words[LEGS][SPAN], bool withCarries) {
   EACH(back, COLUMNS) {
     const int column = COLUMNS - 1 - back;
-    if (withCarries && column == SPREAD / 2) {
-      Carry carries[LEGS];
-      receiveCarries(slots, carries, group, item, status);
-      EACH(leg, LEGS) {
-        EACH(k, SPREAD)
-          words[leg][k] =
-              splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(PLACE(layout, item, leg, k), layout));
-        words[leg][SPREAD] += (Word)carries[leg];
-      }
-    }
-    EACH_RING(DECLARE_LEGS)
+    if (withCarries && column == SPREAD / 2) spreadCarries(work, group, item, words);
     EACH(leg, LEGS) {
-      Place even = PLACE(layout, item, leg, 2 * column), odd = PLACE(layout, item, leg, 2 * column + 1);
-#define WEIGH(r) \
-  r##_legs[leg] = (r##_Elem)(r##_weigh(words[leg][2 * column], even.r), r##_weigh(words[leg][2 * column + 1], odd.r));
+      const Place even = placeOf(work, item, leg, 2 * column), odd = placeOf(work, item, leg, 2 * column + 1);
+#define WEIGH(r)         \
+  legs->r[column][leg] = \
+      (r##_Elem)(r##_weigh(words[leg][2 * column], even.r), r##_weigh(words[leg][2 * column + 1], odd.r));
       EACH_RING(WEIGH)
+#undef WEIGH
     }
-#define FORWARD_FIRST(r) r##_firstColumnStage(&scratch->r, r##_legs, column, item, false);
-    EACH_RING(FORWARD_FIRST)
+    firstColumnStage(legs, column, false);
+    moveLegs(work, false, legs, column, item, true);
   }
 }

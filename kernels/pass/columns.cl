@@ -3,19 +3,20 @@
 #include "rings.cl"
 #include "pass/fused_carry.cl"
 
-KERNEL void columns(KERNEL_PARAMETERS, Step step) {
-  local Columns scratch;
+KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step) {
+  SCRATCH(ColumnScratch, scratch);
+  const ColumnWork work = COLUMN_WORK(scratch);
   uint me = get_local_id(0), turn = get_group_id(0);
 #if TICKETS
   // Where work-groups may start in any order, a ticket makes sure that the one waited for is running.
   if (me == 0) {
-    scratch.ticket = atomic_inc(&status->tickets);
-    if (scratch.ticket == COLUMN_GROUPS) atomic_xchg(&status->tickets, 0);
+    scratch->ticket = atomic_inc(&status->tickets);
+    if (scratch->ticket == COLUMN_GROUPS) atomic_xchg(&status->tickets, 0);
   }
   BARRIER();
-  turn = scratch.ticket;
+  turn = scratch->ticket;
 #endif
   stagger(turn);
-  carryColumns(&scratch, KERNEL_ARGUMENTS, turn, me, step);
-  releaseSlots(slots, turn, me);
+  carryColumns(work, turn, me, step);
+  releaseSlots(work.link, turn, me);
 }

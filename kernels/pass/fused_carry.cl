@@ -1,4 +1,4 @@
-// A work-group's turn in the column pass with the carry fused in.
+// A work-group's turn in the column pass with the carry fused in. carry/link.cl has the protocol.
 
 #include "pass/column_group.cl"
 
@@ -7,32 +7,29 @@ INLINE void stagger(uint turn) {
   if (turn >= UNITS && turn < (STAGGER ? GROUPS_AT_ONCE : 0)) idle(turn / UNITS * STAGGER);
 }
 
-// The pass has COLUMN_GROUPS + 1 turns, each followed by releaseSlots. Turn 0 only sends carries; the last turn
-// does its columns again, when the carries that wrap around are known, and so must not write before turn 0 has read:
-// that is flag 0.
-//
-// The slots that turn t has emptied are next filled by turn t + CARRY_RING - 1 and read by the turn after that. Both
-// must wait for t, the reader because it would take t's carries for its own: those are flags 2t and 2t + 1.
-INLINE void carryColumns(local Columns* scratch, COLUMN_PARAMETERS, uint turn, uint me, Step step) {
-  const bool last = turn == COLUMN_GROUPS;
-  const uint group = last ? 0 : turn, asReader = me % 2, flag = 2 * (turn + 1 - CARRY_RING - asReader) + asReader;
-  const bool waits = me >= THREADS - 2 && turn >= CARRY_RING + asReader && (asReader || !last);
-  const Carry seen = waits ? fetchCarry(flagAt(slots, flag)) : NO_CARRY;
-  openColumns(scratch, COLUMN_ARGUMENTS, group, me, true);
-  if (waits) awaitFlag(slots, flag, seen, status);
-  invertColumns(scratch, COLUMN_ARGUMENTS, group, me);
-  if (me == THREADS - 1 && turn == 0) raiseFlag(slots, 0);
+// Turn 0 empties no slots. Its release says instead that it has read the data, which the last turn overwrites.
+INLINE void carryColumns(ColumnWork work, uint turn, uint me, DeviceStep step) {
+  const bool last = turn == COLUMN_GROUPS, leader = me == THREADS - 1;
+  const uint group = last ? 0 : turn;
+  Legs legs;
+  const Wait forSlots = beginWait(work.link, turn, slotsEmptiedBy(turn, me));
+  openColumns(work, group, me, true);
+  endWait(work.link, forSlots);
+  invertColumns(work, &legs, group, me);
+  if (leader && turn == 0) release(work.link, 0);
+
   SHARE(item, me, ITEMS) {
-    Word words[LEGS][CHAIN];
+    Word words[LEGS][SPAN];
     Carry carries[LEGS];
-    takeWords(scratch, COLUMN_ARGUMENTS, group, item, step, words, carries);
-    if (!last) sendCarries(slots, carries, group, item);
-    if (turn) putWords(scratch, COLUMN_ARGUMENTS, group, fresh(item), words, true);
+    takeWords(work, &legs, group, item, step, words, carries);
+    if (!last) sendCarries(work.link, carries, group, item);
+    if (turn) putWords(work, &legs, group, fresh(item), words, true);
   }
-  if (me == THREADS - 1 && last) awaitFlag(slots, 0, NO_CARRY, status);
-  closeColumns(scratch, COLUMN_ARGUMENTS, group, fresh(me), turn != 0);  // PoCL miscompiles an earlier return
+  if (leader && last) endWait(work.link, beginWait(work.link, turn, 0));
+  closeColumns(work, &legs, group, fresh(me), turn != 0);  // PoCL miscompiles an earlier return
 }
 
-INLINE void releaseSlots(global Carry* slots, uint turn, uint me) {
-  if (me >= THREADS - 2 && turn && turn + CARRY_RING <= COLUMN_GROUPS) raiseFlag(slots, 2 * turn + me % 2);
+// Follows carryColumns. A release waits for the thread's stores, which costs least when nothing else is left to do.
+INLINE void releaseSlots(Link link, uint turn, uint me) {
+  if (me == THREADS - 1 && turn) release(link, turn);
 }

@@ -1,21 +1,17 @@
 // What the two kernels that square many times in one launch share. Their work-groups count themselves in
-// `status->arrivals` as they finish a pass. OpenCL 1.2 has no fence between work-groups, so this needs PTX.
+// `status->arrivals` as they finish a pass; the kernels' parameter `arrivals` is that count at the launch.
 
-#define JOINED 1
 #include "rings.cl"
 #include "pass/fused_carry.cl"
 #include "pass/row_group.cl"
 
 typedef union {
-  Rows rows;
-  Columns columns;
+  RowScratches rows;
+  ColumnScratch columns;
 } Scratch;
 
-typedef struct {
-  Step of[SQUARINGS_PER_LAUNCH];
-} Steps;
+INLINE global int* arrivalsOf(ColumnWork work) { return (global int*)&work.link.status->arrivals; }
 
-// The count only grows, and may wrap.
-INLINE void awaitArrivals(global Status* status, uint count) {
-  for (uint spins = 0; (int)(fetch_int((global int*)&status->arrivals) - count) < 0 && keepWaiting(&spins, status);) {}
+INLINE void squareRow(local Scratch* scratch, ColumnWork work, uint row, uint me) {
+  transformRows(&scratch->rows, (RowWork){work.data, work.data, work.roots, 0, 0, row}, me, SQUARE);
 }

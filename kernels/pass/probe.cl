@@ -16,27 +16,31 @@ KERNEL void probe(global ulong2* all) {
   prefetchLine(io);
   idle(1);
   nap();
-  ulong2 value = load16(io);
   for (uint i = me; i < COUNT; i += THREADS) cells->of[i] = signedLow(shiftRight(shiftLeft(i, 20), 20), 31);
-  WARP_BARRIER();
+  WAVE_BARRIER();
   if (me) return;
+  ulong2 value = load16(io);
   for (uint i = 0; i < COUNT; ++i) value.x = mulWide(cells->of[i], value.y, value.x);
   value.x = addWide((int2)((int)value.x, 0), (int2)(0, highHalf(value.x)));
   store16(io, value);
-  publish_long((global long*)io + 1, fetch_int((global int*)io + 3) + get_num_groups(0));
+  publish_long((global long*)io + 1, acquire((global int*)io + 3) + get_num_groups(0) - 1);
+  releaseIncrement((global int*)io + 2);
 }
 
 // The same arithmetic in both precisions, to be timed.
-#define SPIN(name, real)                                  \
-  KERNEL void name(global float* out, float seed) {       \
-    real x = seed + get_local_id(0), y = seed;            \
-    for (int i = 0; i < 64; ++i) {                        \
-      EACH(j, 32) x = x * seed + seed, y = y * seed + x;  \
-    }                                                     \
-    if (y < 0) *out = y;                                  \
+#define TIMED_LOOP(name, real)                      \
+  KERNEL void name(global float* out, float seed) { \
+    real x = seed + get_local_id(0), y = seed;      \
+    for (int i = 0; i < 64; ++i) {                  \
+      EACH(j, 32) {                                 \
+        x = x * seed + seed;                        \
+        y = y * seed + x;                           \
+      }                                             \
+    }                                               \
+    if (y < 0) *out = y;                            \
   }
 #if FP64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-SPIN(spin32, float)
-SPIN(spin64, double)
+TIMED_LOOP(spin32, float)
+TIMED_LOOP(spin64, double)
 #endif

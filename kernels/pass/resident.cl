@@ -3,28 +3,29 @@
 
 #include "pass/joined.cl"
 
-INLINE void meetAllGroups(global Status* status, uint* arrivals, uint me) {
+INLINE void meetAllGroups(ColumnWork work, uint* arrivals, uint me) {
   *arrivals += get_num_groups(0);
-  barrier(CLK_GLOBAL_MEM_FENCE);
+  GLOBAL_BARRIER();
   if (me == 0) {
-    announce(&status->arrivals);
-    awaitArrivals(status, *arrivals);
+    releaseIncrement(arrivalsOf(work));
+    awaitCount(arrivalsOf(work), *arrivals, *arrivals - 1, work.link.status);
   }
-  barrier(CLK_GLOBAL_MEM_FENCE);
+  GLOBAL_BARRIER();
 }
 
-KERNEL void squarings(KERNEL_PARAMETERS, uint arrivals, Steps steps, uint count) {
-  local Scratch scratch;
-  uint me = get_local_id(0);
+KERNEL void squarings(COLUMN_PARAMETERS, uint arrivals, DeviceSteps steps, uint count) {
+  SCRATCH(Scratch, scratch);
+  const ColumnWork work = COLUMN_WORK(&scratch->columns);
+  const uint me = get_local_id(0);
   for (uint pass = 0; pass < 2 * count; ++pass) {
-    if (pass) meetAllGroups(status, &arrivals, me);
+    if (pass) meetAllGroups(work, &arrivals, me);
     for (uint turn = get_group_id(0); turn < (pass % 2 ? COLUMN_GROUPS + 1 : ROW_PAIRS); turn += get_num_groups(0)) {
       if (turn != get_group_id(0)) BARRIER();
       if (pass % 2) {
-        carryColumns(&scratch.columns, KERNEL_ARGUMENTS, turn, fresh(me), steps.of[pass / 2]);
-        releaseSlots(slots, turn, me);
+        carryColumns(work, turn, fresh(me), steps.of[pass / 2]);
+        releaseSlots(work.link, turn, me);
       } else {
-        transformRows(&scratch.rows, data, data, roots, turn, fresh(me), SQUARE, 0, 0);
+        squareRow(scratch, work, turn, fresh(me));
       }
     }
   }

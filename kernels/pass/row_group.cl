@@ -3,13 +3,21 @@
 #define ROW_MEMBER(r) r##_RowScratch r;
 typedef union {
   EACH_RING(ROW_MEMBER)
-} Rows;
+} RowScratches;
+CHECK(sizeof(RowScratches) <= LOCAL_BYTES);
+CHECK(ROW_FACTORS == HOST_ROW_FACTORS);
 
-INLINE void transformRows(local Rows* scratch, global char* to, global const char* from, global const char* roots,
-                          uint row, uint me, int job, global const char* y, global const char* z) {
+INLINE void transformRows(local RowScratches* scratch, RowWork work, uint me, int job) {
   int done = 0;
-#define TRANSFORM_ROW(r) \
+#define STEP(r)          \
   if (done++) BARRIER(); \
-  r##_transformRow(&scratch->r, to, from, roots, row, fresh(me), job, y, z);
-  EACH_RING(TRANSFORM_ROW)
+  r##_transformRow(&scratch->r, work, fresh(me), job);
+  EACH_RING(STEP)
+#undef STEP
+}
+
+INLINE void prefetchRows(global const char* data, uint row, uint me) {
+#define STEP(r) r##_prefetchRow(data, row, me);
+  EACH_RING(STEP)
+#undef STEP
 }

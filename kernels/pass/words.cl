@@ -4,43 +4,53 @@
 #include "rings.cl"
 #include "pass/column_group.cl"
 
-KERNEL void toWords(KERNEL_PARAMETERS, global Word* out, int withCarries, Step step) {
-  local Columns columns;
-  local Columns* scratch = &columns;
-  uint me = get_local_id(0), group = get_group_id(0);
-  openColumns(scratch, KERNEL_ARGUMENTS, group, me, true);
-  invertColumns(scratch, KERNEL_ARGUMENTS, group, me);
+INLINE uint wordIndex(uint group, uint item, int leg, int k) {
+  const uint index = wordPosition(group, item, leg, k) - FIRST_WORD_AT;
+  return min(index, index + COLUMN_LENGTH * COLUMN_GROUPS * SPAN);
+}
+
+KERNEL void toWords(COLUMN_PARAMETERS, global Word* out, int withCarries, DeviceStep step) {
+  SCRATCH(ColumnScratch, scratch);
+  const ColumnWork work = COLUMN_WORK(scratch);
+  const uint me = get_local_id(0), group = get_group_id(0);
+  Legs legs;
+  openColumns(work, group, me, true);
+  invertColumns(work, &legs, group, me);
   SHARE(item, me, ITEMS) {
-    Word words[LEGS][CHAIN];
+    Word words[LEGS][SPAN];
     Carry carries[LEGS];
-    takeWords(scratch, KERNEL_ARGUMENTS, group, item, step, words, carries);
+    takeWords(work, &legs, group, item, step, words, carries);
     if (withCarries) {
-      sendCarries(slots, carries, group, item);
+      sendCarries(work.link, carries, group, item);
     } else {  // words that were carried before leave so little that the last one can keep it
-      EACH(leg, LEGS)
-        words[leg][CHAIN - 1] +=
-            (Word)carries[leg] * ((Word)1 << bitsAt(PLACE(&layout, item, leg, CHAIN - 1), &layout));
+      EACH(leg, LEGS) {
+        words[leg][SPAN - 1] += (Word)carries[leg] * ((Word)1 << bitsAt(work, placeOf(work, item, leg, SPAN - 1)));
+      }
     }
-    EACH(leg, LEGS) EACH(k, CHAIN) out[wordIndex(group, item, leg, k)] = words[leg][k];
+    EACH(i, LEGS * SPAN) out[wordIndex(group, item, i / SPAN, i % SPAN)] = words[i / SPAN][i % SPAN];
   }
 }
 
-KERNEL void fromWords(KERNEL_PARAMETERS, global const Word* in, int withCarries) {
-  local Columns scratch;
-  uint me = get_local_id(0), group = get_group_id(0);
-  openColumns(&scratch, KERNEL_ARGUMENTS, group, me, false);
+KERNEL void fromWords(COLUMN_PARAMETERS, global const Word* in, int withCarries) {
+  SCRATCH(ColumnScratch, scratch);
+  const ColumnWork work = COLUMN_WORK(scratch);
+  const uint me = get_local_id(0), group = get_group_id(0);
+  Legs legs;
+  openColumns(work, group, me, false);
   BARRIER();
   SHARE(item, me, ITEMS) {
-    Word words[LEGS][CHAIN];
-    EACH(leg, LEGS) EACH(k, CHAIN) words[leg][k] = in[wordIndex(group, item, leg, k)];
-    putWords(&scratch, KERNEL_ARGUMENTS, group, item, words, withCarries);
+    Word words[LEGS][SPAN];
+    EACH(i, LEGS * SPAN) words[i / SPAN][i % SPAN] = in[wordIndex(group, item, i / SPAN, i % SPAN)];
+    putWords(work, &legs, group, item, words, withCarries);
   }
-  closeColumns(&scratch, KERNEL_ARGUMENTS, group, me, true);
+  closeColumns(work, &legs, group, me, true);
 }
 
 // Stands in for the row pass when a register is read, added or subtracted.
 KERNEL void linear(global char* to, global const char* x, global const char* y, int sign) {
-  uint i = get_global_id(0);
-#define LINEAR(r) r##_combineLinearly(to, x, y, sign, i);
-  if (i < ROW_PAIRS * COLUMN_GROUPS * TILE) { EACH_RING(LINEAR) }
+  const uint i = get_global_id(0);
+  if (i >= ROW_PAIRS * COLUMN_GROUPS * TILE) return;
+#define STEP(r) r##_combineLinearly(to, x, y, sign, i);
+  EACH_RING(STEP)
+#undef STEP
 }

@@ -1,7 +1,8 @@
 // GF(M61^2): pairs x + iy of signed integers, reduced lazily.
 //
-// Sizes are counted in units of 2^60. A *tight* value has about 1 unit at most, a *loose* one under 7. Adding and
-// subtracting reduce nothing; `settle` and every product take loose values and give tight ones.
+// Sizes are counted in *units* of 2^60. A tight value has 1 unit and at most 2^34 more; sums and loose values have
+// under
+// 7. Adding and subtracting reduce nothing.
 
 #define M61 0x1fffffffffffffffl
 
@@ -10,29 +11,52 @@ typedef long2 Elem;
 
 // Takes away the nearest multiple of 2^61, which is 1 in this field.
 INLINE long m61_fold(long x) {
-  int high = highHalf(x), rounded = high + (1 << 28);
+  const int high = highHalf(x), rounded = high + (1 << 28);
   return addWide((int2)((int)x, signedLow(high, 29)), (int2)(rounded >> 29, rounded >> 31));
 }
 
-// A loose value as x + 2^30 y, and a tight one as x + 2^31 y. The product of the two high limbs wraps to the bottom.
-INLINE int2 m61_looseLimbs(long x) { return (int2)(((int)x & 0x3fffffff) + (highHalf(x) >> 29), x >> 30 & 0x7fffffff); }
-INLINE int2 m61_tightLimbs(long x) { return (int2)((int)x & 0x7fffffff, (int)(x >> 31)); }
+// A product is made of *limbs*. With a loose a = a0 + 2^30 a1, a tight b = b0 + 2^31 b1, and 2^61 = 1:
+//
+//   a b = low + 2^30 middle      low = a0 b0 + a1 b1      middle = 2 a0 b1 + a1 b0
+//
+// Here a0 is about 0 to 2^30 and a1 is 0 to 2^31, while |b0| <= 2^30 and |b1| is about 2^29 at most. So a sum of two
+// products has |low| <= 4 units and |middle| <= 6 units. Both start from a bias, which lets them be read as unsigned:
+//
+//   Bias                   Why                                           What cancels it
+//   middle: 8 units        It then lies within 2 to 14 units             2^30 2^63 = 2^32, which `low` starts without
+//   low: 6 units           With the low half of `middle`, 2 to 14 too    It is 3 2^61 = 3, likewise
+//   low: 1 more unit       To balance the result                         m61_reduce takes it away again
+typedef struct {
+  long low, middle;
+} m61_Products;
 
-// The sum of one or two products a[i] b[i].
-INLINE long m61_dot(int terms, int2 a0, int2 b0, int2 a1, int2 b1) {
-  // This weighs 2^30. Its products come to between -2 and 10 units, so it starts 4 units down, which 2 makes up for.
-  long middle = mulWide(a0.x, 2 * b0.y, mulWide(a0.y, b0.x, 2 - (1l << 62) - 3 * (1l << 31)));
-  if (terms == 2) middle = mulWide(a1.x, 2 * b1.y, mulWide(a1.y, b1.x, middle));
-  // The sum is between -4 and 6 units. From 9 units up it folds as an unsigned number, which is cheaper. The start of
-  // `middle` takes back the 4 that 8 of those units stand for, and adds the 1 that setting its sign bit takes away.
-  long sum = as_long(as_uint2(middle >> 31) + (uint2)(0, 9u << 28));
-  sum = mulWide(a0.x, b0.x, mulWide(a0.y, b0.y, mulWide((int)middle | INT_MIN, 1 << 30, sum)));
-  if (terms == 2) sum = mulWide(a1.x, b1.x, mulWide(a1.y, b1.y, sum));
-  uint high = highHalf(sum);
-  return addWide((int2)((int)sum, high & 0x1fffffff), (int2)(high >> 29, -(1 << 28)));
+INLINE int2 m61_looseLimbs(long a) {
+  return (int2)(((int)a & 0x3fffffff) + (highHalf(a) >> 29), (int)(a >> 30) & 0x7fffffff);
 }
-INLINE long m61_product(long loose, long tight) {
-  return m61_dot(1, m61_looseLimbs(loose), m61_tightLimbs(tight), 0, 0);
+INLINE int2 m61_tightLimbs(long b) {
+  const int low = signedLow((int)b, 31);
+  return (int2)(low, (int)(b >> 31) + ((uint)low >> 31));
+}
+
+// A tight addend leaves room for one product; 0 for two.
+INLINE m61_Products m61_start(long addend) { return (m61_Products){(7l << 60) - 3 - (1l << 32) + addend, LONG_MIN}; }
+
+INLINE m61_Products m61_addProduct(m61_Products sum, int2 a, int2 b) {
+  return (m61_Products){mulWide(a.x, b.x, mulWide(a.y, b.y, sum.low)),
+                        mulWide(a.x, 2 * b.y, mulWide(a.y, b.x, sum.middle))};
+}
+
+// With middle = m0 + 2^32 m1, the value is low + 2^30 m0 + 2 m1.
+INLINE long m61_reduce(m61_Products products) {
+  const uint m0 = products.middle, m1 = highHalf(products.middle);
+  const long sum = addWide(as_int2(products.low), (int2)(m0 << 30, m0 >> 2));
+  const uint high = highHalf(sum);
+  const long folded = addWide((int2)((int)sum, high & 0x1fffffff), (int2)(m1 + (high >> 29), -(1 << 28)));
+  return addWide(as_int2(folded), (int2)(m1, 0));
+}
+
+INLINE long m61_product(long loose, long tight, long addend) {
+  return m61_reduce(m61_addProduct(m61_start(addend), m61_looseLimbs(loose), m61_tightLimbs(tight)));
 }
 
 INLINE Scalar negate(Scalar x) { return -x; }
@@ -41,31 +65,54 @@ INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
 }
 // Little of a word wraps around, so it is enough to balance the part that does not.
 INLINE Scalar fromWord(Word x, uint shift) {
-  long shifted = shiftLeft(x, shift);
-  int high = signedLow(highHalf(shifted), 29);
+  const long shifted = shiftLeft(x, shift);
+  const int high = signedLow(highHalf(shifted), 29);
   return as_long((int2)((int)shifted, high)) + shiftRight(x, 61 - shift) + (high < 0);
 }
 
 INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }
-INLINE Elem settle(Elem a) { return (Elem)(m61_fold(a.x), m61_fold(a.y)); }
-INLINE Elem scale(Elem loose, Scalar tight) { return (Elem)(m61_product(loose.x, tight), m61_product(loose.y, tight)); }
-INLINE Elem asRoot(Elem tight) { return (Elem)(as_long(m61_tightLimbs(tight.x)), as_long(m61_tightLimbs(tight.y))); }
-INLINE Elem twiddle(Elem loose, Elem root) {
-  int2 x = m61_looseLimbs(loose.x), y = m61_looseLimbs(loose.y), u = as_int2(root.x), v = as_int2(root.y);
-  int2 minusY = (int2)(0x3fffffff - y.x, y.y ^ 0x7fffffff);  // M61 - y
-  return (Elem)(m61_dot(2, x, u, minusY, v), m61_dot(2, x, v, y, u));
+INLINE void sumAndDifference(Elem* a, Elem* b, bool loose) {
+  const Elem first = *a;
+  *a = first + *b;
+  *b = first - *b;
 }
-INLINE Elem sqr(Elem tight) {
-  return (Elem)(m61_product(tight.x - tight.y, m61_fold(tight.x + tight.y)), m61_product(2 * tight.x, tight.y));
+INLINE Elem settle(Elem a) { return (Elem)(m61_fold(a.x), m61_fold(a.y)); }
+INLINE Elem settleSum(Elem a) { return settle(a); }
+INLINE Elem conjugateLooseIf(Elem a, uint flag) { return (Elem)(a.x, flag ? -a.y : a.y); }
+INLINE Scalar unweigh(Scalar x, uint2 weight) { return timesPowerOf2(x, weight.y); }
+
+INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m61_product(a.x, s, 0), m61_product(a.y, s, 0)); }
+INLINE Elem sqrMinus(Elem a, Elem t) {
+  return (Elem)(m61_product(a.x - a.y, m61_fold(a.x + a.y), -t.x), m61_product(2 * a.x, a.y, -t.y));
+}
+INLINE Elem sqr(Elem a) { return sqrMinus(a, 0); }
+INLINE Elem mul(Elem a, Elem b) {
+  const int2 x = m61_looseLimbs(a.x), y = m61_looseLimbs(a.y), u = m61_tightLimbs(b.x), v = m61_tightLimbs(b.y);
+  return (Elem)(m61_reduce(m61_addProduct(m61_addProduct(m61_start(0), x, u), y, -v)),
+                m61_reduce(m61_addProduct(m61_addProduct(m61_start(0), x, v), y, u)));
 }
 
-// (1 - i) 2^30 squares to -i. From loose to 2 units.
-INLINE long m61_times2To30(long x) {
-  int low = signedLow((int)x, 31);
-  return mulWide(low, 1 << 30, (x + (1 << 30)) >> 31);
+// A root c + is takes three products, as the two parts of the result share one:
+//
+//   (x + iy)(c + is) = s (x - y) + (c - s) x + i (s (x - y) + (c + s) y)
+//
+// Limb by limb, modulo 2^64, these are the same sums as in `mul`. But twice the high limb of c + s or c - s overflows
+// if both c and s lie within 2^35 of a whole unit. That depends on the root alone, so the known-answer check would show
+// it.
+INLINE Elem asRoot(Elem w) { return (Elem)(as_long(m61_tightLimbs(w.x)), as_long(m61_tightLimbs(w.y))); }
+INLINE Elem m61_turn(Elem a, Elem root, bool conjugate) {
+  const int2 x = m61_looseLimbs(a.x), y = m61_looseLimbs(a.y), c = as_int2(root.x), s = as_int2(root.y);
+  const m61_Products shared = m61_addProduct(m61_start(0), conjugate ? y - x : x - y, s);
+  return (Elem)(m61_reduce(m61_addProduct(shared, x, conjugate ? c + s : c - s)),
+                m61_reduce(m61_addProduct(shared, y, conjugate ? c - s : c + s)));
 }
+INLINE Elem twiddle(Elem a, Elem root) { return m61_turn(a, root, false); }
+INLINE Elem twiddleConjugate(Elem a, Elem root) { return m61_turn(a, root, true); }
+
+// (1 - i) 2^30 squares to -i.
+INLINE long m61_times2To30(long x) { return mulWide(signedLow((int)x, 31), 1 << 30, (x + (1 << 30)) >> 31); }
 INLINE Elem eighthTurn(Elem a) {
-  long x = m61_times2To30(a.x), y = m61_times2To30(a.y);
+  const long x = m61_times2To30(a.x), y = m61_times2To30(a.y);
   return (Elem)(x + y, y - x);
 }

@@ -1,89 +1,68 @@
-// Generic files are included once per ring. Under RING = m61, `mul` is m61_mul, and so on for every name here.
+// What a ring must supply, and the names that generic code knows it by: such code is included once for each ring, and
+// under RING = m61, `mul` is m61_mul.
+//
+// A ring may reduce lazily, so a value is *tight*, a *sum* of up to six tight ones, or *loose*. Each kind will do for
+// those after it. Floating point makes no such difference. tests/gpu/ring_test.cpp holds the finite rings to this.
 
-#define PASTE(ring, name) ring##_##name
-#define IN_RING(ring, name) PASTE(ring, name)
+#define IN_RING(name) PASTE(RING, name)
 
-// From the host.
-#define UNIT_ROOTS IN_RING(RING, UNIT_ROOTS)
-#define SEVENTHS IN_RING(RING, SEVENTHS)
-#define COLUMN_PADS IN_RING(RING, COLUMN_PADS)
-#define ROW_PADS IN_RING(RING, ROW_PADS)
-#define FORWARD_SCALE IN_RING(RING, FORWARD_SCALE)
-#define INVERSE_SCALE IN_RING(RING, INVERSE_SCALE)
-#define LINEAR_SCALE IN_RING(RING, LINEAR_SCALE)
-#define DATA_AT IN_RING(RING, DATA_AT)
-#define COLUMN_ROOTS_AT IN_RING(RING, COLUMN_ROOTS_AT)
-#define FORWARD_ROOTS_AT IN_RING(RING, FORWARD_ROOTS_AT)
-#define INVERSE_ROOTS_AT IN_RING(RING, INVERSE_ROOTS_AT)
-#define MIDDLE_ROOTS_AT IN_RING(RING, MIDDLE_ROOTS_AT)
-#define ROW_ROOTS_AT IN_RING(RING, ROW_ROOTS_AT)
-#define ROW_PARTS_AT IN_RING(RING, ROW_PARTS_AT)
+// Types: a real number, a complex one, and what weighs and unweighs a word.
+#define Scalar IN_RING(Scalar)
+#define Elem IN_RING(Elem)
+#define Weight IN_RING(Weight)
 
-// What a ring supplies.
-#define Scalar IN_RING(RING, Scalar)
-#define Elem IN_RING(RING, Elem)
-#define Weight IN_RING(RING, Weight)
-#define ROOT_COPIES IN_RING(RING, ROOT_COPIES)
-#define oneQuarter IN_RING(RING, oneQuarter)
-#define conjugatePower IN_RING(RING, conjugatePower)
-#define add IN_RING(RING, add)
-#define sub IN_RING(RING, sub)
-#define settle IN_RING(RING, settle)
-#define scale IN_RING(RING, scale)
-#define mul IN_RING(RING, mul)
-#define asRoot IN_RING(RING, asRoot)
-#define twiddle IN_RING(RING, twiddle)
-#define sqr IN_RING(RING, sqr)
-#define sqrMinus IN_RING(RING, sqrMinus)
-#define conjugateIf IN_RING(RING, conjugateIf)
-#define quarterTurn IN_RING(RING, quarterTurn)
-#define eighthTurn IN_RING(RING, eighthTurn)
-#define oddTurn IN_RING(RING, oddTurn)
-#define turnAndAdd IN_RING(RING, turnAndAdd)
-#define dftPrime IN_RING(RING, dftPrime)
-#define orient IN_RING(RING, orient)
-#define shiftRoot IN_RING(RING, shiftRoot)
-#define joinWeights IN_RING(RING, joinWeights)
-#define weigh IN_RING(RING, weigh)
-#define unweigh IN_RING(RING, unweigh)
+// Each takes the kinds of value named, and gives the kind after the arrow.
+#define add IN_RING(add)                            // sum + sum -> sum
+#define sub IN_RING(sub)                            // sum - sum -> sum
+#define sumAndDifference IN_RING(sumAndDifference)  // both, as sums or as loose values
+#define settle IN_RING(settle)                      // loose -> tight
+#define settleSum IN_RING(settleSum)                // sum -> tight
+#define scale IN_RING(scale)                        // loose * tight scalar -> tight
+#define mul IN_RING(mul)                            // loose * tight -> tight
+#define sqr IN_RING(sqr)                            // tight^2 -> tight
+#define sqrMinus IN_RING(sqrMinus)                  // tight^2 - tight -> tight
+#define quarter IN_RING(quarter)                    // tight / 4 -> tight
+#define conjugateIf IN_RING(conjugateIf)            // tight -> tight
+#define conjugateLooseIf IN_RING(conjugateLooseIf)  // loose -> loose
+#define asRoot IN_RING(asRoot)                      // a tight root of unity -> the form that tables hold
+#define twiddle IN_RING(twiddle)                    // loose * root -> tight
+#define twiddleConjugate IN_RING(twiddleConjugate)  // loose * conj root -> tight
+#define shiftRoot IN_RING(shiftRoot)                // root * a row's factor -> tight
+#define quarterTurn IN_RING(quarterTurn)            // sum * -i -> sum
+#define eighthTurn IN_RING(eighthTurn)              // sum * sqrt -i -> sum of two
+#define oddTurn IN_RING(oddTurn)                    // sum * a root of odd order -> tight
+#define turnAndAdd IN_RING(turnAndAdd)              // the last level of a butterfly of 8 or 16 legs
+#define dftPrime IN_RING(dftPrime)                  // tight -> sums, for an odd prime length
+#define conjugatePower IN_RING(conjugatePower)      // conj w is this power of a column's root w
+#define joinWeights IN_RING(joinWeights)            // the weight of the sum of two phases
+#define weigh IN_RING(weigh)                        // word -> tight
+#define unweigh IN_RING(unweigh)                    // loose -> tight
 
-// Helpers within the rings.
-#define scaleAdd IN_RING(RING, scaleAdd)
-#define roundProduct IN_RING(RING, roundProduct)
-#define negate IN_RING(RING, negate)
-#define fromWord IN_RING(RING, fromWord)
-#define timesPowerOf2 IN_RING(RING, timesPowerOf2)
-#define correlate3 IN_RING(RING, correlate3)
-
-// The transform.
-#define dft4 IN_RING(RING, dft4)
-#define dft8 IN_RING(RING, dft8)
-#define dft9 IN_RING(RING, dft9)
-#define dft16 IN_RING(RING, dft16)
-#define dftPrimePower IN_RING(RING, dftPrimePower)
-#define dft IN_RING(RING, dft)
-#define rotateLegs IN_RING(RING, rotateLegs)
-#define load IN_RING(RING, load)
-#define store IN_RING(RING, store)
-#define slot IN_RING(RING, slot)
-#define innerStage IN_RING(RING, innerStage)
-#define ColumnScratch IN_RING(RING, ColumnScratch)
-#define lastColumnStage IN_RING(RING, lastColumnStage)
-#define firstColumnStage IN_RING(RING, firstColumnStage)
-#define copyColumnRoots IN_RING(RING, copyColumnRoots)
-#define prefetchColumns IN_RING(RING, prefetchColumns)
-#define RowScratch IN_RING(RING, RowScratch)
-#define RootSources IN_RING(RING, RootSources)
-#define loadRootSources IN_RING(RING, loadRootSources)
-#define storeRowRoots IN_RING(RING, storeRowRoots)
-#define prefetchRow IN_RING(RING, prefetchRow)
-#define lastRowRoots IN_RING(RING, lastRowRoots)
-#define transformRow IN_RING(RING, transformRow)
-#define pairFactor IN_RING(RING, pairFactor)
-#define squarePairs IN_RING(RING, squarePairs)
-#define multiplyPairs IN_RING(RING, multiplyPairs)
-#define middleStage IN_RING(RING, middleStage)
-#define combineLinearly IN_RING(RING, combineLinearly)
+// From the host; see base/contract.h.
+#define UNIT_ROOTS IN_RING(UNIT_ROOTS)
+#define SEVENTHS IN_RING(SEVENTHS)
+#define ROOT_COPIES IN_RING(ROOT_COPIES)
+#define COLUMN_PADS IN_RING(COLUMN_PADS)
+#define ROW_PADS IN_RING(ROW_PADS)
+#define ROW_LANES IN_RING(ROW_LANES)
+#define FORWARD_SCALE IN_RING(FORWARD_SCALE)
+#define INVERSE_SCALE IN_RING(INVERSE_SCALE)
+#define LINEAR_SCALE IN_RING(LINEAR_SCALE)
+#define DATA_AT IN_RING(DATA_AT)
+#define COLUMN_ROOTS_AT IN_RING(COLUMN_ROOTS_AT)
+#define FORWARD_ROOTS_AT IN_RING(FORWARD_ROOTS_AT)
+#define INVERSE_ROOTS_AT IN_RING(INVERSE_ROOTS_AT)
+#define MIDDLE_ROOTS_AT IN_RING(MIDDLE_ROOTS_AT)
+#define ROW_ROOTS_AT IN_RING(ROW_ROOTS_AT)
+#define ROW_FACTORS_AT IN_RING(ROW_FACTORS_AT)
 
 // The k-th power of the root of order n, for n up to 16.
-#define UNIT_ROOT(k, n) UNIT_ROOTS[(n) * ((n) - 1) / 2 + (k) % (n)]
+#define UNIT_ROOT(k, n) UNIT_ROOTS[(n) * ((n)-1) / 2 + (k) % (n)]
+
+// Helpers within the rings.
+#define scaleAdd IN_RING(scaleAdd)
+#define roundProduct IN_RING(roundProduct)
+#define negate IN_RING(negate)
+#define fromWord IN_RING(fromWord)
+#define timesPowerOf2 IN_RING(timesPowerOf2)
+#define correlate3 IN_RING(correlate3)

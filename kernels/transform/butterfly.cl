@@ -1,22 +1,32 @@
-// Discrete Fourier transforms of up to MAX_RADIX values in registers: tight values in, loose ones out (see m61.cl).
+// Discrete Fourier transforms of up to MAX_RADIX values in registers: tight values in, loose ones out. Those that serve
+// as parts of others give sums unless they may be `loose`.
 
-INLINE void dft4(Elem* v) {
-  Elem s = add(v[0], v[2]), t = sub(v[0], v[2]), u = add(v[1], v[3]), w = quarterTurn(sub(v[1], v[3]));
-  v[0] = add(s, u), v[1] = add(t, w), v[2] = sub(s, u), v[3] = sub(t, w);
+INLINE void dft4(Elem* v, bool loose) {
+  const Elem even = add(v[0], v[2]), odd = add(v[1], v[3]), turned = quarterTurn(sub(v[1], v[3]));
+  v[1] = sub(v[0], v[2]);
+  v[0] = even;
+  v[2] = odd;
+  v[3] = turned;
+  EACH(i, 2) sumAndDifference(v + i, v + i + 2, loose);
 }
 
-INLINE void dft8(Elem* v) {
-  Elem even[4], odd[4];
-  EACH(i, 4) even[i] = v[2 * i], odd[i] = v[2 * i + 1];
-  dft4(even), dft4(odd);
-  EACH(i, 4) turnAndAdd(even + i, odd + i, 2 * i), v[i] = even[i], v[i + 4] = odd[i];
+INLINE void dft8(Elem* v, bool loose) {
+  Elem halves[2][4];
+  EACH(i, 8) halves[i % 2][i / 2] = v[i];
+  EACH(i, 2) dft4(halves[i], false);
+  EACH(i, 4) turnAndAdd(halves[0] + i, halves[1] + i, 2 * i, loose);
+  EACH(i, 8) v[i] = halves[i / 4][i % 4];
 }
 
 INLINE void dft16(Elem* v) {
-  Elem even[8], odd[8];
-  EACH(i, 8) even[i] = v[2 * i], odd[i] = v[2 * i + 1];
-  dft8(even), dft8(odd);
-  EACH(i, 8) even[i] = settle(even[i]), turnAndAdd(even + i, odd + i, i), v[i] = even[i], v[i + 8] = odd[i];
+  Elem halves[2][8];
+  EACH(i, 16) halves[i % 2][i / 2] = v[i];
+  EACH(i, 2) dft8(halves[i], false);
+  EACH(i, 8) {
+    halves[0][i] = settleSum(halves[0][i]);
+    turnAndAdd(halves[0] + i, halves[1] + i, i, true);
+  }
+  EACH(i, 16) v[i] = halves[i / 8][i % 8];
 }
 
 INLINE void dft9(Elem* v) {
@@ -24,7 +34,7 @@ INLINE void dft9(Elem* v) {
   EACH(j, 3) {
     Elem t[3] = {v[j], v[j + 3], v[j + 6]};
     dftPrime(t, 3);
-    EACH(k, 3) thirds[k][j] = j * k ? oddTurn(t[k], j * k, 9) : settle(t[k]);
+    EACH(k, 3) thirds[k][j] = j * k ? oddTurn(t[k], j * k, 9) : settleSum(t[k]);
   }
   EACH(k, 3) {
     dftPrime(thirds[k], 3);
@@ -33,14 +43,11 @@ INLINE void dft9(Elem* v) {
 }
 
 // The tests on the plan's radices spare the compiler from inlining transforms only to throw them away.
-#define HAS_FACTOR(n) (RADIX_FACTORS >> (n) & 1)
+#define HAS_FACTOR(n) (RADIX_FACTORS >> (n)&1)
 INLINE void dftPrimePower(Elem* v, int n) {
-  if (n == 2) {
-    Elem a = v[0];
-    v[0] = add(a, v[1]), v[1] = sub(a, v[1]);
-  }
-  if (HAS_FACTOR(4) && n == 4) dft4(v);
-  if (HAS_FACTOR(8) && n == 8) dft8(v);
+  if (n == 2) sumAndDifference(v, v + 1, true);
+  if (HAS_FACTOR(4) && n == 4) dft4(v, true);
+  if (HAS_FACTOR(8) && n == 8) dft8(v, true);
   if (HAS_FACTOR(16) && n == 16) dft16(v);
   if (HAS_FACTOR(9) && n == 9) dft9(v);
   if (HAS_FACTOR(3) && n == 3) dftPrime(v, 3);
@@ -71,21 +78,25 @@ INLINE void rotateLegs(Elem* v, int radix, bool back) {
   EACH(i, radix) v[i] = old[(i + (back ? radix - CENTRE(radix) : CENTRE(radix))) % radix];
 }
 
-// One butterfly of a stage. Legs count from the centre, so they take the powers 1, 2, ..., -2, -1 of the block's root.
-// The table has the positive ones, `step` entries apart. A finite ring keeps each root's inverse after it.
+// One butterfly of a stage. Legs count from the centre, so their twiddles are the powers 1, 2, ..., -2, -1 of the
+// block's root. The table has the positive powers, `step` entries apart. An entry is the root alone where its inverse
+// is its conjugate, and otherwise two `copies`: the root and its inverse. A macro, since tables lie in all address
+// spaces.
 //
-// The roots come before the forward transform and after the inverse one, so forward stages take and give loose values,
-// and inverse stages tight ones.
-#define BUTTERFLY(v, radix, inverse, table, step)                                                      \
-  do {                                                                                                 \
-    if (inverse) dft(v, radix, true);                                                                  \
-    if (!(inverse)) rotateLegs(v, radix, false);                                                       \
-    v[0] = settle(v[0]);                                                                               \
-    EACH(leg, radix) if (leg) {                                                                        \
-      const bool negative = leg > POWERS(radix), back = negative != (inverse);                         \
-      const int entry = ((negative ? radix - leg : leg) - 1) * (step);                                 \
-      v[leg] = twiddle(v[leg], orient((table)[ROOT_COPIES * entry + (ROOT_COPIES - 1) * back], back)); \
-    }                                                                                                  \
-    if (inverse) rotateLegs(v, radix, true);                                                           \
-    if (!(inverse)) dft(v, radix, false);                                                              \
+// The twiddles come before the forward transform and after the inverse one, so forward stages take and give loose
+// values, and inverse stages tight ones.
+#define BUTTERFLY(v, radix, inverse, table, step, copies)                                      \
+  do {                                                                                         \
+    if (inverse) dft(v, radix, true);                                                          \
+    if (!(inverse)) rotateLegs(v, radix, false);                                               \
+    v[0] = settle(v[0]);                                                                       \
+    EACH(leg, radix) {                                                                         \
+      if (leg == 0) continue;                                                                  \
+      const bool negative = leg > POWERS(radix), back = negative != (inverse);                 \
+      const int entry = ((negative ? radix - leg : leg) - 1) * (step);                         \
+      const Elem root = (table)[(copies)*entry + ((copies) == 2 && back)];                     \
+      v[leg] = (copies) == 1 && back ? twiddleConjugate(v[leg], root) : twiddle(v[leg], root); \
+    }                                                                                          \
+    if (inverse) rotateLegs(v, radix, true);                                                   \
+    if (!(inverse)) dft(v, radix, false);                                                      \
   } while (0)

@@ -1,53 +1,75 @@
-// The two ends of a column's transform. The first stage meets the words; the last meets device memory.
+// A column's stages. The first meets the words, and the last meets device memory.
 
 typedef struct {
-  Elem cells[COLUMNS * LANE_SLOTS(COLUMN)];
-  Elem roots[ROOT_COPIES * INNER_ROOTS(COLUMN) + 1];
-} ColumnScratch;
+  Elem of[COLUMNS * LANE_SLOTS(COLUMN)];
+} ColumnCells;
 
-INLINE void copyColumnRoots(local ColumnScratch* scratch, global const char* roots, uint me) {
-  SHARE(i, me, ROOT_COPIES * INNER_ROOTS(COLUMN)) scratch->roots[i] = PART(roots, COLUMN_ROOTS_AT)[i];
+typedef struct {
+  Elem of[INNER_ROOTS(COLUMN) + 1];
+} ColumnRoots;
+
+INLINE void copyColumnRoots(local ColumnRoots* to, global const char* roots, uint me) {
+  SHARE(i, me, INNER_ROOTS(COLUMN)) to->of[i] = PART(roots, COLUMN_ROOTS_AT)[i];
 }
 
-// Between local memory and v. This stage has no roots.
-INLINE void firstColumnStage(local ColumnScratch* scratch, Elem* v, int column, uint item, bool inverse) {
-  local Elem* at = scratch->cells + slot(COLUMN, column, item);
-  if (inverse) EACH(leg, RADIX(COLUMN, 0)) v[leg] = at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))];
-  dft(v, RADIX(COLUMN, 0), inverse);
-  if (!inverse) EACH(leg, RADIX(COLUMN, 0)) at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))] = v[leg];
+// Moves the legs of a first-stage butterfly to local memory, or from there. That stage has no twiddles.
+INLINE void moveColumnLegs(local ColumnCells* cells, Elem* v, int column, uint item, bool toCells) {
+  local Elem* at = cells->of + slot(COLUMN, column, item);
+  EACH(leg, RADIX(COLUMN, 0)) {
+    if (toCells) at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))] = v[leg];
+    if (!toCells) v[leg] = at[slot(COLUMN, 0, leg * STRIDE(COLUMN, 0))];
+  }
 }
 
-// The block of frequency -k is conjugated on its way, so from here on it takes the same roots as block k. Blocks 0 and
-// blocks / 2 are their own partners: they share the threads of one pair, and each writes both sides of its rows.
-INLINE void lastColumnStage(local ColumnScratch* scratch, global char* data, global const char* roots, uint group,
-                            uint me, bool inverse) {
+INLINE void innerColumnStage(int s, local ColumnCells* cells, local const ColumnRoots* roots, uint me, bool inverse) {
+  SHARE(item, me, INNER_ITEMS(COLUMN, s)) innerButterfly(COLUMN, s, cells->of, roots->of, item, inverse);
+}
+
+// Where the conjugate of output `leg` of last-stage block k belongs, for a block that is its own partner.
+INLINE uint partnerTile(uint k, int leg) {
+  const uint blocks = LAST_BLOCKS(COLUMN), frequency = (k + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
+  return tileAt(frequency / blocks * BLOCK_PAIRS, 0);
+}
+
+// An item of the last stage is a block of one column. The block of frequency -k is conjugated on its way, so from here
+// on it takes the same roots as block k. Blocks 0 and LAST_BLOCKS / 2 are their own partners: they share the threads of
+// one pair, and each writes both sides of its rows.
+INLINE void lastColumnButterfly(local ColumnCells* cells, global char* data, global const char* roots, uint group,
+                                uint item, bool inverse) {
   const int radix = LAST_RADIX(COLUMN), blocks = LAST_BLOCKS(COLUMN);
-  SHARE(item, me, blocks * COLUMNS) {
-    const bool alone = item < TILE, second = item / COLUMNS % 2;
-    const uint k = alone ? second * (blocks / 2) : item / TILE, side = second && !alone, digits = side ? blocks - k : k;
-    uint position = 0;
-    EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
-    local Elem* at = scratch->cells + slot(COLUMN, item % COLUMNS, position);
-    global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + side * COLUMNS + item % COLUMNS;
-    global const Elem* mine = PART(roots, inverse ? INVERSE_ROOTS_AT : FORWARD_ROOTS_AT) + ROOT_COPIES * k;
+  const bool ownPartner = item < TILE, second = item / COLUMNS % 2;
+  const uint k = ownPartner ? second * (blocks / 2) : item / TILE, side = second && !ownPartner,
+             digits = side ? blocks - k : k;
+  uint position = 0;
+  EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
+  local Elem* at = cells->of + slot(COLUMN, item % COLUMNS, position);
+  global Elem* tiles = PART(data, DATA_AT) + tileAt(k, group) + side * COLUMNS + item % COLUMNS;
+  global const Elem* mine = PART(roots, inverse ? INVERSE_ROOTS_AT : FORWARD_ROOTS_AT) + ROOT_COPIES * k;
 
-    Elem v[MAX_RADIX], *centre = v + CENTRE(radix);
-    EACH(leg, radix) v[leg] = inverse ? load(tiles + tileAt(leg * BLOCK_PAIRS, 0)) : conjugateIf(at[leg], side);
-    // The roots of this stage include what weights cannot undo of the transform's gain, and the centre has no root.
-    if (FORWARD_SCALE != 1 && !inverse) *centre = scale(*centre, FORWARD_SCALE);
-    BUTTERFLY(v, radix, inverse, mine, BLOCK_PAIRS);
-    if (inverse) {
-      if (INVERSE_SCALE != 1) *centre = scale(*centre, INVERSE_SCALE);
-      EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
-    } else {
-      EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);
-#define PARTNER_TILE(k, leg) tileAt(((k) + (leg) * blocks) * conjugatePower() % COLUMN_LENGTH / blocks * BLOCK_PAIRS, 0)
-      if (alone) EACH(leg, radix) {
-          store(tiles + COLUMNS + (second ? PARTNER_TILE(blocks / 2, leg) : PARTNER_TILE(0, leg)),
-                conjugateIf(v[leg], 1));
-      }
+  // The roots of this stage include what weights cannot undo of the transform's gain, and the centre has no root.
+  Elem v[MAX_RADIX], *centre = v + CENTRE(radix);
+  if (inverse) {
+    EACH(leg, radix) v[leg] = load(tiles + tileAt(leg * BLOCK_PAIRS, 0));
+    BUTTERFLY(v, radix, true, mine, BLOCK_PAIRS, ROOT_COPIES);
+    if (INVERSE_SCALE != 1) *centre = scale(*centre, INVERSE_SCALE);
+    EACH(leg, radix) at[leg] = conjugateIf(v[leg], side);
+    return;
+  }
+  EACH(leg, radix) v[leg] = conjugateLooseIf(at[leg], side);
+  if (FORWARD_SCALE != 1) *centre = scale(*centre, FORWARD_SCALE);
+  BUTTERFLY(v, radix, false, mine, BLOCK_PAIRS, ROOT_COPIES);
+  EACH(leg, radix) store(tiles + tileAt(leg * BLOCK_PAIRS, 0), v[leg]);
+  if (ownPartner) {
+    EACH(leg, radix) {
+      const uint partner = second ? partnerTile(blocks / 2, leg) : partnerTile(0, leg);
+      store(tiles + COLUMNS + partner, conjugateLooseIf(v[leg], 1));
     }
   }
+}
+
+INLINE void lastColumnStage(local ColumnCells* cells, global char* data, global const char* roots, uint group, uint me,
+                            bool inverse) {
+  SHARE(item, me, LAST_BLOCKS(COLUMN) * COLUMNS) lastColumnButterfly(cells, data, roots, group, item, inverse);
 }
 
 // Groups whose tiles share cache lines also share the work of fetching them.

@@ -1,7 +1,5 @@
 // A stage of a row that is too long for local memory, run from device memory to device memory.
 
-#ifdef MIDDLE_RADIX
-
 #define MIDDLE_STRIDE (2 * MIDDLE_LENGTH * ROW_LENGTH / MIDDLE_BLOCKS / MIDDLE_RADIX)  // in cells of both sides
 
 INLINE void middleStage(global char* to, global const char* from, global const char* roots, uint item, bool inverse) {
@@ -11,8 +9,6 @@ INLINE void middleStage(global char* to, global const char* from, global const c
       PART(roots, MIDDLE_ROOTS_AT) + ROOT_COPIES * (MIDDLE_ROOTS_BEFORE + block * POWERS(MIDDLE_RADIX));
   Elem v[MAX_RADIX];
   EACH(leg, MIDDLE_RADIX) v[leg] = load(PART(from, DATA_AT) + at + cellAt(0, leg * MIDDLE_STRIDE));
-  BUTTERFLY(v, MIDDLE_RADIX, inverse, mine, 1);
+  BUTTERFLY(v, MIDDLE_RADIX, inverse, mine, 1, ROOT_COPIES);
   EACH(leg, MIDDLE_RADIX) store(PART(to, DATA_AT) + at + cellAt(0, leg * MIDDLE_STRIDE), v[leg]);
 }
-
-#endif

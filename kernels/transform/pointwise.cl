@@ -7,25 +7,28 @@
 
 INLINE Elem pairFactor(Elem root, int output) {
   const int eighths = output * 8 / PAIRS;
-  Elem w = scale(root, oneQuarter()), quarter = (Elem)(oneQuarter(), -(Scalar)0);
+  const Elem oneQuarter = quarter((Elem)(1, -(Scalar)0));
+  Elem w = quarter(root);
   if (eighths & 1) w = eighthTurn(w);
   if (eighths & 2) w = quarterTurn(w);
-  return eighths & 4 ? sub(quarter, w) : add(quarter, w);
+  return eighths & 4 ? sub(oneQuarter, w) : add(oneQuarter, w);
 }
 
 INLINE void squarePairs(Elem v[2][PAIRS], Elem root) {
   EACH(i, PAIRS) {
     Elem a = settle(v[0][i]), b = settle(v[1][i]);
-    Elem t = mul(pairFactor(root, i), sqr(settle(sub(a, b))));
-    v[0][i] = sqrMinus(a, t), v[1][i] = sqrMinus(b, t);
+    Elem t = mul(pairFactor(root, i), sqr(settleSum(sub(a, b))));
+    v[0][i] = sqrMinus(a, t);
+    v[1][i] = sqrMinus(b, t);
   }
 }
 
 // Output i of both sides, times the tight values c and d.
 INLINE void multiplyPairs(Elem v[2][PAIRS], int i, Elem c, Elem d, Elem root) {
   Elem a = settle(v[0][i]), b = settle(v[1][i]);
-  Elem t = mul(pairFactor(root, i), mul(sub(a, b), settle(sub(c, d))));
-  v[0][i] = settle(sub(mul(a, c), t)), v[1][i] = settle(sub(mul(b, d), t));
+  Elem t = mul(pairFactor(root, i), mul(sub(a, b), settleSum(sub(c, d))));
+  v[0][i] = settleSum(sub(mul(a, c), t));
+  v[1][i] = settleSum(sub(mul(b, d), t));
 }
 
 // to <- (x + sign y) times the length of a row: the scale that a product has when it reaches the column pass.

@@ -1,129 +1,210 @@
-// A row and its conjugated partner: forward transform, pointwise product, inverse transform.
+// A row and its conjugated partner, the two *sides*: forward transform, pointwise product, inverse transform.
 //
-// Each root is the product of one that all rows share and a *part* that depends on the row. A row's parts are its
-// first-stage roots, a part per power of each inner stage, and those of the last stage's powers 1, 2 and 4.
+// With ROW_LANES = 2 both sides lie in local memory. With 1 they take turns there, so that more work-groups fit on a
+// unit: side 0 runs up to the last stage, waits in registers while side 1 does the same, and goes back after it.
 
-#define ROW_PARTS_BEFORE(s) \
-  (POWERS(RADIX(ROW, 0)) + POWERS(RADIX_BEFORE(ROW, 1, s)) + POWERS(RADIX_BEFORE(ROW, 2, s)))
-#define ROW_PARTS (ROW_PARTS_BEFORE(STAGES(ROW) - 1) + 3)
+#define SIDE_TURNS (2 / ROW_LANES)
+#if PTX  // the turns share their code; PoCL miscompiles barriers in such a loop
+#define EACH_TURN(turn) _Pragma("unroll 1") for (int turn = 0; turn < SIDE_TURNS; ++turn)
+#else
+#define EACH_TURN(turn) EACH(turn, SIDE_TURNS)
+#endif
+#define FIRST_ITEMS (ROW_LANES * STRIDE(ROW, 0))
+#define HELD_BLOCKS ROUNDS(LAST_BLOCKS(ROW))
+
+// The rounds of the first stage that a thread loads at the very start: all that fit 32 registers, or else the first.
+// Side 1 waits for its turn in the same registers, `held`, as side 0 does later.
+#define EARLY_ROUNDS (ROUNDS(FIRST_ITEMS) * RADIX(ROW, 0) * RING_BYTES <= 128 ? ROUNDS(FIRST_ITEMS) : 1)
+#define EARLY_VALUES (EARLY_ROUNDS * RADIX(ROW, 0))
+#define HELD_VALUES (HELD_BLOCKS * PAIRS > EARLY_VALUES ? HELD_BLOCKS * PAIRS : EARLY_VALUES)
 
 typedef struct {
-  Elem cells[2 * LANE_SLOTS(ROW)];
-  Elem roots[ROOT_COPIES * INNER_ROOTS(ROW) + 1];
-  Elem parts[ROOT_COPIES * ROW_PARTS];
+  Elem cells[ROW_LANES * LANE_SLOTS(ROW)];
+  RowRoots roots;
 } RowScratch;
 
-// What a thread needs for its i-th entries of the two tables in local memory.
-typedef struct {
-  Elem part, common, commonPart;
-} RootSources;
+// A first-stage item's leg in device memory and in local memory. Items follow the order of device memory.
+INLINE uint firstStageCell(uint row, uint turn, uint item, int leg) {
+  const uint cell = ROW_LANES == 2 ? item : item / COLUMNS * TILE + turn * COLUMNS + item % COLUMNS;
+  return rowCellAt(row, cell) + cellAt(0, leg * 2 * STRIDE(ROW, 0));
+}
+INLINE uint firstStageSlot(uint item, int leg) {
+  const uint first =
+      ROW_LANES == 2 ? slot(ROW, item / COLUMNS % 2, item / TILE * COLUMNS + item % COLUMNS) : slot(ROW, 0, item);
+  return first + slot(ROW, 0, leg * STRIDE(ROW, 0));
+}
+INLINE void loadFirstStage(Elem* v, RowWork work, uint turn, uint item) {
+  EACH(leg, RADIX(ROW, 0)) v[leg] = load(PART(work.from, DATA_AT) + firstStageCell(work.row, turn, item, leg));
+}
 
-#define ROW_TABLE_ENTRIES (ROOT_COPIES * (INNER_ROOTS(ROW) > ROW_PARTS ? INNER_ROOTS(ROW) : ROW_PARTS))
-
-INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
-  global const Elem* parts = PART(roots, ROW_PARTS_AT) + ROOT_COPIES * ROW_PARTS * row;
-  RootSources sources;
-  if (i < ROOT_COPIES * ROW_PARTS) sources.part = parts[i];
-  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) {
-    uint root = i / ROOT_COPIES, second = INNER_ROOTS_BEFORE(ROW, 2);
-    uint part = STAGES(ROW) < 4 || root < second ? ROW_PARTS_BEFORE(1) + root / BLOCKS(ROW, 1)
-                                                 : ROW_PARTS_BEFORE(2) + (root - second) / BLOCKS(ROW, 2);
-    sources.common = PART(roots, ROW_ROOTS_AT)[i], sources.commonPart = parts[ROOT_COPIES * part + i % ROOT_COPIES];
+INLINE void loadEarlyRounds(Elem* v, RowWork work, uint turn, uint me) {
+  EACH(round, EARLY_ROUNDS) {
+    const uint item = me + round * THREADS;
+    if (IS_ITEM(item, FIRST_ITEMS)) loadFirstStage(v + round * RADIX(ROW, 0), work, turn, item);
   }
-  return sources;
 }
 
-INLINE void storeRowRoots(local RowScratch* scratch, RootSources sources, uint i) {
-  if (i < ROOT_COPIES * ROW_PARTS) scratch->parts[i] = sources.part;
-  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) scratch->roots[i] = asRoot(shiftRoot(sources.common, sources.commonPart));
+INLINE void firstRowButterfly(local RowScratch* scratch, Elem* v, uint item) {
+  BUTTERFLY(v, RADIX(ROW, 0), false, scratch->roots.factors, 1, ROOT_COPIES);
+  EACH(leg, RADIX(ROW, 0)) scratch->cells[firstStageSlot(item, leg)] = v[leg];
 }
 
-// Makes the table of a last-stage block, and returns its root.
-INLINE Elem lastRowRoots(Elem* table, local RowScratch* scratch, global const char* roots, uint block) {
-  global const Elem* common = PART(roots, ROW_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(ROW) + block);
-  Elem w[ROOT_COPIES][5];
-  EACH(copy, ROOT_COPIES) {
-    EACH(bit, 3) if (1 << bit < PAIRS) {
-      w[copy][1 << bit] = shiftRoot(common[ROOT_COPIES * bit * LAST_BLOCKS(ROW) + copy],
-                                    scratch->parts[ROOT_COPIES * (ROW_PARTS - 3 + bit) + copy]);
+// Forward, with the early rounds' values in v.
+INLINE void firstRowStage(local RowScratch* scratch, RowWork work, Elem* v, uint turn, uint me) {
+  if (EARLY_ROUNDS == ROUNDS(FIRST_ITEMS)) {
+    EACH(round, EARLY_ROUNDS) {
+      const uint item = me + round * THREADS;
+      if (IS_ITEM(item, FIRST_ITEMS)) firstRowButterfly(scratch, v + round * RADIX(ROW, 0), item);
     }
-    if (PAIRS == 8) w[copy][3] = mul(w[copy][1], w[copy][2]);
-    EACH(i, POWERS(PAIRS)) table[ROOT_COPIES * i + copy] = asRoot(w[copy][i + 1]);
+    return;
   }
-  return w[0][1];
+  SHARE(item, me, FIRST_ITEMS) {
+    if (item != me) loadFirstStage(v, work, turn, item);
+    firstRowButterfly(scratch, v, item);
+  }
 }
 
 INLINE void prefetchRow(global const char* data, uint row, uint me) {
-  const uint cellsPerLine = CACHE_LINE / RING_BYTES, start = row % MIDDLE_LENGTH * 2 * ROW_LENGTH;
-  SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
-    prefetchLine(PART(data, DATA_AT) + cellAt(row / MIDDLE_LENGTH, start + i * cellsPerLine));
+  const uint cellsPerLine = CACHE_LINE / RING_BYTES;
+  SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) prefetchLine(PART(data, DATA_AT) + rowCellAt(row, i * cellsPerLine));
+}
+
+INLINE void innerRowStage(int s, local RowScratch* scratch, uint me, bool inverse) {
+  SHARE_BY_WAVE(item, me, INNER_ITEMS(ROW, s))
+    innerButterfly(ROW, s, scratch->cells, scratch->roots.inner, item, inverse);
+}
+
+// Between the inner stage s and the next. A wave that has the same whole blocks in both need not wait for the others.
+INLINE void rowStageBarrier(int s) {
+  const int items = INNER_ITEMS(ROW, s), nextItems = s + 2 < STAGES(ROW) ? INNER_ITEMS(ROW, s + 1) : LAST_BLOCKS(ROW);
+  if (TEAM == WAVE && TEAM_ITEMS(items) % (items / BLOCKS(ROW, s)) == 0 &&
+      TEAM_ITEMS(items) * nextItems == TEAM_ITEMS(nextItems) * items) {
+    WAVE_BARRIER();
+  } else {
+    BARRIER();
   }
 }
 
-// Between stages s and s + 1. Where the same few threads hold a block in both, they need wait only for each other.
-#define BLOCK_THREADS(s) (2 * STRIDE(ROW, s))
-#define NEXT_BLOCK_THREADS(s) (RADIX(ROW, s) * ((s) + 2 < STAGES(ROW) ? BLOCK_THREADS((s) + 1) : 1))
-#define ROW_BARRIER(s)                                                                                       \
-  if (BLOCK_THREADS(s) == NEXT_BLOCK_THREADS(s) && WARP % BLOCK_THREADS(s) == 0 && THREADS % WARP == 0) { \
-    WARP_BARRIER();                                                                                          \
-  } else {                                                                                                   \
-    BARRIER();                                                                                               \
-  }
-
-// SQUARE and MULTIPLY leave their product in `to`; the factor is y, less z where that is not null. PREPARE stops after
-// the forward transform, and leaves such a factor.
-INLINE void transformRow(local RowScratch* scratch, global char* to, global const char* from, global const char* roots,
-                         uint row, uint me, int job, global const char* y, global const char* z) {
-  const int radix = RADIX(ROW, 0), stride = STRIDE(ROW, 0);
-  const uint pair = row / MIDDLE_LENGTH, start = row % MIDDLE_LENGTH * 2 * ROW_LENGTH;
-#define FIRST_STAGE_SLOT(item, leg) \
-  (slot(ROW, (item) / COLUMNS % 2, (item) / TILE * COLUMNS + (item) % COLUMNS) + slot(ROW, 0, (leg) * stride))
-#define LOAD_FIRST_STAGE(item) \
-  EACH(leg, radix) v[leg] = load(PART(from, DATA_AT) + cellAt(pair, start + (item)) + cellAt(0, leg * 2 * stride))
-
-  // Loads return in order. The roots go first, so that the barrier does not wait for every warp's values.
-  RootSources sources = loadRootSources(roots, row, me);
-  Elem v[MAX_RADIX];
-  if (THREADS <= 2 * stride || me < 2 * stride) LOAD_FIRST_STAGE(me);
-  SHARE(i, me, ROW_TABLE_ENTRIES) storeRowRoots(scratch, round ? loadRootSources(roots, row, i) : sources, i);
-  BARRIER();
-  SHARE(item, me, 2 * stride) {
-    if (round) LOAD_FIRST_STAGE(item);
-    BUTTERFLY(v, radix, false, scratch->parts, 1);
-    EACH(leg, radix) scratch->cells[FIRST_STAGE_SLOT(item, leg)] = v[leg];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | (job == PREPARE ? CLK_GLOBAL_MEM_FENCE : 0));  // that job stores where others loaded
-
-  if (ROW_AHEAD && row + ROW_AHEAD < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(from, row + ROW_AHEAD, me);
-  INNER_STAGES(ROW, s, innerStage(ROW, s, scratch->cells, scratch->roots, me, false); ROW_BARRIER(s))
-
-  SHARE(block, me, LAST_BLOCKS(ROW)) {
-#define PREPARED(buffer, side, i) \
-  (PART(buffer, DATA_AT) + cellAt(pair, start + ((side) * PAIRS + (i)) * LAST_BLOCKS(ROW) + block))
-#define FACTOR(side, i) \
-  (z ? settle(sub(load(PREPARED(y, side, i)), load(PREPARED(z, side, i)))) : load(PREPARED(y, side, i)))
+// Moves the thread's last-stage blocks from local memory to `held`, or back.
+INLINE void holdSide(local RowScratch* scratch, Elem* held, uint me, bool back) {
+  EACH(round, HELD_BLOCKS) {
+    const uint block = FIRST_OF_TEAM(me, LAST_BLOCKS(ROW)) + round * TEAM;
+    if (!IS_ITEM(block, LAST_BLOCKS(ROW))) continue;
     local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
-    Elem u[2][PAIRS], w[ROOT_COPIES * 4];
-    EACH(side, 2) EACH(i, PAIRS) u[side][i] = at[slot(ROW, side, i)];
-    const Elem root = lastRowRoots(w, scratch, roots, block);
-    EACH(side, 2) BUTTERFLY(u[side], PAIRS, false, w, 1);
-    if (job == PREPARE) {
-      EACH(side, 2) EACH(i, PAIRS) store(PREPARED(to, side, i), settle(u[side][i]));
-    } else {
-      if (job == SQUARE) squarePairs(u, root);
-      if (job == MULTIPLY) EACH(i, PAIRS) multiplyPairs(u, i, FACTOR(0, i), FACTOR(1, i), root);
-      EACH(side, 2) BUTTERFLY(u[side], PAIRS, true, w, 1);
-      EACH(side, 2) EACH(i, PAIRS) at[slot(ROW, side, i)] = u[side][i];
+    EACH(i, PAIRS) {
+      if (back) at[i] = held[round * PAIRS + i];
+      if (!back) held[round * PAIRS + i] = at[i];
     }
+  }
+}
+
+// Fills the tables of roots, and runs every forward stage but the last.
+INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, uint me, int job) {
+  // Loads return in order. The roots go first, so that the barrier does not wait for every wave's values.
+  const RootSources sources = loadRootSources(work.roots, work.row, me);
+  Elem v[EARLY_VALUES];
+  if (job != INVERT) loadEarlyRounds(v, work, 0, me);
+  if (job != INVERT && SIDE_TURNS == 2) loadEarlyRounds(held, work, 1, me);
+  SHARE(i, me, ROW_TABLE_ENTRIES) {
+    storeRowRoots(&scratch->roots, i == me ? sources : loadRootSources(work.roots, work.row, i), i);
+  }
+  if (job == INVERT) return;
+
+  EACH_TURN(turn) {
+    if (SIDE_TURNS == 2) me = fresh(me);
+    BARRIER();
+    firstRowStage(scratch, work, v, turn, me);
+    if (job == PREPARE) GLOBAL_BARRIER();  // that job stores where other threads have loaded
+    if (job != PREPARE) BARRIER();
+
+    const uint ahead = work.row + ROW_AHEAD;
+    if (ROW_AHEAD && turn == SIDE_TURNS - 1 && ahead < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(work.from, ahead, me);
+    INNER_STAGES(ROW, s, innerRowStage(s, scratch, me, false); rowStageBarrier(s))
+    if (SIDE_TURNS == 2 && turn == 0) {
+      EACH(i, EARLY_VALUES) v[i] = held[i];
+      holdSide(scratch, held, me, false);
+    }
+  }
+}
+
+// The last stage of one block on both sides, the job's product, and that stage's inverse.
+INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, uint block, int job) {
+  local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
+  Elem u[2][PAIRS], table[ROOT_COPIES * 4];
+  EACH(side, 2) {
+    EACH(i, PAIRS) {
+      if (job == INVERT) {
+        u[side][i] = load(PART(work.from, DATA_AT) + preparedAt(work.row, side, i * LAST_BLOCKS(ROW) + block));
+      } else {
+        u[side][i] = SIDE_TURNS == 2 && side == 0 ? held[i] : at[slot(ROW, side % ROW_LANES, i)];
+      }
+    }
+  }
+  const Elem root = lastRowRoots(table, &scratch->roots, work.roots, block);
+  if (job != INVERT) {
+    EACH(side, 2) BUTTERFLY(u[side], PAIRS, false, table, 1, ROOT_COPIES);
+  }
+
+  if (job == SQUARE) squarePairs(u, root);
+  EACH(i, PAIRS) {
+    Elem factor[2];
+    EACH(side, 2) {
+      const uint cell = preparedAt(work.row, side, i * LAST_BLOCKS(ROW) + block);
+      if (job == PREPARE) store(PART(work.to, DATA_AT) + cell, settle(u[side][i]));
+      if (job != MULTIPLY) continue;
+      factor[side] = load(PART(work.y, DATA_AT) + cell);
+      if (work.z) factor[side] = settleSum(sub(factor[side], load(PART(work.z, DATA_AT) + cell)));
+    }
+    if (job == MULTIPLY) multiplyPairs(u, i, factor[0], factor[1], root);
   }
   if (job == PREPARE) return;
 
-  me = fresh(me);
-  INNER_STAGES_BACK(ROW, s, ROW_BARRIER(s); innerStage(ROW, s, scratch->cells, scratch->roots, me, true))
-  BARRIER();
-  SHARE(item, me, 2 * stride) {
-    EACH(leg, radix) v[leg] = scratch->cells[FIRST_STAGE_SLOT(item, leg)];
-    BUTTERFLY(v, radix, true, scratch->parts, 1);
-    EACH(leg, radix) store(PART(to, DATA_AT) + cellAt(pair, start + item) + cellAt(0, leg * 2 * stride), v[leg]);
+  EACH(side, 2) BUTTERFLY(u[side], PAIRS, true, table, 1, ROOT_COPIES);
+  EACH(i, PAIRS) {
+    if (SIDE_TURNS == 2) held[i] = u[0][i];
+    if (SIDE_TURNS == 1) at[i] = u[0][i];
+    at[slot(ROW, ROW_LANES - 1, i)] = u[1][i];
   }
+}
+
+// Every inverse stage but the last.
+INLINE void inverseSides(local RowScratch* scratch, RowWork work, Elem* held, uint me) {
+  EACH_TURN(back) {
+    const int turn = SIDE_TURNS - 1 - back;
+    me = fresh(me);
+    if (SIDE_TURNS == 2 && turn == 0) {
+      BARRIER();
+      holdSide(scratch, held, me, true);
+    }
+    INNER_STAGES_BACK(ROW, s, rowStageBarrier(s); innerRowStage(s, scratch, me, true))
+    BARRIER();
+    SHARE(item, me, FIRST_ITEMS) {
+      Elem v[MAX_RADIX];
+      EACH(leg, RADIX(ROW, 0)) v[leg] = scratch->cells[firstStageSlot(item, leg)];
+      BUTTERFLY(v, RADIX(ROW, 0), true, scratch->roots.factors, 1, ROOT_COPIES);
+      EACH(leg, RADIX(ROW, 0)) store(PART(work.to, DATA_AT) + firstStageCell(work.row, turn, item, leg), v[leg]);
+    }
+  }
+}
+
+// Brings the next round's block to the front, so that the rounds can share their code.
+INLINE void rotateHeld(Elem* held) {
+  Elem old[HELD_BLOCKS * PAIRS];
+  EACH(i, HELD_BLOCKS * PAIRS) old[i] = held[i];
+  EACH(i, HELD_BLOCKS * PAIRS) held[i] = old[(i + PAIRS) % (HELD_BLOCKS * PAIRS)];
+}
+
+INLINE void transformRow(local RowScratch* scratch, RowWork work, uint me, int job) {
+  Elem held[SIDE_TURNS == 2 ? HELD_VALUES : 1];
+  EACH(i, SIDE_TURNS == 2 ? HELD_VALUES : 1)
+    held[i] = 0;  // NVIDIA's compiler loses values that are unset in the first turn
+  forwardSides(scratch, work, held, me, job);
+  if (job == INVERT) BARRIER();
+#pragma unroll 1
+  for (uint round = 0; round < HELD_BLOCKS; ++round) {
+    const uint block = FIRST_OF_TEAM(me, LAST_BLOCKS(ROW)) + round * TEAM;
+    if (IS_ITEM(block, LAST_BLOCKS(ROW))) lastRowStage(scratch, work, held, block, job);
+    if (SIDE_TURNS == 2) rotateHeld(held);
+  }
+  if (job != PREPARE) inverseSides(scratch, work, held, me);
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "device/queue.h"
 #include "device/sources.h"
+#include "gpu/abi/programs.h"
 
 namespace gpuowl::gpu {
 
@@ -18,9 +19,9 @@ namespace {
 constexpr u32 PROBE_THREADS = 32, PROBE_GROUPS = 3;
 
 device::ProgramText probeText(const Hardware& hardware) {
-  const std::string header =
-      fmt::format("#define PTX {}\n#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n", hardware.hasPtx() ? 1 : 0,
-                  hardware.fp64 ? 1 : 0, hardware.localBytes / sizeof(u32), PROBE_THREADS);
+  const std::string header = vendorDefinitions(hardware, true) +
+                             fmt::format("#define FP64 {}\n#define COUNT {}\n#define THREADS {}\n",
+                                         hardware.fp64 ? 1 : 0, hardware.localBytes / sizeof(u32), PROBE_THREADS);
   return {fmt::format("probe-{}-{}", hardware.localBytes, hardware.tier),
           header + device::splicedSource("pass/probe.cl"), "-cl-std=CL1.2", hardware.localBytes};
 }

@@ -28,12 +28,12 @@ const Buffer& bufferOf(const auto& handle) { return static_cast<const Data&>(*ha
 template <typename Word>
 class WordEngine : public GpuEngine {
  public:
-  WordEngine(const Gpu& gpu, const Plan& asked, const Plan& plan, u64 exponent, bool squaringsOnly)
+  WordEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly)
       : p(exponent),
         words(plan.words()),
-        description{std::string(plan.arithmetic->name), asked.spec(), words, plan.registerBytes(),
+        description{std::string(plan.arithmetic->name), plan.spec(), words, plan.registerBytes(),
                     gpu.hardware.memoryBytes - engineBytes(plan)},
-        passes(gpu, plan, exponent, !squaringsOnly),
+        passes(gpu, fitted(plan, gpu.hardware), exponent, !squaringsOnly),
         stagings(gpu.device(), words * sizeof(Word)) {}
 
   ~WordEngine() override {
@@ -155,20 +155,15 @@ std::unique_ptr<GpuEngine> makeGpuEngine(const Gpu& gpu, const Plan& plan, u64 e
     throwIfStopped();
     std::ignore = gpu.compiler.build(text);
   }
-  const Plan full = fitted(plan, gpu.hardware);
-  if (plan.arithmetic->wordBytes == 4) {
-    return std::make_unique<WordEngine<i32>>(gpu, plan, full, exponent, squaringsOnly);
-  }
-  return std::make_unique<WordEngine<i64>>(gpu, plan, full, exponent, squaringsOnly);
+  if (plan.arithmetic->wordBytes == 4) { return std::make_unique<WordEngine<i32>>(gpu, plan, exponent, squaringsOnly); }
+  return std::make_unique<WordEngine<i64>>(gpu, plan, exponent, squaringsOnly);
 }
 
 std::vector<device::ProgramText> programTexts(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly) {
   if (!obstacle(plan, exponent, gpu.hardware).empty()) { return {}; }
-  const Plan full = fitted(plan, gpu.hardware);
+  const Fitted fit = fitted(plan, gpu.hardware);
   std::vector<device::ProgramText> texts;
-  for (const Program program : programsOf(full, squaringsOnly)) {
-    texts.push_back(programText(full, exponent, program, gpu.hardware));
-  }
+  for (const Program program : programsOf(fit, squaringsOnly)) { texts.push_back(programText(fit, exponent, program)); }
   return texts;
 }
 

@@ -1,7 +1,7 @@
 #include "gpu/passes.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "gpu/abi/tables.h"
 
@@ -11,71 +11,63 @@ namespace {
 
 // Squarings without an addend are PRP's or P-1's, which have checks of their own, so their round-off is only sampled.
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
-constexpr u32 NO_CARRY = 0x80000000;
-
-u64 carryBytes(const Plan& plan) { return u64{plan.columnGroups()} * (plan.column.length() + 2) * sizeof(i64); }
 
 }  // namespace
 
-Passes::Passes(const Gpu& gpu, const Plan& fittedPlan, u64 p, bool sampleRoundOff)
+Passes::Passes(const Gpu& gpu, const Fitted& fittedPlan, u64 p, bool sampleRoundOff)
     : queue(gpu.device(), gpu.timeKernels),
-      plan(fittedPlan),
+      fit(fittedPlan),
       exponent(p),
       compiler(gpu.compiler),
-      hardware(gpu.hardware),
-      layout(layoutArgument(plan, exponent)),
-      fused(knob(Knob::fused) != 0),
+      legPlaces(legPlacesArgument(plan, exponent)),
+      fused(fit.launch != Launch::separate),
       samplesRoundOff(sampleRoundOff) {
   roots = queue.upload(rootTable(plan));
   places = queue.upload(placeTable(plan, exponent));
-  carries = queue.allocate(carryBytes(plan));
+  link = queue.allocate(LINK_BYTES(plan.columnGroups(), plan.column.length()));
   status = queue.allocate(sizeof(Status));
   wordBuffer = queue.allocate(plan.words() * plan.arithmetic->wordBytes);
   clearCarries();
 }
 
 void Passes::clearCarries() {
-  queue.fill(carries, NO_CARRY);
+  queue.fill(link, EMPTY_SLOT);
   queue.fill(status, 0);
   arrivals = 0;
 }
 
-device::Kernel& Passes::kernel(Program program, const char* name, u32 threads) {
+device::Kernel& Passes::kernel(Program program, const char* name) {
   auto& made = kernels[{program, name}];
-  if (!made) { made = compiler.kernel(programText(plan, exponent, program, hardware), name, threads); }
+  if (!made) { made = compiler.kernel(programText(fit, exponent, program), name, threadsOf(fit, program)); }
   return *made;
 }
 
 template <typename... More>
 void Passes::launchColumns(Program program, const char* name, u32 groups, u32 rounds, const Buffer& x,
                            const More&... more) {
-  queue.launch(kernel(program, name, knob(Knob::columnThreads)), groups,
-               {x, roots, places, carries, status, layout, more...}, rounds);
+  queue.launch(kernel(program, name), groups, {x, roots, places, link, status, legPlaces, more...}, rounds);
 }
 
 void Passes::middlePass(u32 stage, const char* name, const Buffer& to, const Buffer& from) {
-  const u32 threads = std::min(MIDDLE_THREADS, hardware.maxThreads);
   const Program program = stage == 0 ? Program::firstMiddle : Program::secondMiddle;
-  queue.launch(kernel(program, name, threads), divideUp(plan.storedValues() / plan.middle.radices[stage], threads),
-               {to, from, roots});
+  queue.launch(kernel(program, name),
+               divideUp(plan.storedValues() / plan.middle.radices[stage], threadsOf(fit, program)), {to, from, roots});
 }
 
 void Passes::rowPass(Program job, const Buffer& to, const Buffer& from, const Buffer& y, const Buffer& z) {
   const u32 stages = plan.middle.stages();
   for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(kernel(job, "rows", knob(Knob::rowThreads)), plan.rowGroups(),
-               {to, stages == 0 ? from : to, roots, y, z});
+  queue.launch(kernel(job, "rows"), plan.rowGroups(), {to, stages == 0 ? from : to, roots, y, z});
   for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
 }
 
 void Passes::linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int sign) {
-  const u32 threads = knob(Knob::columnThreads);
-  queue.launch(kernel(Program::words, "linear", threads), divideUp(plan.storedValues(), threads), {to, x, y, sign});
+  queue.launch(kernel(Program::words, "linear"), divideUp(plan.storedValues(), fit.columns.threads), {to, x, y, sign});
 }
 
 void Passes::columnPass(Program program, const Buffer& x, Step step) {
   if (fused) {
-    launchColumns(program, "columns", plan.turns(Pass::columns), 1, x, deviceStep(step));
+    launchColumns(program, "columns", plan.launchGroups(Pass::columns), 1, x, deviceStep(step));
   } else {
     launchColumns(Program::words, "toWords", plan.columnGroups(), 1, x, wordBuffer, 1, deviceStep(step));
     launchColumns(Program::words, "fromWords", plan.columnGroups(), 1, x, wordBuffer, 1);
@@ -83,31 +75,31 @@ void Passes::columnPass(Program program, const Buffer& x, Step step) {
 }
 
 void Passes::joinedPasses(Program program, const Buffer& x, std::span<const Step> steps) {
-  std::array<DeviceStep, SQUARINGS_PER_LAUNCH> list;
-  std::ranges::transform(steps, list.begin(), [&](Step step) { return deviceStep(step); });
+  DeviceSteps list{};
+  std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
   const auto count = static_cast<u32>(steps.size());
-  if (knob(Knob::resident) != 0) {
-    const u32 groups = residentGroups(plan, hardware);
+  if (fit.launch == Launch::resident) {
+    const u32 groups = fit.residentGroups();
     launchColumns(program, "squarings", groups, 2 * count, x, arrivals, list, count);
     arrivals += (2 * count - 1) * groups;
   } else {
-    const u32 groups = count * (plan.turns(Pass::rows) + plan.turns(Pass::columns));
+    const u32 groups = count * (plan.launchGroups(Pass::rows) + plan.launchGroups(Pass::columns));
     launchColumns(program, "squarings", groups, 2 * count, x, arrivals, list);
     arrivals += groups;
   }
 }
 
-Passes::DeviceStep Passes::deviceStep(Step step) const {
+DeviceStep Passes::deviceStep(Step step) const {
   using Wide = __uint128_t;
   const u64 count = plan.words();
   const auto word = static_cast<u64>(Wide{step.shift} * count / exponent);
   const auto start = static_cast<u64>(divideUp(Wide{word} * exponent, count));
   return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>((word + plan.firstWordAt()) % count),
-          step.factor};
+          static_cast<u32>(step.factor)};
 }
 
 void Passes::square(const Buffer& x, std::span<const Step> steps) {
-  const bool joined = fused && joinsPasses(plan);
+  const bool joined = fused && fit.joinsPasses();
   while (!steps.empty()) {
     const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE;
     const auto some = steps.first(joined && !sample ? std::min<size_t>(steps.size(), SQUARINGS_PER_LAUNCH) : 1);
@@ -139,7 +131,7 @@ void Passes::add(const Buffer& x, const Buffer& y, int sign) {
 
 void Passes::toWords(const Buffer& x, const Buffer& scratch) {
   linearPass(scratch, x, x, 0);
-  launchColumns(Program::words, "toWords", plan.columnGroups(), 1, scratch, wordBuffer, 0, DeviceStep{});
+  launchColumns(Program::words, "toWords", plan.columnGroups(), 1, scratch, wordBuffer, 0, deviceStep({}));
 }
 
 void Passes::fromWords(const Buffer& x) {
@@ -147,14 +139,15 @@ void Passes::fromWords(const Buffer& x) {
 }
 
 Health Passes::takeHealth() {
-  Status seen;
+  Status seen{};
   queue.readNow(&seen, status);
-  queue.fill({status, 0, sizeof seen.roundOff}, 0);
+  queue.fill({status, 0, sizeof seen.roundOffBits}, 0);
   if (seen.stalled != 0) {
     fused = false;
     clearCarries();
   }
-  return {seen.roundOff <= 0.5 ? seen.roundOff : 0.5, seen.stalled != 0};  // NaN too
+  const auto roundOff = std::bit_cast<float>(seen.roundOffBits);
+  return {roundOff <= 0.5 ? roundOff : 0.5, seen.stalled != 0};  // NaN too
 }
 
 }  // namespace gpuowl::gpu

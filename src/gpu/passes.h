@@ -18,8 +18,8 @@ using device::Buffer;
 
 class Passes {
  public:
-  // `plan` is fitted. A program is built when it is first needed, unless that was done before.
-  Passes(const Gpu& gpu, const Plan& plan, u64 exponent, bool sampleRoundOff);
+  // A program is built when it is first needed, unless that was done before.
+  Passes(const Gpu& gpu, const Fitted& plan, u64 exponent, bool sampleRoundOff);
 
   // Once for each step, whose shift is that of its result.
   void square(const Buffer& x, std::span<const Step> steps);
@@ -37,19 +37,8 @@ class Passes {
   device::Queue queue;
 
  private:
-  // As in the kernels.
-  struct DeviceStep {
-    i64 addend = 0;
-    u32 addendAt = 0;
-    i32 factor = 1;
-  };
-  struct Status {
-    float roundOff = 0;
-    u32 stalled = 0, tickets = 0, arrivals = 0;
-  };
-
-  device::Kernel& kernel(Program program, const char* name, u32 threads);
-  // Launches a kernel that takes KERNEL_PARAMETERS and then `more`.
+  device::Kernel& kernel(Program program, const char* name);
+  // Launches a kernel that takes COLUMN_PARAMETERS and then `more`.
   template <typename... More>
   void launchColumns(Program program, const char* name, u32 groups, u32 rounds, const Buffer& x, const More&... more);
   void rowPass(Program job, const Buffer& to, const Buffer& from, const Buffer& y = {}, const Buffer& z = {});
@@ -58,16 +47,15 @@ class Passes {
   void columnPass(Program program, const Buffer& x, Step step = {});
   void joinedPasses(Program program, const Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
-  [[nodiscard]] u32 knob(Knob name) const { return plan.knobs.at(name); }
   void clearCarries();
 
-  Plan plan;
+  Fitted fit;
+  const Plan& plan = fit.shape;
   u64 exponent;
   device::Compiler compiler;
-  Hardware hardware;
   std::map<std::pair<Program, std::string_view>, std::unique_ptr<device::Kernel>> kernels;
-  Buffer roots, places, carries, status, wordBuffer;
-  std::string layout;
+  Buffer roots, places, link, status, wordBuffer;
+  std::string legPlaces;
   bool fused;
   bool samplesRoundOff;
   u32 arrivals = 0;

@@ -13,6 +13,8 @@ std::string_view nameOf(Ring ring) { return std::array{"f64", "f32", "m31", "m61
 
 bool Arithmetic::has(Ring ring) const { return std::ranges::count(rings, ring) != 0; }
 
+Ring Arithmetic::largestRing() const { return *std::ranges::max_element(rings.rbegin(), rings.rend(), {}, elemBytes); }
+
 u32 Arithmetic::bytesPerValue() const {
   u32 bytes = 0;
   for (Ring ring : rings) { bytes += elemBytes(ring); }

@@ -25,6 +25,7 @@ struct Arithmetic {
 
   [[nodiscard]] bool has(Ring ring) const;
   [[nodiscard]] bool hasFiniteRing() const { return has(Ring::m31) || has(Ring::m61); }
+  [[nodiscard]] Ring largestRing() const;   // by its bytes; the last of equals
   [[nodiscard]] u32 bytesPerValue() const;  // a complex value in every ring
   [[nodiscard]] u64 maxExponent(u64 words) const;
 };

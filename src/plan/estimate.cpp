@@ -59,11 +59,13 @@ double memoryCost(const Plan& plan, const Hardware& hardware) {
 
 }  // namespace
 
-double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware) {
+double estimatePassMicros(const Fitted& fit, Pass pass) {
+  const Plan& plan = fit.shape;
+  const Hardware& hardware = fit.hardware;
   const bool rows = pass == Pass::rows;
-  const u32 threads = plan.knobs.at(threadsKnob(pass));
+  const u32 threads = fit.pass(pass).threads;
   const double values = rows ? 2 * plan.row.length() : plan.columns() * plan.column.length();
-  const double spilling = std::max(1.0, 1.0 * registersNeeded(plan, pass) / plan.knobs.at(registersKnob(pass)));
+  const double spilling = std::max(1.0, 1.0 * registersNeeded(plan, pass, threads) / fit.pass(pass).registers);
   const double scale = MICROS_PER_COST * std::pow(spilling, 0.27);
 
   // How long a work-group keeps its unit and the memory busy, and how long it takes when it is alone.
@@ -81,17 +83,19 @@ double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware)
 
   // Groups on a unit hide each other's waits. They run in waves, whose edges blur.
   const auto wave = [&](u32 groups) { return groups == 0 ? 0 : std::hypot(alone, groups * busy, groups * memory); };
-  const u32 perUnit = divideUp(plan.turns(pass), hardware.units);
-  const u32 room = std::max(1U, groupsPerUnit(plan, pass, hardware)), together = std::min(perUnit, room);
+  const u32 perUnit = divideUp(plan.launchGroups(pass), hardware.units);
+  const u32 room = std::max(1U, fit.pass(pass).groupsPerUnit), together = std::min(perUnit, room);
   const u32 rest = perUnit % together;
   const double whole = wave(together) * (perUnit - rest) / together;
   return (whole + std::lerp(wave(together) * rest / together, wave(rest), 0.4)) * (room == 1 ? 1.05 : 1);
 }
 
-double estimateMicros(const Plan& plan, const Hardware& hardware) {
-  double micros = estimatePassMicros(plan, Pass::columns, hardware) + estimatePassMicros(plan, Pass::rows, hardware);
-  micros += plan.knobs.at(Knob::resident) != 0 ? MEETING_MICROS_PER_GROUP * residentGroups(plan, hardware)
-                                               : (joinsPasses(plan) ? 1 : 2) * LAUNCH_MICROS;
+double estimateMicros(const Fitted& fit) {
+  const Plan& plan = fit.shape;
+  const Hardware& hardware = fit.hardware;
+  double micros = estimatePassMicros(fit, Pass::columns) + estimatePassMicros(fit, Pass::rows);
+  micros += fit.launch == Launch::resident ? MEETING_MICROS_PER_GROUP * fit.residentGroups()
+                                           : (fit.joinsPasses() ? 1 : 2) * LAUNCH_MICROS;
   for (const u32 radix : plan.middle.radices) {
     double work = 0;
     for (Ring ring : plan.arithmetic->rings) { work += butterflyCost(ring, radix, hardware) / 2; }

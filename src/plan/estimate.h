@@ -6,8 +6,7 @@
 
 namespace gpuowl::plan {
 
-// `plan` is fitted.
-double estimateMicros(const Plan& plan, const Hardware& hardware);
-double estimatePassMicros(const Plan& plan, Pass pass, const Hardware& hardware);
+double estimateMicros(const Fitted& fit);
+double estimatePassMicros(const Fitted& fit, Pass pass);
 
 }  // namespace gpuowl::plan

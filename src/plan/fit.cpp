@@ -12,35 +12,36 @@ namespace gpuowl::plan {
 
 namespace {
 
-constexpr u32 WARP = 32;
 constexpr u32 MAX_THREADS = 512;            // more would leave each too few registers
-constexpr u32 REGISTERS_PER_QUARTER = 512;  // a unit has four register files, each this deep and a warp wide
-constexpr u32 LOCAL_RESERVE = 1024;         // NVIDIA's, for each work-group
 constexpr u32 RESIDENT_WORDS = 1280 << 10;  // above, launches are a small share of the time
 constexpr u32 STAGGER_CYCLES = 16000;       // about half the life of a column work-group
 
-u32 groupsByLocalMemory(const Plan& plan, Pass pass, const Hardware& hardware) {
-  return std::clamp(
-      (hardware.localBytes + (hardware.hasPtx() ? 2 : 1) * LOCAL_RESERVE) / (localBytes(plan, pass) + LOCAL_RESERVE),
-      1U, 16U);
+// A pass's knobs.
+struct PassKnobs {
+  Knob threads, registers, ahead;
+};
+constexpr PassKnobs knobsFor(Pass pass) {
+  return pass == Pass::rows ? PassKnobs{Knob::rowThreads, Knob::rowRegisters, Knob::rowAhead}
+                            : PassKnobs{Knob::columnThreads, Knob::columnRegisters, Knob::columnAhead};
 }
 
 // Among the work-group sizes that finish some stage in whole rounds, one that is soon done with few threads, and that
 // leaves room for a second group.
 u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
-  const u32 limit = std::min(MAX_THREADS, hardware.maxThreads);
+  const u32 limit = std::min(MAX_THREADS, hardware.maxThreads), wave = hardware.waveWidth;
   const std::vector<u32> items = stageItems(plan, pass);
+  const u32 least = pass == Pass::columns && plan.splits(pass) ? items[0] : 0;  // held rings allow one round
   const u32 fewestRounds = divideUp(std::ranges::min(items), limit);
-  const bool roomForTwo = groupsByLocalMemory(plan, pass, hardware) > 1;
+  const bool roomForTwo = groupsByLocalMemory(localBytes(plan, pass, hardware), hardware) > 1;
   u32 best = limit;
   double leastCost = 1e30;
   for (const u32 rounds : {fewestRounds, 2 * fewestRounds}) {
     for (const u32 count : items) {
-      const u32 threads = std::min(limit, divideUp(divideUp(count, rounds), WARP) * WARP);
-      if (rounds != fewestRounds && threads < 192) { continue; }
+      const u32 threads = std::min(limit, divideUp(divideUp(count, rounds), wave) * wave);
+      if (threads < least || (rounds != fewestRounds && threads < 192)) { continue; }
       double time = 0;
       for (const u32 other : items) { time += static_cast<double>(divideUp(other, threads)) / other; }
-      const bool two = roomForTwo && registersFor(2, threads) >= registersNeeded(plan, pass);
+      const bool two = roomForTwo && registersFor(2, threads, hardware) >= registersNeeded(plan, pass, threads);
       if (const double cost = time * std::pow(threads, 0.8) * (two ? 1 : 1.25); cost < leastCost) {
         leastCost = cost;
         best = threads;
@@ -50,87 +51,85 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
   return best;
 }
 
+// All but `ahead`. A `joined` kernel must serve both passes.
+PassFit fitPass(const Plan& plan, Pass pass, bool joined, const Hardware& hardware) {
+  const Pass other = !joined ? pass : pass == Pass::rows ? Pass::columns : Pass::rows;
+  const auto most = [&](const auto& need) { return other == pass ? need(pass) : std::max(need(pass), need(other)); };
+  PassFit fit;
+  fit.threads = valueOf(plan.knobs, knobsFor(pass).threads).value_or(most([&](Pass each) {
+    return bestThreads(plan, each, hardware);
+  }));
+  fit.localBytes = most([&](Pass each) { return localBytes(plan, each, hardware); });
+
+  const u32 needed = most([&](Pass each) { return registersNeeded(plan, each, fit.threads); });
+  const u32 room = groupsByLocalMemory(fit.localBytes, hardware);
+  u32 groups = std::max(1U, std::min(room, hardware.threadsPerUnit / fit.threads));
+  while (groups > 1 && registersFor(groups, fit.threads, hardware) < needed) { --groups; }
+  fit.registers = valueOf(plan.knobs, knobsFor(pass).registers).value_or(registersFor(groups, fit.threads, hardware));
+  fit.groupsPerUnit = std::min(room, groupsByThreads(fit.threads, fit.registers, hardware));
+  return fit;
+}
+
+void fitPasses(Fitted& fit, Launch launch) {
+  fit.launch = launch;
+  fit.columns = fitPass(fit.shape, Pass::columns, fit.joinsPasses(), fit.hardware);
+  fit.rows = fitPass(fit.shape, Pass::rows, fit.joinsPasses(), fit.hardware);
+}
+
+// M61's arithmetic hides its trips to memory, and small registers make none.
+bool waitsForMemory(const Fitted& fit) {
+  return fit.hasPtx() && fit.shape.registerBytes() > fit.hardware.cacheBytes / 2 &&
+         !fit.shape.arithmetic->has(Ring::m61);
+}
+
+bool overlaps(const Fitted& fit) {
+  return waitsForMemory(fit) && fit.columns.groupsPerUnit > 1 &&
+         fit.shape.columnGroups() > 2 * fit.groupsAtOnce(Pass::columns);
+}
+
+void chooseLaunch(Fitted& fit) {
+  const Plan& plan = fit.shape;
+  const auto resident = valueOf(plan.knobs, Knob::resident), chained = valueOf(plan.knobs, Knob::chained);
+  if (resident == 1U) { return fitPasses(fit, Launch::resident); }
+  if (chained == 1U) { return fitPasses(fit, Launch::chained); }
+  // A CPU's threads may be put to sleep while another spins on them.
+  if (valueOf(plan.knobs, Knob::fused).value_or(!fit.hardware.cpu) == 0) { return fitPasses(fit, Launch::separate); }
+
+  // M61's two passes are slower in one kernel.
+  const bool mayJoin = fit.hasPtx() && plan.middle.stages() == 0 && !plan.arithmetic->has(Ring::m61);
+  if (mayJoin && !resident && plan.words() <= RESIDENT_WORDS) {
+    fitPasses(fit, Launch::resident);
+    if (fit.columns.threads == fit.rows.threads) { return; }
+  }
+  fitPasses(fit, Launch::fused);
+  if (mayJoin && !chained && !fit.tickets && overlaps(fit) && fit.columns.threads == fit.rows.threads &&
+      fit.columns.groupsPerUnit == fit.rows.groupsPerUnit) {
+    fitPasses(fit, Launch::chained);
+  }
+}
+
 }  // namespace
 
-u32 registersNeeded(const Plan& plan, Pass pass) {
-  const Line& line = plan.line(pass);
-  u32 values = std::ranges::max(line.radices), need = 0;
-  if (pass == Pass::rows) { values = std::max(values, 2 * line.radices.back()); }
-  for (Ring ring : plan.arithmetic->rings) { need = std::max(need, values * elemBytes(ring) * 5 / 16 + 40); }
-  if (pass == Pass::columns) {
-    const u32 legBytes = plan.arithmetic->bytesPerValue() + plan.columns() * plan.arithmetic->wordBytes;
-    need = std::max(need, line.radices[0] * legBytes * 13 / 40 + 64);
-  }
-  return std::min(255U, need);
+u32 Fitted::residentGroups() const {
+  return std::min(groupsAtOnce(Pass::columns),
+                  std::max(shape.launchGroups(Pass::rows), shape.launchGroups(Pass::columns)));
 }
 
-u32 registersFor(u32 groups, u32 threads) {
-  return std::min(255U, REGISTERS_PER_QUARTER / divideUp(groups * divideUp(threads, WARP), 4) / 8 * 8);
-}
+Fitted fitted(const Plan& plan, const Hardware& hardware) {
+  const auto knob = [&](Knob name, u32 otherwise) { return valueOf(plan.knobs, name).value_or(otherwise); };
+  Fitted fit{.shape = plan, .hardware = hardware};
+  fit.run = knob(Knob::run, std::min(8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
+  fit.assembly = knob(Knob::ptx, hardware.tier) != 0;
+  fit.tickets = knob(Knob::tickets, !hardware.hasPtx()) != 0;  // only NVIDIA starts work-groups in order
+  fit.stalls = knob(Knob::stall, 0) != 0;
+  chooseLaunch(fit);
 
-std::vector<u32> stageItems(const Plan& plan, Pass pass) {
-  const Line& line = plan.line(pass);
-  std::vector<u32> items;
-  for (const u32 radix : line.radices) {
-    items.push_back(line.length() / radix * (pass == Pass::rows ? 2 : plan.columns()));
-  }
-  if (pass == Pass::rows) {
-    items.back() /= 2;
-  } else {
-    items.front() /= plan.columns();
-  }
-  return items;
-}
-
-Plan fitted(Plan plan, const Hardware& hardware) {
-  Knobs& knobs = plan.knobs;
-  knobs.try_emplace(Knob::columns, plan.columns());
-  knobs.try_emplace(Knob::run, std::min(8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
-  knobs.try_emplace(Knob::ptx, hardware.hasPtx());
-  knobs.try_emplace(Knob::fused, !hardware.cpu);  // a CPU's threads may be put to sleep while another spins on them
-  knobs.try_emplace(Knob::tickets, !hardware.hasPtx());
-
-  const bool mayJoin = knobs[Knob::ptx] != 0 && knobs[Knob::fused] != 0 && plan.middle.stages() == 0 &&
-                       !knobs.contains(Knob::columnThreads) && !knobs.contains(Knob::rowThreads);
-  const bool chained = knobs.contains(Knob::chained) && knobs[Knob::chained] != 0;
-  // M61's two passes are slower in one kernel.
-  const bool small = plan.words() <= RESIDENT_WORDS && !plan.arithmetic->has(Ring::m61);
-  knobs.try_emplace(Knob::resident, mayJoin && !chained && small);
-  const bool joined = chained || knobs[Knob::resident] != 0;  // one kernel runs both passes
-  const bool waitsForMemory = hardware.hasPtx() && plan.registerBytes() > 24 << 20 && !plan.arithmetic->has(Ring::m61);
   for (const Pass pass : {Pass::columns, Pass::rows}) {
-    const Pass other = pass == Pass::rows ? Pass::columns : Pass::rows;
-    const auto forKernel = [&](const auto& need) { return std::max(need(pass), joined ? need(other) : 0); };
-    knobs.try_emplace(threadsKnob(pass), forKernel([&](Pass each) { return bestThreads(plan, each, hardware); }));
-    const u32 threads = knobs[threadsKnob(pass)];
-    const u32 needed = forKernel([&](Pass each) { return registersNeeded(plan, each); });
-    u32 groups = groupsByLocalMemory(plan, pass, hardware);
-    while (groups > 1 && registersFor(groups, threads) < needed) { --groups; }
-    knobs.try_emplace(registersKnob(pass), registersFor(groups, threads));
-    const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
-    knobs.try_emplace(aheadKnob(pass), waitsForMemory ? std::min(4096U, atOnce / 2) : 0);
+    const u32 ahead = waitsForMemory(fit) ? std::min(4096U, fit.groupsAtOnce(pass) / 2) : 0;
+    (pass == Pass::rows ? fit.rows : fit.columns).ahead = knob(knobsFor(pass).ahead, ahead);
   }
-
-  const u32 perUnit = groupsPerUnit(plan, Pass::columns, hardware);
-  const bool overlaps = waitsForMemory && perUnit > 1 && plan.columnGroups() > 2 * perUnit * hardware.units;
-  knobs.try_emplace(Knob::stagger, overlaps ? STAGGER_CYCLES / perUnit : 0);
-  knobs.try_emplace(Knob::chained, mayJoin && !joined && overlaps && knobs[Knob::tickets] == 0 &&
-                                       knobs[Knob::columnThreads] == knobs[Knob::rowThreads] &&
-                                       perUnit == groupsPerUnit(plan, Pass::rows, hardware));
-  return plan;
-}
-
-bool joinsPasses(const Plan& plan) { return plan.knobs.at(Knob::resident) + plan.knobs.at(Knob::chained) != 0; }
-
-u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware) {
-  const u32 warps = 4 * (REGISTERS_PER_QUARTER / (divideUp(plan.knobs.at(registersKnob(pass)), 8) * 8));
-  return std::min(groupsByLocalMemory(plan, pass, hardware), warps / divideUp(plan.knobs.at(threadsKnob(pass)), WARP));
-}
-
-u32 residentGroups(const Plan& plan, const Hardware& hardware) {
-  const u32 perUnit =
-      std::min(groupsPerUnit(plan, Pass::columns, hardware), groupsByLocalMemory(plan, Pass::rows, hardware));
-  return std::min(hardware.units * perUnit, std::max(plan.turns(Pass::rows), plan.turns(Pass::columns)));
+  fit.stagger = knob(Knob::stagger, overlaps(fit) ? STAGGER_CYCLES / fit.columns.groupsPerUnit : 0);
+  return fit;
 }
 
 u64 engineBytes(const Plan& plan) {
@@ -138,29 +137,39 @@ u64 engineBytes(const Plan& plan) {
 }
 
 Plan plain(Plan plan) {
-  plan.knobs = {{Knob::columns, plan.columns()}, {Knob::ptx, 0}, {Knob::fused, 0}};
+  std::erase_if(plan.knobs, [](const auto& knob) {
+    return knob.first != Knob::columnSplit && knob.first != Knob::rowSplit && knob.first != Knob::columns;
+  });
+  plan.knobs.insert({{Knob::columns, plan.columns()}, {Knob::ptx, 0}, {Knob::fused, 0}});
   return plan;
 }
 
-std::string obstacle(const Plan& asked, u64 exponent, const Hardware& hardware) {
-  if (std::string flaw = asked.flaw(); !flaw.empty()) { return flaw; }
-  if (exponent < asked.minExponent()) { return fmt::format("it is too large for exponent {}", exponent); }
-  const Plan plan = fitted(asked, hardware);
-  const Knobs& knobs = plan.knobs;
-  if (plan.arithmetic->has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
-  if (knobs.at(Knob::ptx) != 0 && !hardware.hasPtx()) { return "the device has no PTX"; }
-  for (const Pass pass : {Pass::columns, Pass::rows}) {
-    if (!fitsLocalMemory(plan, pass, hardware.localBytes)) {
-      return fmt::format("it needs {} KB of local memory, and the device has {}",
-                         divideUp(localBytes(plan, pass), 1024), hardware.localBytes >> 10);
-    }
-    if (knobs.at(threadsKnob(pass)) > hardware.maxThreads ||
-        (hardware.hasPtx() && groupsPerUnit(plan, pass, hardware) == 0)) {
-      return "its work-groups are too large for the device";
-    }
+std::string passObstacle(const Fitted& fit, Pass pass) {
+  const PassFit& ours = fit.pass(pass);
+  if (ours.localBytes > fit.hardware.localBytes) {
+    return fmt::format("it needs {} KB of local memory, and the device has {}", divideUp(ours.localBytes, 1024),
+                       fit.hardware.localBytes >> 10);
   }
-  if (joinsPasses(plan) && (plan.middle.stages() != 0 || knobs.at(Knob::fused) == 0 || knobs.at(Knob::ptx) == 0 ||
-                            knobs.at(Knob::columnThreads) != knobs.at(Knob::rowThreads))) {
+  if (ours.threads > fit.hardware.maxThreads || (fit.hardware.hasPtx() && ours.groupsPerUnit == 0)) {
+    return "its work-groups are too large for the device";
+  }
+  if (pass == Pass::columns && fit.shape.splits(pass) && ours.threads < fit.shape.column.stride(0)) {
+    return fmt::format("COLUMN_SPLIT needs work-groups of {} threads", fit.shape.column.stride(0));
+  }
+  return {};
+}
+
+std::string obstacle(const Plan& plan, u64 exponent, const Hardware& hardware) {
+  if (std::string flaw = plan.flaw(); !flaw.empty()) { return flaw; }
+  if (exponent < plan.minExponent()) { return fmt::format("it is too large for exponent {}", exponent); }
+  if (plan.arithmetic->has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
+  const Fitted fit = fitted(plan, hardware);
+  if (fit.assembly && hardware.tier == 0) { return "the device has no PTX"; }
+  for (const Pass pass : {Pass::columns, Pass::rows}) {
+    if (std::string why = passObstacle(fit, pass); !why.empty()) { return why; }
+  }
+  if (fit.joinsPasses() && (plan.middle.stages() != 0 || valueOf(plan.knobs, Knob::fused) == 0U || !fit.hasPtx() ||
+                            fit.columns.threads != fit.rows.threads)) {
     return "RESIDENT and CHAINED need PTX, two passes, the fused carry, and as many threads for rows as for columns";
   }
   const u64 bytes = engineBytes(plan) + TEST_REGISTERS * plan.registerBytes();

@@ -1,34 +1,56 @@
 // Fitting a plan to a device: threads, registers and the other knobs that it leaves open.
 #pragma once
 
-#include "plan/hardware.h"
-#include "plan/padding.h"
+#include <string>
+
+#include "plan/occupancy.h"
 
 namespace gpuowl::plan {
 
-// How many butterflies a work-group has in each stage of a pass.
-std::vector<u32> stageItems(const Plan& plan, Pass pass);
+// How a squaring is launched.
+enum class Launch {
+  separate,  // the carry in two kernels, so that no work-group waits for another
+  fused,     // a kernel for each pass
+  resident,  // many squarings in one launch, by work-groups that all run at once
+  chained,   // many squarings in one launch, by work-groups that start in order
+};
 
-// The plan with every knob set.
-Plan fitted(Plan plan, const Hardware& hardware);
+struct PassFit {
+  u32 threads = 0;
+  u32 registers = 0;
+  u32 localBytes = 0;
+  u32 groupsPerUnit = 0;  // that run at once: the occupancy
+  u32 ahead = 0;
+};
 
-// Whether one kernel of a fitted plan runs both passes.
-bool joinsPasses(const Plan& plan);
+// A plan on one device, with nothing left open.
+struct Fitted {
+  Plan shape;
+  Hardware hardware;
+  Launch launch = Launch::separate;
+  PassFit columns{}, rows{};
+  u32 run = 1;
+  u32 stagger = 0;
+  bool tickets = false;
+  bool assembly = false;  // the vendor's own instructions
+  bool stalls = false;
 
-// About the fewest registers with which a pass hardly spills, and the most that let so many groups share a unit.
-u32 registersNeeded(const Plan& plan, Pass pass);
-u32 registersFor(u32 groups, u32 threads);
+  [[nodiscard]] const PassFit& pass(Pass which) const { return which == Pass::rows ? rows : columns; }
+  [[nodiscard]] u32 groupsAtOnce(Pass which) const { return pass(which).groupsPerUnit * hardware.units; }
+  [[nodiscard]] bool hasPtx() const { return assembly && hardware.hasPtx(); }
+  [[nodiscard]] bool joinsPasses() const { return launch == Launch::resident || launch == Launch::chained; }
+  // The work-groups of the resident kernel: no more than are sure to run at once.
+  [[nodiscard]] u32 residentGroups() const;
+};
 
-// How many work-groups of a fitted plan's pass run at once on a unit.
-u32 groupsPerUnit(const Plan& plan, Pass pass, const Hardware& hardware);
-
-// The work-groups of the resident kernel, which runs both passes: no more than are sure to run at once.
-u32 residentGroups(const Plan& plan, const Hardware& hardware);
+Fitted fitted(const Plan& plan, const Hardware& hardware);
 
 // The device memory of an engine with no registers, and what a test needs beyond that.
 u64 engineBytes(const Plan& plan);
 constexpr u64 TEST_REGISTERS = 5;
 
+// Why the device cannot run that pass; empty when it can.
+std::string passObstacle(const Fitted& fit, Pass pass);
 // Why the device cannot run the plan for that exponent, its limit on bits per word aside; empty when it can.
 std::string obstacle(const Plan& plan, u64 exponent, const Hardware& hardware);
 // Throws InputError with that reason.
@@ -36,9 +58,5 @@ void checkRunnable(const Plan& plan, u64 exponent, const Hardware& hardware);
 
 // The plan with the kernels that ask least of a driver: no assembly, and no work-group that waits for another.
 Plan plain(Plan plan);
-
-constexpr Knob threadsKnob(Pass pass) { return pass == Pass::rows ? Knob::rowThreads : Knob::columnThreads; }
-constexpr Knob registersKnob(Pass pass) { return pass == Pass::rows ? Knob::rowRegisters : Knob::columnRegisters; }
-constexpr Knob aheadKnob(Pass pass) { return pass == Pass::rows ? Knob::rowAhead : Knob::columnAhead; }
 
 }  // namespace gpuowl::plan

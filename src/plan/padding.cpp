@@ -18,21 +18,37 @@ struct Access {
   u32 position;
 };
 
-// Odd strides need no padding.
-u32 innerPadding(const Line& line) { return 1 - line.radices.back() % 2; }
+// The periods that keep a butterfly's values at constant offsets from its first: they divide each stage's stride, or it
+// divides them. Odd strides need no gaps.
+std::vector<u32> periods(const Line& line, u32 banks) {
+  std::vector<u32> all{0};
+  const u32 last = line.radices.back();
+  if (last % 2 != 0) { return all; }
+  u32 period = last;
+  const auto suits = [&](u32 longer) {
+    for (u32 s = 0; s < line.stages(); ++s) {
+      const u32 block = line.length() / line.blocks(s);
+      if (block % longer != 0 && longer % block != 0) { return false; }
+    }
+    return true;
+  };
+  while (2 * period <= banks && suits(2 * period)) { period *= 2; }
+  all.push_back(period);
+  return all;
+}
 
 // Where the first threads of a stage find their first value, as the kernels number them.
-std::vector<Access> accesses(const Plan& plan, Pass pass, u32 stage) {
+std::vector<Access> accesses(const Plan& plan, Pass pass, u32 lanes, u32 stage) {
   const bool rows = pass == Pass::rows;
   const Line& line = plan.line(pass);
-  const u32 columns = plan.columns(), lanes = rows ? 2 : columns, stride = line.stride(stage);
+  const u32 columns = plan.columns(), stride = line.stride(stage);
   const bool first = stage == 0, last = stage + 1 == line.stages();
   const u32 items = line.length() / line.radices[stage] * ((rows ? last : first) ? 1 : lanes);
   std::vector<Access> all;
   for (u32 item = 0; item < std::min(items, SAMPLE_THREADS); ++item) {
     if (first) {
-      all.push_back(rows ? Access{item / columns % 2, item / (2 * columns) * columns + item % columns}
-                         : Access{0, item});
+      all.push_back(rows && lanes == 2 ? Access{item / columns % 2, item / (2 * columns) * columns + item % columns}
+                                       : Access{0, item});
     } else if (!last) {
       all.push_back({item / stride % lanes, item / (lanes * stride) * line.radices[stage] * stride + item % stride});
     } else if (rows) {
@@ -48,8 +64,8 @@ std::vector<Access> accesses(const Plan& plan, Pass pass, u32 stage) {
   return all;
 }
 
-// The mean number of turns that a bank-wide access takes.
-double turns(const std::vector<Access>& all, const Line& line, Padding padding, u32 banks) {
+// How many times a bank-wide access is replayed, in the mean.
+double replays(const std::vector<Access>& all, const Line& line, Padding padding, u32 banks) {
   u32 total = 0, groups = 0;
   const u32 laneSlots = padding.laneSlots(line);
   for (size_t start = 0; start < all.size(); start += banks, ++groups) {
@@ -66,17 +82,17 @@ Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
   const Line& line = plan.line(pass);
   const u32 banks = BANK_BYTES / elemBytes(ring);
   std::vector<std::vector<Access>> stages;
-  for (u32 s = 0; s < line.stages(); ++s) { stages.push_back(accesses(plan, pass, s)); }
+  for (u32 s = 0; s < line.stages(); ++s) { stages.push_back(accesses(plan, pass, plan.lanes(pass, ring), s)); }
 
   Padding best;
   double bestCost = 1e9;
-  for (u32 inner = 0; inner <= innerPadding(line); ++inner) {
+  for (const u32 period : periods(line, banks)) {
     for (u32 outer = 0; outer <= MAX_OUTER; ++outer) {
       for (u32 lane = 0; lane < banks; ++lane) {
-        const Padding padding{inner, outer, lane};
+        const Padding padding{period, outer, lane};
         double cost = 0;
         for (u32 s = 0; s < line.stages(); ++s) {  // an inner stage visits local memory twice as often
-          cost += turns(stages[s], line, padding, banks) * (s == 0 || s + 1 == line.stages() ? 1 : 2);
+          cost += replays(stages[s], line, padding, banks) * (s == 0 || s + 1 == line.stages() ? 1 : 2);
         }
         if (cost < bestCost) {
           bestCost = cost;
@@ -88,17 +104,20 @@ Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
   return best;
 }
 
+// As RowScratches and ColumnScratch in kernels/pass.
 u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
-  constexpr u32 PLACE_BYTES = 32, OTHER_BYTES = 32;  // at most
-  const bool rows = pass == Pass::rows;
+  constexpr u32 PLACE_BYTES = 32, OTHER_BYTES = 48;  // at most
   const Line& line = plan.line(pass);
-  u32 total = rows ? 0 : 2 * plan.columns() * PLACE_BYTES + OTHER_BYTES;
-  for (Ring ring : plan.arithmetic->rings) {
-    const u32 roots = (isFinite(ring) ? 2 : 1) * (line.innerRoots() + (rows ? plan.rowParts() : 0)) + 1;
-    const u32 bytes = ((rows ? 2 : plan.columns()) * paddingOf(ring).laneSlots(line) + roots) * elemBytes(ring);
-    total = rows ? std::max(total, bytes) : total + bytes;
+  u32 largestRow = 0, localCells = 0, heldCells = 0, columnRoots = 0;
+  for (const Ring ring : plan.arithmetic->rings) {
+    const u32 cells = plan.lanes(pass, ring) * paddingOf(ring).laneSlots(line) * elemBytes(ring);
+    const u32 rowRoots = plan.rootCopies(ring) * (line.innerRoots() + plan.rowFactors()) + 1;
+    largestRow = std::max(largestRow, cells + rowRoots * elemBytes(ring));
+    (plan.holdsInRegisters(ring) ? heldCells : localCells) += cells;
+    columnRoots += (line.innerRoots() + 1) * elemBytes(ring);
   }
-  return total;
+  if (pass == Pass::rows) { return divideUp(largestRow, 16) * 16; }
+  return std::max(localCells, heldCells) + columnRoots + 2 * plan.columns() * PLACE_BYTES + OTHER_BYTES;
 }
 
 }  // namespace
@@ -106,22 +125,23 @@ u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
 // The search for plans and the text of each program ask again and again.
 Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
   static std::mutex mutex;
-  static std::map<std::tuple<std::vector<u32>, u32, Pass, Ring>, Padding> known;
+  static std::map<std::tuple<std::vector<u32>, u32, u32, Pass, Ring>, Padding> known;
   const std::scoped_lock lock(mutex);
-  const auto [entry, isNew] = known.try_emplace({plan.line(pass).radices, plan.columns(), pass, ring});
+  const auto [entry, isNew] =
+      known.try_emplace({plan.line(pass).radices, plan.columns(), plan.lanes(pass, ring), pass, ring});
   if (isNew) { entry->second = findPadding(plan, pass, ring); }
   return entry->second;
 }
 
-u32 localBytes(const Plan& plan, Pass pass) {
-  const u32 inner = innerPadding(plan.line(pass));
-  return bytesWith(plan, pass, [&](Ring ring) { return Padding{inner, MAX_OUTER, BANK_BYTES / elemBytes(ring) - 1}; });
+u32 exactLocalBytes(const Plan& plan, Pass pass) {
+  return bytesWith(plan, pass, [&](Ring ring) { return bestPadding(plan, pass, ring); });
 }
 
-bool fitsLocalMemory(const Plan& plan, Pass pass, u32 bytes) {
-  const u32 most = localBytes(plan, pass);
-  if (most <= bytes || most > bytes + bytes / 128) { return most <= bytes; }
-  return bytesWith(plan, pass, [&](Ring ring) { return bestPadding(plan, pass, ring); }) <= bytes;
+std::pair<u32, u32> localBytesRange(const Plan& plan, Pass pass) {
+  const auto banks = [](Ring ring) { return BANK_BYTES / elemBytes(ring); };
+  const auto least = [&](Ring ring) { return Padding{periods(plan.line(pass), banks(ring)).back(), 0, 0}; };
+  const auto most = [&](Ring ring) { return Padding{least(ring).period, MAX_OUTER, banks(ring) - 1}; };
+  return {bytesWith(plan, pass, least), bytesWith(plan, pass, most)};
 }
 
 }  // namespace gpuowl::plan

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
@@ -52,44 +51,21 @@ u32 Line::frequency(u32 stage, u32 block) const {
   return reversed;
 }
 
-std::span<const KnobRule> knobRules() {
-  using enum Knob;
-  static constexpr std::array<KnobRule, 14> RULES{{{columns, "COLUMNS", 1, 4},
-                                                   {run, "RUN", 1, 1 << 20},
-                                                   {columnThreads, "COLUMN_THREADS", 8, 1024},
-                                                   {rowThreads, "ROW_THREADS", 8, 1024},
-                                                   {columnRegisters, "COLUMN_REGISTERS", 32, 255},
-                                                   {rowRegisters, "ROW_REGISTERS", 32, 255},
-                                                   {columnAhead, "COLUMN_AHEAD", 0, 4096},
-                                                   {rowAhead, "ROW_AHEAD", 0, 4096},
-                                                   {stagger, "STAGGER", 0, 100000},
-                                                   {resident, "RESIDENT", 0, 1},
-                                                   {chained, "CHAINED", 0, 1},
-                                                   {fused, "FUSED", 0, 1},
-                                                   {tickets, "TICKETS", 0, 1},
-                                                   {ptx, "PTX", 0, 1}}};
-  return RULES;
+u32 Plan::columns() const { return valueOf(knobs, Knob::columns).value_or(2); }
+
+bool Plan::splits(Pass pass) const {
+  return pass == Pass::rows ? valueOf(knobs, Knob::rowSplit) == 1U
+                            : valueOf(knobs, Knob::columnSplit) == 1U && arithmetic->rings.size() > 1;
 }
 
-const KnobRule* findKnob(std::string_view name) {
-  const auto rule = std::ranges::find(knobRules(), name, &KnobRule::name);
-  return rule == knobRules().end() ? nullptr : &*rule;
+u32 Plan::lanes(Pass pass, Ring ring) const {
+  if (pass == Pass::columns) { return columns(); }
+  return splits(pass) && elemBytes(ring) == elemBytes(arithmetic->largestRing()) ? 1 : 2;
 }
 
-void setKnob(Knobs& knobs, std::string_view name, std::string_view value) {
-  const KnobRule* rule = findKnob(name);
-  if (rule == nullptr) { throw InputError(fmt::format("there is no kernel option {}", excerpt(name))); }
-  const auto number = toWhole(value);
-  if (!number || *number < rule->least || *number > rule->most) {
-    throw InputError(
-        fmt::format("{} takes a number from {} to {}, not {}", name, rule->least, rule->most, excerpt(value)));
-  }
-  knobs[rule->knob] = static_cast<u32>(*number);
-}
+u32 Plan::rootCopies(Ring ring) const { return isFinite(ring) && !std::has_single_bit(words()) ? 2 : 1; }
 
-u32 Plan::columns() const { return knobs.contains(Knob::columns) ? knobs.at(Knob::columns) : 2; }
-
-u32 Plan::rowParts() const {
+u32 Plan::rowFactors() const {
   u32 count = 3;
   for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.powers(s); }
   return count;

@@ -2,13 +2,12 @@
 // kernels/base/geometry.cl explains lines, stages, blocks and tiles.
 #pragma once
 
-#include <map>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "plan/arithmetic.h"
+#include "plan/knobs.h"
 
 namespace gpuowl::plan {
 
@@ -32,36 +31,6 @@ struct Line {
   bool operator==(const Line&) const = default;
 };
 
-enum class Knob {
-  columns,
-  run,
-  columnThreads,
-  rowThreads,
-  columnRegisters,
-  rowRegisters,
-  columnAhead,
-  rowAhead,
-  stagger,
-  resident,
-  chained,
-  fused,
-  tickets,
-  ptx
-};
-using Knobs = std::map<Knob, u32>;
-
-struct KnobRule {
-  Knob knob;
-  std::string_view name;
-  u32 least;
-  u32 most;
-};
-std::span<const KnobRule> knobRules();
-// Null when there is none of that name.
-const KnobRule* findKnob(std::string_view name);
-// Throws InputError for an unknown name or a value out of range.
-void setKnob(Knobs& knobs, std::string_view name, std::string_view value);
-
 enum class Pass { columns, rows };
 
 struct Plan {
@@ -74,15 +43,23 @@ struct Plan {
   [[nodiscard]] const Line& line(Pass pass) const { return pass == Pass::rows ? row : column; }
   [[nodiscard]] u64 words() const { return u64{2} * column.length() * middle.length() * row.length(); }
   [[nodiscard]] u32 columns() const;  // per work-group
+  // Whether a pass takes turns in its local memory: rows side by side, and columns ring by ring.
+  [[nodiscard]] bool splits(Pass pass) const;
+  [[nodiscard]] bool holdsInRegisters(Ring ring) const {
+    return splits(Pass::columns) && ring != arithmetic->largestRing();
+  }
+  [[nodiscard]] u32 lanes(Pass pass, Ring ring) const;  // the lines that lie in local memory together
+  // 2 where a root's inverse is not its conjugate, and tables hold both.
+  [[nodiscard]] u32 rootCopies(Ring ring) const;
   [[nodiscard]] u32 columnGroups() const { return middle.length() * row.length() / columns(); }
   [[nodiscard]] u32 blockPairs() const { return column.lastBlocks() / 2 + 1; }
   [[nodiscard]] u32 rowPairs() const { return blockPairs() * column.radices.back(); }
   [[nodiscard]] u32 rowGroups() const { return rowPairs() * middle.length(); }
   // The work-groups that a pass runs. The fused carry does its first columns twice.
-  [[nodiscard]] u32 turns(Pass pass) const { return pass == Pass::rows ? rowGroups() : columnGroups() + 1; }
+  [[nodiscard]] u32 launchGroups(Pass pass) const { return pass == Pass::rows ? rowGroups() : columnGroups() + 1; }
   [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
-  [[nodiscard]] u32 rowParts() const;     // see kernels/transform/row.cl
+  [[nodiscard]] u32 rowFactors() const;   // see kernels/transform/row_roots.cl
   [[nodiscard]] u64 firstWordAt() const;  // see kernels/carry/place.cl
 
   [[nodiscard]] double bitsPerWord(u64 exponent) const {

@@ -76,13 +76,28 @@ class Finder {
   std::string flaw;
 
  private:
+  [[nodiscard]] u32 groupsThatFit(const Plan& plan, Pass pass) const {
+    return groupsByLocalMemory(localBytes(plan, pass, hardware), hardware);
+  }
+
   // The best few choices of one line, with the other held as in `plan`.
   std::vector<Plan> best(Plan plan, Pass pass, const std::vector<Line>& lines) const {
+    const Knob split = pass == Pass::rows ? Knob::rowSplit : Knob::columnSplit;
     std::vector<Candidate> all;
+    const auto consider = [&](const Plan& choice) {
+      if (groupsThatFit(choice, pass) == 0) { return; }
+      const Fitted fit = fitted(choice, hardware);
+      if (passObstacle(fit, pass).empty()) { all.push_back({choice, estimatePassMicros(fit, pass)}); }
+    };
     for (const Line& line : lines) {
       (pass == Pass::rows ? plan.row : plan.column) = line;
-      if (!plan.flaw().empty() || !fitsLocalMemory(plan, pass, hardware.localBytes)) { continue; }
-      all.push_back({plan, estimatePassMicros(fitted(plan, hardware), pass, hardware)});
+      if (!plan.flaw().empty()) { continue; }
+      consider(plan);
+      // Taking turns in local memory pays only where that is short.
+      if (groupsThatFit(plan, pass) < 2 && !knobs.contains(split)) {
+        const Plan halved = withKnobs(plan, {{split, 1}});
+        if (groupsThatFit(halved, pass) > groupsThatFit(plan, pass)) { consider(halved); }
+      }
     }
     std::ranges::stable_sort(all, {}, &Candidate::micros);
     std::vector<Plan> kept;
@@ -94,14 +109,14 @@ class Finder {
                 std::vector<Candidate>& found) {
     for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
       // One column makes narrow accesses. Integer rings have the time for those, and it may spare them a middle pass.
-      const bool narrow = arithmetic.hasFiniteRing() && !fitsLocalMemory(withRows, Pass::columns, hardware.localBytes);
+      const bool narrow = arithmetic.hasFiniteRing() && groupsThatFit(withRows, Pass::columns) == 0;
       for (const u32 count : {2U, narrow ? 1U : 4U}) {
         Plan plan = withRows;
         if (count != 2 && !plan.knobs.try_emplace(Knob::columns, count).second) { continue; }
         if (exponent < plan.minExponent()) { continue; }
         for (const Plan& whole : best(plan, Pass::columns, columns)) {
           if (const std::string why = obstacle(whole, exponent, hardware); why.empty()) {
-            found.push_back({whole, estimateMicros(fitted(whole, hardware), hardware)});
+            found.push_back({whole, estimateMicros(fitted(whole, hardware))});
           } else {
             flaw = why;
           }
@@ -136,7 +151,9 @@ std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u
   if (arithmetic.has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
   u64 size = request.words != 0 ? request.words : sizeFor(arithmetic, exponent);
   if (size == 0) { return fmt::format("no size of {} holds it", arithmetic.name); }
-  if (request.sizeStep != 0) { size = (request.sizeStep > 0 ? sizeAbove : sizeBelow)(arithmetic, size); }
+  for (int step = 0; step < std::abs(request.sizeStep); ++step) {
+    size = (request.sizeStep > 0 ? sizeAbove : sizeBelow)(arithmetic, size);
+  }
   checkSize(arithmetic, size, exponent);
 
   if (const u64 bytes = size / 2 * arithmetic.bytesPerValue() * (TEST_REGISTERS + 1); bytes > hardware.memoryBytes) {

@@ -54,31 +54,17 @@ TuneRange parseRange(std::string_view list, bool cpu) {
 
 // The plans that differ from this one in one knob.
 std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const DeviceSetup& setup) {
-  using enum Knob;
   const Hardware& hardware = setup.gpu.hardware;
-  const Knobs now = fitted(plan, hardware).knobs;
-  std::vector<Knobs> changes{{{run, 2}}, {{run, 32}}, {{run, plan.columnGroups()}}, {{fused, 1 - now.at(fused)}}};
-  for (const Pass pass : {Pass::columns, Pass::rows}) {
-    const u32 threads = now.at(threadsKnob(pass));
-    for (const u32 other : {(threads + 63) / 64 * 32, threads * 2}) { changes.push_back({{threadsKnob(pass), other}}); }
-    if (!hardware.hasPtx()) { continue; }
-    const u32 groups = groupsPerUnit(fitted(plan, hardware), pass, hardware);
-    for (const u32 other : {std::max(2U, groups) - 1, groups + 1}) {
-      changes.push_back({{registersKnob(pass), registersFor(other, threads)}});
-    }
-    for (const u32 other : {0U, groups * hardware.units}) { changes.push_back({{aheadKnob(pass), other}}); }
-  }
-  if (hardware.hasPtx()) {
-    for (const u32 cycles : {0, 4000, 14000}) { changes.push_back({{stagger, cycles}}); }
-    for (const Knob knob : {resident, chained}) { changes.push_back({{knob, 1 - now.at(knob)}}); }
-  }
-
+  const Fitted now = fitted(plan, hardware);
   std::vector<Plan> plans;
-  for (const Knobs& change : changes) {
-    const Plan other = withKnobs(withKnobs(plan, change), setup.request.knobs);
-    if (obstacle(other, exponent, hardware).empty() && fitted(other, hardware).knobs != now &&
-        std::ranges::count(plans, other) == 0) {
-      plans.push_back(other);
+  for (const KnobRule& rule : knobRules()) {
+    if (rule.alternatives == nullptr) { continue; }
+    for (const u32 value : rule.alternatives(now)) {
+      const Plan other = withKnobs(withKnobs(plan, {{rule.knob, value}}), setup.request.knobs);
+      if (value >= rule.least && value <= rule.most && obstacle(other, exponent, hardware).empty() &&
+          knobValues(fitted(other, hardware)) != knobValues(now) && std::ranges::count(plans, other) == 0) {
+        plans.push_back(other);
+      }
     }
   }
   return plans;

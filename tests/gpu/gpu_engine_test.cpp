@@ -27,12 +27,12 @@ void PrintTo(const Shape& shape, std::ostream* out) { *out << shape.name; }
 constexpr std::array SHAPES{
     Shape{"Fp64", FLOAT_PLAN},
     Shape{"Fp64InManyRounds", "fp64:3x2x5x7:9x8:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8:TICKETS=1", true},
-    Shape{"Fp64FourColumns", "fp64:2x16:11:13x8:COLUMNS=4:RUN=286:FUSED=0"},
+    Shape{"Fp64FourColumns", "fp64:2x16:11:13x8:COLUMNS=4:RUN=286:FUSED=0:ROW_SPLIT=1:ROW_THREADS=8"},
     Shape{"Fp64TwoMiddles", "fp64:6x15:3x2:10x2:COLUMNS=1:FUSED=0"},
     Shape{"M31AndM61", "m31+m61:2x14:4x4:FUSED=0"},
-    Shape{"Fp32AndM61", "fp32+m61:4x3:4x8:FUSED=0"},
+    Shape{"Fp32AndM61", "fp32+m61:4x2x2:2x2x8:FUSED=1:COLUMN_SPLIT=1:ROW_SPLIT=1:ROW_THREADS=8"},
     Shape{"M61", "m61:2x9:16:2x2:FUSED=0"},
-    Shape{"Fp32AndM31AndM61", "fp32+m31+m61:2x4:2x2:4x2:COLUMNS=1:FUSED=1"},
+    Shape{"Fp32AndM31AndM61", "fp32+m31+m61:2x3:2x2:4x2:COLUMNS=1:FUSED=1:COLUMN_SPLIT=1"},
     Shape{"Fp32AndM31", "fp32+m31:2x2x9:2x2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8"},
     Shape{"Fp64AndM31", "fp64+m31:2x8:4x2x4:FUSED=0:COLUMN_AHEAD=1:ROW_AHEAD=1"},
     Shape{"M31", INTEGER_PLAN},
@@ -90,7 +90,7 @@ TEST(GpuEngine, ReportsTooManyBitsPerWord) {
   for (const char* spec : {FLOAT_PLAN, INTEGER_PLAN}) {
     const Plan plan = parsePlan(spec);
     const auto engine = engineFor(spec, plan.maxExponent() + 2 * plan.words());
-    threeSquared(*engine, 300);  // the round-off of plain squarings is only sampled
+    threeSquared(*engine, 400);  // the round-off of plain squarings is only sampled
     EXPECT_FALSE(engine->takeHealth().trusted()) << spec;
     EXPECT_EQ(engine->takeHealth().roundOff, 0) << spec;
   }

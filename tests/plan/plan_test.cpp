@@ -3,6 +3,8 @@
 #include <random>
 
 #include "base/errors.h"
+#include "plan/like.h"
+#include "plan/padding.h"
 #include "plan/search.h"
 
 namespace gpuowl::plan {
@@ -10,24 +12,13 @@ namespace gpuowl::plan {
 namespace {
 
 constexpr u64 GB = u64{1} << 30;
-constexpr Hardware HOPPER{.vendor = Vendor::nvidia,
-                          .tier = 90,
-                          .units = 132,
-                          .maxThreads = 1024,
-                          .localBytes = 226 << 10,
-                          .memoryBytes = 72 * GB,
-                          .maxBufferBytes = 20 * GB,
-                          .fp64 = true};
-constexpr Hardware GAMING_CARD{.units = 60,
-                               .localBytes = 64 << 10,
-                               .memoryBytes = 14 * GB,
-                               .maxBufferBytes = 12 * GB,
-                               .fp64Slowness = 16,
-                               .fp64 = true};
+const Hardware HOPPER = nearestFamily("sm_90")->hardware;
+const Hardware GAMING_CARD = nearestFamily("gfx1100")->hardware;
 constexpr Hardware LEAST_CARD{.units = 24, .memoryBytes = 14 * GB, .maxBufferBytes = 4 * GB};
 constexpr Hardware CPU{.units = 2,
                        .maxThreads = 4096,
                        .localBytes = 256 << 10,
+                       .localBytesPerUnit = 256 << 10,
                        .memoryBytes = 16 * GB,
                        .maxBufferBytes = 4 * GB,
                        .fp64 = true,
@@ -62,11 +53,13 @@ void expectPlansThroughout(const Hardware& hardware, u64 ratio) {
       ASSERT_TRUE(plan.holds(exponent) && plan.flaw().empty() && micros > 0) << exponent << ' ' << plan.spec();
       ASSERT_TRUE(hardware.fp64 || !plan.arithmetic->has(Ring::f64)) << plan.spec();
     }
-    const Plan best = fitted(candidates[0].plan, hardware);
-    EXPECT_EQ(parsePlan(best.spec()), best);
+    const Fitted best = fitted(candidates[0].plan, hardware);
+    const Plan spelledOut = withKnobs(best.shape, knobValues(best));
+    EXPECT_EQ(parsePlan(spelledOut.spec()), spelledOut);
+    EXPECT_EQ(knobValues(fitted(spelledOut, hardware)), knobValues(best)) << spelledOut.spec();
     for (const Pass pass : {Pass::columns, Pass::rows}) {
-      EXPECT_LE(localBytes(best, pass), hardware.localBytes) << best.spec();
-      EXPECT_LE(best.knobs.at(threadsKnob(pass)), hardware.maxThreads) << best.spec();
+      EXPECT_LE(exactLocalBytes(best.shape, pass), hardware.localBytes) << best.shape.spec();
+      EXPECT_LE(best.pass(pass).threads, hardware.maxThreads) << best.shape.spec();
     }
   }
 }
@@ -105,13 +98,9 @@ TEST(Search, GivesIntegerTransformsOddFactors) {
   }
 }
 
-TEST(Search, KeepsIntegerTransformsToTwoPassesOnHomeCards) {
-  for (const u32 kilobytes : {64, 99}) {
-    Hardware card = GAMING_CARD;
-    card.localBytes = kilobytes << 10;
-    const Plan plan = bestPlan("m31+m61", 136'279'841, card);
-    EXPECT_EQ(plan.middle.stages(), 0) << plan.spec();
-    EXPECT_EQ(plan.columns(), kilobytes == 99 ? 2 : 1) << plan.spec();
+TEST(Search, KeepsTheWavefrontToTwoPassesInEveryFamily) {
+  for (const Family& family : families()) {
+    EXPECT_EQ(bestPlan("", 140'100'013, family.hardware).middle.stages(), 0) << family.architecture;
   }
 }
 
@@ -135,17 +124,28 @@ TEST(Search, SaysWhatStandsInTheWay) {
   EXPECT_TRUE(refused("fp64:4x4:4x4:RESIDENT=1", 9689, CPU, "need PTX, two passes"));
 }
 
-TEST(Fit, SetsEveryKnobAndKeepsTheUsers) {
-  const Plan plan = fitted(parsePlan("fp64:8x15x16:16x16x8:ROW_THREADS=96:FUSED=0"), HOPPER);
-  EXPECT_EQ(plan.knobs.size(), knobRules().size());
-  EXPECT_EQ(plan.knobs.at(Knob::rowThreads), 96);
-  EXPECT_EQ(plan.knobs.at(Knob::fused), 0);
+TEST(Fit, KeepsTheUsersKnobs) {
+  const Fitted fit = fitted(parsePlan("fp64:8x15x16:16x16x8:ROW_THREADS=96:FUSED=0"), HOPPER);
+  EXPECT_EQ(fit.rows.threads, 96);
+  EXPECT_EQ(fit.launch, Launch::separate);
 }
 
 TEST(Fit, LeavesPlainKernelsNoAssemblyAndNoWaiting) {
-  const Plan plan = fitted(plain(parsePlan("fp64:8x8:8x8:COLUMNS=4:RESIDENT=1:FUSED=1:PTX=1")), HOPPER);
-  EXPECT_EQ(plan.columns(), 4);
-  for (const Knob knob : {Knob::ptx, Knob::fused, Knob::resident}) { EXPECT_EQ(plan.knobs.at(knob), 0); }
+  const Fitted fit = fitted(plain(parsePlan("fp64:8x8:8x8:COLUMNS=4:RESIDENT=1:FUSED=1:PTX=1")), HOPPER);
+  EXPECT_EQ(fit.shape.columns(), 4);
+  EXPECT_FALSE(fit.assembly);
+  EXPECT_EQ(fit.launch, Launch::separate);
+}
+
+// One group's limit is not the unit's total: an A100 holds two groups of 66 KB, and an RTX 40 one, or two halves.
+TEST(Fit, CountsTheGroupsThatAUnitHolds) {
+  const auto rowGroups = [](const char* spec, const char* like) {
+    return fitted(parsePlan(spec), familyLike(like).hardware).rows.groupsPerUnit;
+  };
+  EXPECT_EQ(rowGroups("fp64:8x15x16:16x16x8", "a100"), 2);
+  EXPECT_EQ(rowGroups("fp64:8x15x16:16x16x8", "ada"), 1);
+  EXPECT_EQ(rowGroups("fp64:8x15x16:16x16x8:ROW_SPLIT=1", "ada"), 2);
+  EXPECT_EQ(rowGroups("fp64:8x15x16:16x16x8", "turing"), 0);
 }
 
 TEST(Spec, IsReadAsItIsWritten) {

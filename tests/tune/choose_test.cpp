@@ -123,7 +123,7 @@ class Choice : public Sandbox {
   // From now on the device's compiler turns the plan's `program` into a kernel that does nothing.
   void miscompile(const Plan& plan, gpu::Program program) {
     const Hardware& hardware = setup.gpu.hardware;
-    const device::ProgramText right = gpu::programText(fitted(plan, hardware), PRIME_EXPONENT, program, hardware);
+    const device::ProgramText right = gpu::programText(fitted(plan, hardware), PRIME_EXPONENT, program);
     const device::ProgramText idle{
         "idle", "kernel void rows(global int* a, global int* b, global int* c, global int* d, global int* e) {}", ""};
     std::ignore = device::Compiler{&freshDevice(), root / "right", {}}.build(right);

@@ -3,19 +3,65 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "device/sources.h"
 #include "gpu/abi/ring_values.h"
 #include "gpu/abi/tables.h"
+#include "plan/padding.h"
 
 namespace gpuowl::gpu {
 
 namespace {
 
+constexpr u32 MIDDLE_THREADS = 64;
+
+// What a program runs. `words` is the column pass in two halves.
+enum class Runs { rows, columns, words, bothPasses, middle };
+
+struct ProgramRule {
+  Program program;
+  std::string_view name;
+  Runs runs;
+  std::string_view job = "SQUARE";  // of its rows
+  bool scaled = false;
+  bool watched = false;
+  u32 middleStage = 0;
+};
+
+constexpr std::array RULES{
+    ProgramRule{Program::square, "square", Runs::rows},
+    ProgramRule{Program::multiply, "multiply", Runs::rows, "MULTIPLY"},
+    ProgramRule{Program::prepare, "prepare", Runs::rows, "PREPARE"},
+    ProgramRule{Program::invert, "invert", Runs::rows, "INVERT"},
+    ProgramRule{Program::columns, "columns", Runs::columns},
+    ProgramRule{Program::watchedColumns, "watched", Runs::columns, "", true, true},
+    ProgramRule{Program::joined, "joined", Runs::bothPasses},
+    ProgramRule{Program::scaledJoined, "scaled-joined", Runs::bothPasses, "SQUARE", true},
+    ProgramRule{Program::watchedJoined, "watched-joined", Runs::bothPasses, "SQUARE", true, true},
+    ProgramRule{Program::words, "words", Runs::words, "", true, true},
+    ProgramRule{Program::firstMiddle, "middle1", Runs::middle},
+    ProgramRule{Program::secondMiddle, "middle2", Runs::middle, "", false, false, 1},
+};
+
+const ProgramRule& ruleOf(Program program) { return *std::ranges::find(RULES, program, &ProgramRule::program); }
+
+std::string_view fileOf(Runs runs, Launch launch) {
+  switch (runs) {
+    case Runs::rows: return "pass/rows.cl";
+    case Runs::columns: return "pass/columns.cl";
+    case Runs::words: return "pass/words.cl";
+    case Runs::bothPasses: return launch == Launch::resident ? "pass/resident.cl" : "pass/chained.cl";
+    case Runs::middle: break;
+  }
+  return "pass/middle.cl";
+}
+
 struct Header {
   std::string text;
   void define(std::string_view name, const auto& value) { text += fmt::format("#define {} {}\n", name, value); }
+  void define(std::string_view name, bool value) { define(name, value ? 1 : 0); }
 };
 
 // A byte each, the first lowest.
@@ -25,18 +71,17 @@ std::string packed(const std::vector<u32>& values) {
   return fmt::format("{:#x}u", list);
 }
 
-void defineShape(Header& header, const Plan& plan) {
-  for (const auto& [name, line] : {std::pair{"COLUMN", &plan.column}, {"ROW", &plan.row}}) {
+void defineShape(Header& header, const Fitted& plan) {
+  const Plan& shape = plan.shape;
+  for (const auto& [name, line] : {std::pair{"COLUMN", &shape.column}, {"ROW", &shape.row}}) {
     header.define(fmt::format("{}_LENGTH", name), line->length());
     header.define(fmt::format("{}_STAGES", name), line->stages());
     header.define(fmt::format("{}_RADICES", name), packed(line->radices));
   }
-  header.define("MIDDLE_LENGTH", plan.middle.length());
-  header.define("FIRST_WORD_AT", plan.firstWordAt());
-  header.define("COLUMNS", plan.columns());
-  header.define("RUN", plan.knobs.at(Knob::run));
-  header.define("WORD", plan.arithmetic->wordBytes == 4 ? "int" : "long");
-  header.define("PTX", plan.knobs.at(Knob::ptx));
+  header.define("MIDDLE_LENGTH", shape.middle.length());
+  header.define("COLUMNS", shape.columns());
+  header.define("RUN", plan.run);
+  header.define("WORD", shape.arithmetic->wordBytes == 4 ? "int" : "long");
 }
 
 void defineRadices(Header& header, const std::vector<u32>& radices) {
@@ -49,22 +94,35 @@ void defineRadices(Header& header, const std::vector<u32>& radices) {
   header.define("MAX_RADIX", std::ranges::max(radices));
 }
 
+void defineRingLists(Header& header, const Plan& plan) {
+  for (const Ring ring : {Ring::f64, Ring::f32, Ring::m31, Ring::m61}) {
+    header.define(fmt::format("HAS_{}", nameOf(ring)), plan.arithmetic->has(ring));
+  }
+  std::string all, held, local;
+  for (const Ring ring : plan.arithmetic->rings) {
+    for (std::string* list : {&all, plan.holdsInRegisters(ring) ? &held : &local}) {
+      *list += fmt::format("apply({}) ", nameOf(ring));
+    }
+  }
+  header.define("EACH_RING(apply)", all);
+  header.define("EACH_HELD_RING(apply)", held);
+  header.define("EACH_LOCAL_RING(apply)", local);
+}
+
 void defineRings(Header& header, const Plan& plan) {
   const auto& rings = plan.arithmetic->rings;
-  if (plan.arithmetic->has(Ring::f64)) { header.text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"; }
   const auto offsets = rootOffsets(plan);
-  std::string each;
   u64 dataAt = 0;
   for (size_t i = 0; i < rings.size(); ++i) {
     const auto define = [&](std::string_view name, const auto& value) {
       header.define(fmt::format("{}_{}", nameOf(rings[i]), name), value);
     };
-    header.define(fmt::format("HAS_{}", nameOf(rings[i])), 1);
-    each += fmt::format("X({}) ", nameOf(rings[i]));
     for (const Pass pass : {Pass::columns, Pass::rows}) {
       const Padding padding = bestPadding(plan, pass, rings[i]);
-      define(pass == Pass::rows ? "ROW_PADS" : "COLUMN_PADS", packed({padding.inner, padding.outer, padding.lane}));
+      define(pass == Pass::rows ? "ROW_PADS" : "COLUMN_PADS", packed({padding.period, padding.outer, padding.lane}));
     }
+    define("ROW_LANES", plan.lanes(Pass::rows, rings[i]));
+    define("ROOT_COPIES", plan.rootCopies(rings[i]));
     define("DATA_AT", dataAt);
     dataAt += plan.storedValues() * elemBytes(rings[i]);
     define("COLUMN_ROOTS_AT", offsets[i].column);
@@ -72,89 +130,109 @@ void defineRings(Header& header, const Plan& plan) {
     define("INVERSE_ROOTS_AT", offsets[i].inverse);
     define("MIDDLE_ROOTS_AT", offsets[i].middle);
     define("ROW_ROOTS_AT", offsets[i].row);
-    define("ROW_PARTS_AT", offsets[i].rowParts);
+    define("ROW_FACTORS_AT", offsets[i].rowFactors);
     header.text += ringValues(plan, rings[i])->constants();
   }
-  header.define("EACH_RING(X)", each);
 }
 
-const char* fileOf(const Plan& plan, Program program) {
-  switch (program) {
-    case Program::columns:
-    case Program::watchedColumns: return "pass/columns.cl";
-    case Program::joined:
-    case Program::scaledJoined:
-    case Program::watchedJoined: return plan.knobs.at(Knob::resident) != 0 ? "pass/resident.cl" : "pass/chained.cl";
-    case Program::words: return "pass/words.cl";
-    case Program::firstMiddle:
-    case Program::secondMiddle: return "pass/middle.cl";
-    default: return "pass/rows.cl";
+// A poll takes 0.5 to 2.5 microseconds on a GPU, and Windows resets one that is busy for two seconds.
+u32 spinLimit(const Fitted& plan) { return plan.stalls ? 1U << 10 : plan.hardware.cpu ? 1U << 31 : 1U << 18; }
+
+void defineCarry(Header& header, const Fitted& plan, u64 exponent, const ProgramRule& rule) {
+  const Plan& shape = plan.shape;
+  const bool fused = rule.runs != Runs::words;
+  const u32 atOnce = plan.groupsAtOnce(Pass::columns);
+  header.define("WORD_BITS", exponent / shape.words());
+  header.define("HOST_PLACE_BYTES", placeBytes(*shape.arithmetic));
+  header.define("SCALED", rule.scaled);
+  header.define("WATCHED", rule.watched);
+  header.define("CARRY", !rule.scaled && shape.hasShortCarries(exponent) ? "int" : "long");
+  header.define("SPREAD", shape.carrySpread(exponent));
+  header.define("CARRY_WINDOW", fused ? std::min(shape.columnGroups(), atOnce * 5 / 4 + 2) : shape.columnGroups());
+  header.define("SPIN_LIMIT", fmt::format("{}u", spinLimit(plan)));
+  header.define("STALL", fused && plan.stalls);
+  header.define("COLUMN_AHEAD", fused ? plan.columns.ahead : 0);
+  if (fused) {
+    header.define("TICKETS", plan.tickets);
+    header.define("STAGGER", plan.stagger);
+    header.define("UNITS", plan.hardware.units);
+    header.define("GROUPS_AT_ONCE", atOnce);
+  } else {
+    header.define("FIRST_WORD_AT", shape.firstWordAt());
   }
 }
 
 }  // namespace
 
-std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly) {
+std::vector<Program> programsOf(const Fitted& plan, bool squaringsOnly) {
   std::vector<Program> programs{Program::words};
-  const bool fused = plan.knobs.at(Knob::fused) != 0, joined = joinsPasses(plan);
+  const bool fused = plan.launch != Launch::separate, joined = plan.joinsPasses();
   if (fused) { programs.push_back(joined ? Program::joined : Program::columns); }
   if (joined && !squaringsOnly) { programs.insert(programs.end(), {Program::scaledJoined, Program::watchedJoined}); }
   if (fused && !squaringsOnly) { programs.push_back(Program::watchedColumns); }
   if (!joined) { programs.push_back(Program::square); }
-  if (plan.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
-  if (plan.middle.stages() > 1) { programs.push_back(Program::secondMiddle); }
+  if (plan.shape.middle.stages() > 0) { programs.push_back(Program::firstMiddle); }
+  if (plan.shape.middle.stages() > 1) { programs.push_back(Program::secondMiddle); }
   if (!squaringsOnly) { programs.insert(programs.end(), {Program::multiply, Program::prepare}); }
   return programs;
 }
 
-// A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
-device::ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware) {
-  using enum Program;
-  constexpr std::array NAMES{"square",        "multiply",       "prepare", "columns", "watched", "joined",
-                             "scaled-joined", "watched-joined", "words",   "middle1", "middle2"};
-  const auto knob = [&](Knob name) { return plan.knobs.at(name); };
-  const bool rows = program <= prepare, middle = program >= firstMiddle, columnPass = !rows && !middle;
-  const bool bothPasses = program >= joined && program <= watchedJoined;
-  const Pass pass = rows ? Pass::rows : Pass::columns;
+u32 threadsOf(const Fitted& plan, Program program) {
+  const Runs runs = ruleOf(program).runs;
+  if (runs == Runs::middle) { return std::min(MIDDLE_THREADS, plan.hardware.maxThreads); }
+  return runs == Runs::rows ? plan.rows.threads : plan.columns.threads;
+}
 
+std::string vendorDefinitions(const Hardware& hardware, bool assembly) {
   Header header;
-  defineShape(header, plan);
-  header.define("WORD_BITS", columnPass ? exponent / plan.words() : 0);
-  defineRings(header, plan);
-  header.define("SPIN_LIMIT", hardware.cpu ? "(1u << 31)" : "(1u << 21)");  // each a second or more
-  header.define("THREADS", middle ? std::min(MIDDLE_THREADS, hardware.maxThreads) : knob(threadsKnob(pass)));
-  header.define("ROW_AHEAD", rows || bothPasses ? knob(Knob::rowAhead) : 0);
-  header.define("COLUMN_AHEAD", columnPass && program != words ? knob(Knob::columnAhead) : 0);
-  std::vector<u32> radices = middle ? plan.middle.radices : rows ? plan.row.radices : plan.column.radices;
-  if (bothPasses) { radices.insert(radices.end(), plan.row.radices.begin(), plan.row.radices.end()); }
+  header.define("PTX", assembly && hardware.vendor == Vendor::nvidia ? hardware.tier : 0);
+  header.define("AMDGCN", assembly && hardware.vendor == Vendor::amd ? hardware.tier : 0);
+  header.define("IMITATED", hardware.imitated);
+  return header.text;
+}
+
+device::ProgramText ringProgramText(const Fitted& plan, std::string name, std::string_view file, u32 threads,
+                                    const std::vector<u32>& radices, std::string_view definitions, u32 localBytes) {
+  Header header{vendorDefinitions(plan.hardware, plan.assembly)};
+  if (plan.shape.arithmetic->has(Ring::f64)) { header.text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"; }
+  header.define("THREADS", threads);
+  header.define("LOCAL_BYTES", localBytes);
   defineRadices(header, radices);
+  defineShape(header, plan);
+  defineRingLists(header, plan.shape);
+  defineRings(header, plan.shape);
+  header.text += definitions;
+  return {std::move(name), header.text + device::splicedSource(file), "-cl-std=CL1.2", localBytes};
+}
 
-  if (rows) { header.define("JOB", program == square ? "SQUARE" : program == multiply ? "MULTIPLY" : "PREPARE"); }
-  if (columnPass) {
-    const bool plain = program == columns || program == joined;
-    header.define("SCALED", plain ? 0 : 1);
-    header.define("WATCHED", plain || program == scaledJoined ? 0 : 1);
-    header.define("CARRY", plain && plan.hasShortCarries(exponent) ? "int" : "long");
-    header.define("SQUARINGS_PER_LAUNCH", SQUARINGS_PER_LAUNCH);
-    header.define("SPREAD", plan.carrySpread(exponent));
-    const u32 atOnce = groupsPerUnit(plan, pass, hardware) * hardware.units;
-    header.define("UNITS", hardware.units);
-    header.define("GROUPS_AT_ONCE", atOnce);
-    header.define("CARRY_RING",
-                  program == words ? plan.columnGroups() : std::min(plan.columnGroups(), atOnce * 5 / 4 + 2));
-    header.define("STAGGER", program == words ? 0 : knob(Knob::stagger));
-    header.define("TICKETS", program == words ? 0 : knob(Knob::tickets));
+// A program's text names only the knobs that it uses, so that tuning one pass does not rebuild the other.
+device::ProgramText programText(const Fitted& plan, u64 exponent, Program program) {
+  const ProgramRule& rule = ruleOf(program);
+  const Plan& shape = plan.shape;
+  Header header;
+  std::vector<u32> radices;
+  if (rule.runs == Runs::middle) {
+    header.define("MIDDLE_RADIX", shape.middle.radices[rule.middleStage]);
+    header.define("MIDDLE_BLOCKS", shape.middle.blocks(rule.middleStage));
+    header.define("MIDDLE_ROOTS_BEFORE", middleRootsBefore(shape, rule.middleStage));
+    return ringProgramText(plan, std::string(rule.name), fileOf(rule.runs, plan.launch), threadsOf(plan, program),
+                           shape.middle.radices, header.text, 0);
   }
-  if (middle) {
-    const u32 stage = program == firstMiddle ? 0 : 1;
-    header.define("MIDDLE_RADIX", plan.middle.radices[stage]);
-    header.define("MIDDLE_BLOCKS", plan.middle.blocks(stage));
-    header.define("MIDDLE_ROOTS_BEFORE", middleRootsBefore(plan, stage));
+  if (rule.runs == Runs::rows || rule.runs == Runs::bothPasses) {
+    radices = shape.row.radices;
+    header.define("JOB", rule.job);
+    header.define("ROW_AHEAD", plan.rows.ahead);
+    header.define("HOST_ROW_FACTORS", shape.rowFactors());
   }
-
-  std::string options = "-cl-std=CL1.2";
-  if (hardware.hasPtx() && !middle) { options += fmt::format(" -cl-nv-maxrregcount={}", knob(registersKnob(pass))); }
-  return {NAMES.at(static_cast<size_t>(program)), header.text + device::splicedSource(fileOf(plan, program)), options};
+  if (rule.runs != Runs::rows) {
+    radices.insert(radices.end(), shape.column.radices.begin(), shape.column.radices.end());
+    defineCarry(header, plan, exponent, rule);
+  }
+  const PassFit& pass = rule.runs == Runs::rows ? plan.rows : plan.columns;
+  device::ProgramText text = ringProgramText(plan, std::string(rule.name), fileOf(rule.runs, plan.launch), pass.threads,
+                                             radices, header.text, pass.localBytes);
+  if (plan.hardware.hasPtx()) { text.maxRegisters = pass.registers; }
+  return text;
 }
 
 }  // namespace gpuowl::gpu

@@ -1,6 +1,11 @@
 // The text of a plan's programs: the plan as constants, then a file of kernels/pass. The exponent is not among those
-// constants, so a plan's binaries serve nearly all of its range.
+// constants, so a plan's binaries serve nearly all of its range. kernels/base/contract.h lists them.
 #pragma once
+
+#include <kernels/base/contract.h>
+
+#include <string>
+#include <vector>
 
 #include "device/compiler.h"
 #include "plan/fit.h"
@@ -15,6 +20,7 @@ enum class Program {
   square,
   multiply,
   prepare,
+  invert,
   columns,
   watchedColumns,
   joined,
@@ -25,13 +31,17 @@ enum class Program {
   secondMiddle
 };
 
-constexpr u32 MIDDLE_THREADS = 64;
-constexpr u32 SQUARINGS_PER_LAUNCH = 128;  // of a joined program, whose steps must fit NVIDIA's 4 KB of arguments
+// Those that an engine builds at its start. Plain squarings alone need few of them.
+std::vector<Program> programsOf(const Fitted& plan, bool squaringsOnly);
 
-// Those that an engine launches. Plain squarings alone need few of them.
-std::vector<Program> programsOf(const Plan& plan, bool squaringsOnly);
+u32 threadsOf(const Fitted& plan, Program program);
+device::ProgramText programText(const Fitted& plan, u64 exponent, Program program);
 
-// `plan` is fitted.
-device::ProgramText programText(const Plan& plan, u64 exponent, Program program, const Hardware& hardware);
+// For any other `file` that begins with rings.cl, and whose transforms have those radices.
+device::ProgramText ringProgramText(const Fitted& plan, std::string name, std::string_view file, u32 threads,
+                                    const std::vector<u32>& radices, std::string_view definitions, u32 localBytes);
+
+// The definitions that kernels/base/vendor.cl needs.
+std::string vendorDefinitions(const Hardware& hardware, bool assembly);
 
 }  // namespace gpuowl::gpu

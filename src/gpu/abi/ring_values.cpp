@@ -37,7 +37,7 @@ class FloatValues : public RingValues {
     appendBytes(out, root(k, n, scale == Scale::none ? 1 : rootScale));
   }
 
-  void appendPart(std::string& out, u64 k, u64 n) const override {
+  void appendRowFactor(std::string& out, u64 k, u64 n) const override {
     const long double halfSine = std::sin(angle(k, n) / 2);
     appendBytes(out, pair(-2 * halfSine * halfSine, std::sin(angle(k, n))));
   }
@@ -59,8 +59,7 @@ class FloatValues : public RingValues {
 
  private:
   static constexpr bool DOUBLE = sizeof(Real) == 8;
-  // A factor of every weight. It keeps those of FP64 off the ends of their range (see joinWeights in
-  // kernels/ring/float.cl), and the squares of long words within the range of FP32.
+  // This, rootScale and gain are B, F and the gain of ring_values.h.
   static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
 
   static long double angle(u64 k, u64 n) { return -2 * std::numbers::pi_v<long double> * (k % n) / n; }
@@ -71,7 +70,6 @@ class FloatValues : public RingValues {
 
   u64 words;
   u32 rowLength;
-  // A product has this factor three times, which brings FP64's inverse weights into that range.
   Real rootScale = DOUBLE ? static_cast<Real>(std::cbrt(1.0L / words)) : 1;
   long double gain = 0.5L * words * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;  // of a product
 };
@@ -112,16 +110,13 @@ class FiniteValues : public RingValues {
   }
 
   void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
-    const Value factor = scale == Scale::inverse ? oddScale : Value{1};
-    for (const Value value : {root(k, n) * factor, root(n - k % n, n) * factor}) {
-      appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
-    }
+    const Value value = root(k, n) * (scale == Scale::inverse ? oddScale : Value{1});
+    appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
   }
 
-  void appendPart(std::string& out, u64 k, u64 n) const override {
-    for (const Value value : {root(k, n), root(n - k % n, n)}) {
-      appendBytes(out, std::array{stored(value.x), stored(value.y)});
-    }
+  void appendRowFactor(std::string& out, u64 k, u64 n) const override {
+    const Value value = root(k, n);
+    appendBytes(out, std::array{stored(value.x), stored(value.y)});
   }
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
@@ -151,8 +146,9 @@ class FiniteValues : public RingValues {
 
   // As the kernels' function of that name.
   static Stored asRoot(u64 x) {
-    const i64 value = stored(x);
-    return static_cast<Stored>(BITS == 31 ? 2 * value : (value & 0x7fffffff) | (value >> 31) << 32);
+    const auto value = static_cast<i64>(x > Value::PRIME / 2 ? x - Value::PRIME : x);
+    const i64 high = (value + (1 << 30)) >> 31, low = value - high * (i64{1} << 31);
+    return static_cast<Stored>(BITS == 31 ? 2 * value : static_cast<u32>(low) + high * (i64{1} << 32));
   }
 
   // The root of that order whose eighth turn is the kernels': (1 - i) 2^((BITS - 1) / 2).

@@ -16,18 +16,28 @@ void appendBytes(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// The last column stage's roots include the factor FORWARD_SCALE or INVERSE_SCALE, to undo the part of the transform's
-// gain that a ring's weights cannot. In floating point the two are equal.
+// No transform here divides by its length n = N / 2. With F = FORWARD_SCALE and I = INVERSE_SCALE, which the last
+// column stage's roots include, and weights that are B times too large, a product arrives at the carry times
+//
+//   gain = n F^2 I B^2
+//
+// and the inverse weights undo that. A sum skips the rows, so `linear` multiplies it by LINEAR_SCALE = (row length) F
+// B.
+//
+//   Ring       F, I                        B           Why
+//   f64        N^(-1/3) both               1 + 2^-40   The gain is then about 1/2, as joinWeights needs
+//   f32        1                           2^-16       Squares of long words stay within a float's range
+//   m31, m61   1, and 1 / (odd part of n)  1           The gain is then a power of 2, which a shift undoes
 enum class Scale { none, forward, inverse };
 
 class RingValues {
  public:
   virtual ~RingValues() = default;
 
-  // The k-th power of the root of order n, and in a finite ring its inverse.
+  // The k-th power of the root of order n.
   virtual void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const = 0;
   // The same root in the form that `shiftRoot` takes.
-  virtual void appendPart(std::string& out, u64 k, u64 n) const = 0;
+  virtual void appendRowFactor(std::string& out, u64 k, u64 n) const = 0;
   // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the rest of that gain.
   virtual void appendWeight(std::string& out, u64 phase, bool scaled) const = 0;
   // OpenCL definitions of the ring's UNIT_ROOTS, SEVENTHS and scales.

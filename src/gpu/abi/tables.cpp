@@ -14,11 +14,27 @@ constexpr u32 LAST_ROW_ROOTS = 3;  // the powers 1, 2 and 4
 
 u64 aligned(u64 bytes, u64 to) { return divideUp(bytes, to) * to; }
 
-void appendInnerRoots(std::string& out, const RingValues& ring, const Line& line) {
+// Writes one ring's tables. With two `copies` each entry is followed by its inverse.
+struct Writer {
+  std::string& out;
+  const RingValues& values;
+  u32 copies;
+
+  void root(u64 k, u64 n, Scale scale = Scale::none) const {
+    values.appendRoot(out, k, n, scale);
+    if (copies == 2) { values.appendRoot(out, n - k % n, n, scale); }
+  }
+  void rowFactor(u64 k, u64 n) const {
+    values.appendRowFactor(out, k, n);
+    if (copies == 2) { values.appendRowFactor(out, n - k % n, n); }
+  }
+};
+
+void appendInnerRoots(const Writer& ring, const Line& line) {
   for (u32 s = 1; s + 1 < line.stages(); ++s) {
     for (u64 power = 1; power <= line.powers(s); ++power) {
       for (u32 block = 0; block < line.blocks(s); ++block) {
-        ring.appendRoot(out, power * line.frequency(s, block), line.blocks(s + 1), Scale::none);
+        ring.root(power * line.frequency(s, block), line.blocks(s + 1));
       }
     }
   }
@@ -31,48 +47,43 @@ u64 rowFrequency(const Plan& plan, u32 stage, u32 index) {
          u64{plan.column.length()} * plan.middle.frequency(stage, block);
 }
 
-void appendLastColumnRoots(std::string& out, const RingValues& ring, const Plan& plan, Scale scale) {
+void appendLastColumnRoots(const Writer& ring, const Plan& plan, Scale scale) {
   for (u64 power = 1; power <= plan.column.powers(plan.column.stages() - 1); ++power) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.appendRoot(out, power * k, plan.column.length(), scale); }
+    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length(), scale); }
   }
 }
 
-void appendMiddleRoots(std::string& out, const RingValues& ring, const Plan& plan) {
+void appendMiddleRoots(const Writer& ring, const Plan& plan) {
   for (u32 s = 0; s < plan.middle.stages(); ++s) {
     for (u32 index = 0; index < plan.rowPairs() * plan.middle.blocks(s); ++index) {
       for (u64 power = 1; power <= plan.middle.powers(s); ++power) {
-        ring.appendRoot(out, power * rowFrequency(plan, s, index),
-                        u64{plan.column.length()} * plan.middle.blocks(s + 1), Scale::none);
+        ring.root(power * rowFrequency(plan, s, index), u64{plan.column.length()} * plan.middle.blocks(s + 1));
       }
     }
   }
 }
 
-void appendRowRoots(std::string& out, const RingValues& ring, const Line& row) {
-  appendInnerRoots(out, ring, row);
+void appendRowRoots(const Writer& ring, const Line& row) {
+  appendInnerRoots(ring, row);
   for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) {
     for (u32 block = 0; block < row.lastBlocks(); ++block) {
-      ring.appendRoot(out, row.frequency(row.stages() - 1, block) << bit, row.length(), Scale::none);
+      ring.root(row.frequency(row.stages() - 1, block) << bit, row.length());
     }
   }
 }
 
-void appendRowParts(std::string& out, const RingValues& ring, const Plan& plan) {
+void appendRowFactors(const Writer& ring, const Plan& plan) {
   const Line& row = plan.row;
   const u64 n = plan.words() / 2;
   for (u32 index = 0; index < plan.rowGroups(); ++index) {
     const u64 k = rowFrequency(plan, plan.middle.stages(), index);
-    for (u32 power = 1; power <= row.powers(0); ++power) {
-      ring.appendRoot(out, k * row.stride(0) * power, n, Scale::none);
-    }
+    for (u32 power = 1; power <= row.powers(0); ++power) { ring.root(k * row.stride(0) * power, n); }
     for (u32 s = 1; s + 1 < row.stages(); ++s) {
-      for (u32 power = 1; power <= row.powers(s); ++power) { ring.appendPart(out, k * row.stride(s) * power, n); }
+      for (u32 power = 1; power <= row.powers(s); ++power) { ring.rowFactor(k * row.stride(s) * power, n); }
     }
-    for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.appendPart(out, k << bit, n); }
+    for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.rowFactor(k << bit, n); }
   }
 }
-
-u64 placeAlignment(const Plan& plan) { return plan.arithmetic->has(Ring::f64) ? 16 : 8; }
 
 // Of `count` words that are `step` apart. One of the tables that are joined is the `base`: it starts at the word in
 // position 0, and has the weights' scale.
@@ -86,12 +97,16 @@ std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool bas
     const u64 phase = (words - exponent % words * word % words) % words;
     for (const auto& ring : rings) { ring->appendWeight(out, phase, base); }
     appendBytes(out, static_cast<u32>(divideUp(phase << 32, words)));
-    out.resize(aligned(out.size(), placeAlignment(plan)));
+    out.resize((i + 1) * placeBytes(*plan.arithmetic));
   }
   return out;
 }
 
 }  // namespace
+
+u32 placeBytes(const Arithmetic& arithmetic) {
+  return arithmetic.has(Ring::f64) ? 32 : 8 * static_cast<u32>(arithmetic.rings.size() + 1);
+}
 
 u64 middleRootsBefore(const Plan& plan, u32 stage) {
   u64 count = 0;
@@ -104,14 +119,15 @@ std::vector<RootOffsets> rootOffsets(const Plan& plan) {
   const u32 lastRoots = plan.blockPairs() * plan.column.powers(plan.column.stages() - 1);
   u64 end = 0;
   for (Ring ring : plan.arithmetic->rings) {
-    const auto next = [&](u64 roots) {
-      return std::exchange(end, aligned(end + roots * elemBytes(ring) * (isFinite(ring) ? 2 : 1), ALIGNMENT));
+    const auto reserve = [&](u64 entries) {
+      return std::exchange(end, aligned(end + entries * elemBytes(ring), ALIGNMENT));
     };
-    const u64 column = next(plan.column.innerRoots()), forward = next(lastRoots);
+    const auto next = [&](u64 roots) { return reserve(roots * plan.rootCopies(ring)); };
+    const u64 column = reserve(plan.column.innerRoots()), forward = next(lastRoots);
     offsets.push_back({column, forward, isFinite(ring) ? next(lastRoots) : forward,
                        next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
-                       next(u64{plan.rowGroups()} * plan.rowParts())});
+                       next(u64{plan.rowGroups()} * plan.rowFactors())});
   }
   return offsets;
 }
@@ -124,21 +140,22 @@ std::string rootTable(const Plan& plan) {
   };
   const auto offsets = rootOffsets(plan);
   for (size_t i = 0; i < offsets.size(); ++i) {
-    const auto ring = ringValues(plan, plan.arithmetic->rings[i]);
+    const auto values = ringValues(plan, plan.arithmetic->rings[i]);
+    const Writer ring{out, *values, plan.rootCopies(plan.arithmetic->rings[i])};
     moveTo(offsets[i].column);
-    appendInnerRoots(out, *ring, plan.column);
+    appendInnerRoots({out, *values, 1}, plan.column);
     moveTo(offsets[i].forward);
-    appendLastColumnRoots(out, *ring, plan, Scale::forward);
+    appendLastColumnRoots(ring, plan, Scale::forward);
     if (offsets[i].inverse != offsets[i].forward) {
       moveTo(offsets[i].inverse);
-      appendLastColumnRoots(out, *ring, plan, Scale::inverse);
+      appendLastColumnRoots(ring, plan, Scale::inverse);
     }
     moveTo(offsets[i].middle);
-    appendMiddleRoots(out, *ring, plan);
+    appendMiddleRoots(ring, plan);
     moveTo(offsets[i].row);
-    appendRowRoots(out, *ring, plan.row);
-    moveTo(offsets[i].rowParts);
-    appendRowParts(out, *ring, plan);
+    appendRowRoots(ring, plan.row);
+    moveTo(offsets[i].rowFactors);
+    appendRowFactors(ring, plan);
   }
   return out;
 }
@@ -148,11 +165,11 @@ std::string placeTable(const Plan& plan, u64 exponent) {
   return places(plan, exponent, plan.column.stride(0), rowWords, true) + places(plan, exponent, rowWords, 1, false);
 }
 
-std::string layoutArgument(const Plan& plan, u64 exponent) {
+std::string legPlacesArgument(const Plan& plan, u64 exponent) {
   const u64 words = plan.words(), legs = plan.column.radices[0];
   std::string out = places(plan, exponent, legs, words / legs, false);
   appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
-  out.resize(aligned(out.size(), placeAlignment(plan)));
+  out.resize(aligned(out.size(), plan.arithmetic->has(Ring::f64) ? 16 : 8));
   return out;
 }
 

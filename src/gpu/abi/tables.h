@@ -16,7 +16,7 @@ struct RootOffsets {
   u64 inverse;
   u64 middle;
   u64 row;
-  u64 rowParts;
+  u64 rowFactors;
 };
 
 // In the order of the arithmetic's rings.
@@ -25,8 +25,9 @@ std::string rootTable(const Plan& plan);
 // How many roots the middle passes before this one have.
 u64 middleRootsBefore(const Plan& plan, u32 stage);
 
-// The `Places` and the `Layout` of kernels/carry/place.cl.
+// The `Places` and the `LegPlaces` of kernels/carry/place.cl, and the size of a `Place`.
+u32 placeBytes(const Arithmetic& arithmetic);
 std::string placeTable(const Plan& plan, u64 exponent);
-std::string layoutArgument(const Plan& plan, u64 exponent);
+std::string legPlacesArgument(const Plan& plan, u64 exponent);
 
 }  // namespace gpuowl::gpu

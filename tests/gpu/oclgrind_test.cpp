@@ -1,11 +1,10 @@
-// The kernels under other compilers: Oclgrind, which watches every access, and clang for AMD's and NVIDIA's chips.
+// The kernels under Oclgrind, which watches every access. tools/machine_code.py builds them for the cards themselves.
 
 #include <cstdlib>
 
 #include "base/sandbox.h"
 #include "device/queue.h"
 #include "device/test_device.h"
-#include "gpu/abi/programs.h"
 #include "gpu/gpu_engine.h"
 #include "gpu/twin_engines.h"
 
@@ -22,11 +21,11 @@ class Oclgrind : public Sandbox {
   static bool simulated() { return std::getenv("OCLGRIND_LOG") != nullptr; }
 
   // Runs the current test again, under Oclgrind, and returns its reports. Oclgrind lacks the LLVM intrinsic that an
-  // inlined `restrict` leaves behind.
+  // inlined `restrict` leaves behind, and the instruction for a fence.
   std::string reports(std::string_view options) {
     const std::string command = fmt::format(
         "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 oclgrind --num-threads 1 --max-errors 5 {} "
-        "--build-options -Drestrict= "
+        "--build-options '-Drestrict= -D__atomic_thread_fence=mem_fence' "
         "--log \"$PWD/reports\" '{}' --gtest_filter=Oclgrind.{} >output 2>&1",
         options, pathText(std::filesystem::read_symlink("/proc/self/exe")),
         testing::UnitTest::GetInstance()->current_test_info()->name());
@@ -49,7 +48,7 @@ TEST_F(Oclgrind, FindsNoRaceWithTheSeparateCarry) {
     return;
   }
   runEveryKernel("fp64:2x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
-  runEveryKernel("m31+m61:4x2:2x4:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
+  runEveryKernel("m31+m61:4x2:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8:COLUMN_SPLIT=1:ROW_SPLIT=1");
   runEveryKernel("fp64:4x2:2:4x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");  // a middle pass, and idle threads
 }
 
@@ -75,47 +74,6 @@ TEST_F(Oclgrind, WouldReportARaceAndABadAccess) {
   const device::Buffer buffer = queue.allocate(sizeof(int));
   queue.launch(*kernel, 1, {buffer});
   queue.drain();
-}
-
-class Clang : public Sandbox {
- protected:
-  // Two plans that have all four rings, and a middle pass unless that is ruled out. Returns what the compiler made.
-  std::string compile(std::string_view target, const Knobs& knobs) {
-    std::string made;
-    for (const char* spec : {"fp64+m31:2x7:2x4", "fp32+m61:2x2x3:2:2x2x2"}) {
-      Plan plan = parsePlan(spec);
-      plan.knobs = knobs;
-      if (knobs.contains(Knob::resident) || knobs.contains(Knob::chained)) { plan.middle = {}; }
-      plan = fitted(plan, smallGpu());
-      for (const Program program : programsOf(plan, false)) {
-        const device::ProgramText text = programText(plan, plan.maxExponent(), program, smallGpu());
-        put("program.cl", text.source);
-        const std::string command =
-            fmt::format("clang {} {} -O0 -Werror -S -o made program.cl 2>errors", target, text.options);
-        EXPECT_EQ(std::system(command.c_str()), 0) << spec << ", " << text.name << ":\n" << get("errors");
-        made += get("made");
-      }
-    }
-    return made;
-  }
-
-  static constexpr std::string_view AMD = "--target=amdgcn-amd-amdhsa -mcpu=gfx906 -nogpulib -emit-llvm";
-  static constexpr std::string_view NVIDIA = "--target=nvptx64-nvidia-nvcl -emit-llvm";
-};
-
-TEST_F(Clang, CompilesTheKernelsForAmd) { EXPECT_NE(compile(AMD, {}).find("amdgpu_kernel"), std::string::npos); }
-
-TEST_F(Clang, CompilesTheKernelsForNvidiaWithoutAssembly) {
-  EXPECT_EQ(compile(NVIDIA, {{Knob::ptx, 0}}).find(" asm "), std::string::npos);
-}
-
-TEST_F(Clang, CompilesTheKernelsForNvidiaWithAssembly) {
-  const std::string made =
-      compile(NVIDIA, {{Knob::ptx, 1}, {Knob::resident, 1}, {Knob::rowAhead, 2}, {Knob::columnAhead, 2}});
-  EXPECT_NE(made.find(" asm "), std::string::npos);
-  EXPECT_NE(made.find("@squarings"), std::string::npos);
-  EXPECT_NE(compile(NVIDIA, {{Knob::ptx, 1}, {Knob::chained, 1}, {Knob::stagger, 9}}).find("@squarings"),
-            std::string::npos);
 }
 
 }  // namespace

@@ -1,0 +1,69 @@
+// What the host and the transform's kernels agree on. Both include this file.
+//
+// The host (src/gpu/abi/programs.cpp) puts these definitions in front of a file of kernels/pass. A test holds the list
+// to what it really defines.
+//
+//   Device     PTX, AMDGCN      The instruction tier, as in 89 or 9; 0 for portable OpenCL
+//              IMITATED         The real device has more instructions than that tier, and must not use them
+//              SPIN_LIMIT       Polls after which a wait for another work-group gives up
+//   Shape      COLUMN_LENGTH, COLUMN_STAGES, COLUMN_RADICES, ROW_LENGTH, ROW_STAGES, ROW_RADICES, MIDDLE_LENGTH
+//              COLUMNS, RUN     See geometry.cl. A list of radices has a byte each, the first lowest
+//              WORD             The type of a word
+//   Program    THREADS          In a work-group
+//              LOCAL_BYTES      The local memory that the host counts on
+//              MAX_RADIX, RADIX_FACTORS   The largest radix, and a bit for each prime power among the radices
+//   Rings      HAS_f64, HAS_f32, HAS_m31, HAS_m61
+//              EACH_RING, EACH_HELD_RING, EACH_LOCAL_RING   Apply a macro to names of rings; see column_group.cl
+//   Each ring, after its name as in m61_DATA_AT:
+//              DATA_AT          Its bytes' offset in a register
+//              COLUMN_ROOTS_AT, FORWARD_ROOTS_AT, INVERSE_ROOTS_AT, MIDDLE_ROOTS_AT, ROW_ROOTS_AT, ROW_FACTORS_AT
+//              ROOT_COPIES      2 where a table has each root's inverse after it, 1 where that is the conjugate
+//              COLUMN_PADS, ROW_PADS, ROW_LANES   See line.cl and row.cl
+//              FORWARD_SCALE, INVERSE_SCALE, LINEAR_SCALE   See src/gpu/abi/ring_values.h
+//   Rows       JOB, ROW_AHEAD, HOST_ROW_FACTORS
+//   Columns    WORD_BITS, FIRST_WORD_AT, HOST_PLACE_BYTES   See carry/place.cl
+//              SCALED, WATCHED  See takeWords in column_group.cl
+//              CARRY, SPREAD, CARRY_WINDOW, TICKETS, STALL   See carry/link.cl
+//              COLUMN_AHEAD, STAGGER, UNITS, GROUPS_AT_ONCE
+//   Middle     MIDDLE_RADIX, MIDDLE_BLOCKS, MIDDLE_ROOTS_BEFORE
+
+#ifndef __cplusplus
+typedef uint u32;
+typedef long i64;
+#else
+#pragma once
+
+#include <base/types.h>
+
+namespace gpuowl::gpu {
+#endif
+
+// What the kernels tell the host and each other.
+typedef struct {
+  u32 roundOffBits;  // of a float: they order as the integers do
+  u32 stalled;
+  u32 tickets;
+  u32 arrivals;
+} Status;
+
+// x <- x * factor + addend, where the addend goes to the word at one position.
+typedef struct {
+  i64 addend;
+  u32 addendAt;
+  u32 factor;
+} DeviceStep;
+
+enum { SQUARINGS_PER_LAUNCH = 128 };  // at most, as their steps must fit NVIDIA's 4 KB of arguments
+typedef struct {
+  DeviceStep of[SQUARINGS_PER_LAUNCH];
+} DeviceSteps;
+
+// The buffer of carry/link.cl: a counter for each turn of a column pass, and then slots for the carries of every group.
+// The host fills all of it with EMPTY_SLOT, a value that no carry has.
+#define LINK_COUNTER_BYTES(groups) (((groups) / 32 + 1) * 128)
+#define LINK_BYTES(groups, columnLength) (LINK_COUNTER_BYTES(groups) + sizeof(i64) * (groups) * (columnLength))
+#define EMPTY_SLOT 0x80000000u
+
+#ifdef __cplusplus
+}  // namespace gpuowl::gpu
+#endif

@@ -1,0 +1,60 @@
+// A row's twiddles. Each is the product of a root that all rows share and a *factor* that depends on the row. A row's
+// factors are its first-stage roots, one for each power of each inner stage, and those of the last stage's powers 1, 2
+// and 4.
+
+#define ROW_FACTORS_BEFORE(s) \
+  (POWERS(RADIX(ROW, 0)) + POWERS(RADIX_BEFORE(ROW, 1, s)) + POWERS(RADIX_BEFORE(ROW, 2, s)))
+#define ROW_FACTORS (ROW_FACTORS_BEFORE(STAGES(ROW) - 1) + 3)
+#define ROW_TABLE_ENTRIES (ROOT_COPIES * (INNER_ROOTS(ROW) > ROW_FACTORS ? INNER_ROOTS(ROW) : ROW_FACTORS))
+
+typedef struct {
+  Elem inner[ROOT_COPIES * INNER_ROOTS(ROW) + 1];
+  Elem factors[ROOT_COPIES * ROW_FACTORS];
+} RowRoots;
+
+// What a thread needs for its i-th entries of those two tables.
+typedef struct {
+  Elem factor, shared, sharedFactor;
+} RootSources;
+
+INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
+  global const Elem* factors = PART(roots, ROW_FACTORS_AT) + ROOT_COPIES * ROW_FACTORS * row;
+  RootSources sources;
+  if (i < ROOT_COPIES * ROW_FACTORS) sources.factor = factors[i];
+  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) {
+    const uint root = i / ROOT_COPIES, second = INNER_ROOTS_BEFORE(ROW, 2);
+    const uint factor = STAGES(ROW) < 4 || root < second ? ROW_FACTORS_BEFORE(1) + root / BLOCKS(ROW, 1)
+                                                         : ROW_FACTORS_BEFORE(2) + (root - second) / BLOCKS(ROW, 2);
+    sources.shared = PART(roots, ROW_ROOTS_AT)[i];
+    sources.sharedFactor = factors[ROOT_COPIES * factor + i % ROOT_COPIES];
+  }
+  return sources;
+}
+
+INLINE void storeRowRoots(local RowRoots* to, RootSources sources, uint i) {
+  if (i < ROOT_COPIES * ROW_FACTORS) to->factors[i] = sources.factor;
+  if (i < ROOT_COPIES * INNER_ROOTS(ROW)) to->inner[i] = asRoot(shiftRoot(sources.shared, sources.sharedFactor));
+}
+
+// Makes the table of a last-stage block, and returns its root.
+INLINE Elem lastRowRoots(Elem* table, local const RowRoots* ours, global const char* roots, uint block) {
+  global const Elem* shared = PART(roots, ROW_ROOTS_AT) + ROOT_COPIES * (INNER_ROOTS(ROW) + block);
+  Elem w[ROOT_COPIES][5];
+  EACH(copy, ROOT_COPIES) {
+    EACH(bit, 3) {
+      if (1 << bit >= PAIRS) continue;
+      w[copy][1 << bit] = shiftRoot(shared[ROOT_COPIES * bit * LAST_BLOCKS(ROW) + copy],
+                                    ours->factors[ROOT_COPIES * (ROW_FACTORS - 3 + bit) + copy]);
+    }
+    if (PAIRS == 8) w[copy][3] = twiddle(w[copy][1], asRoot(w[copy][2]));
+    EACH(i, POWERS(PAIRS)) table[ROOT_COPIES * i + copy] = asRoot(w[copy][i + 1]);
+  }
+  return w[0][1];
+}
+
+// The pairFactor of one cell of a prepared row, from the tables in device memory alone.
+INLINE Elem pairFactorAt(global const char* roots, uint row, uint cell) {
+  const Elem shared = PART(roots, ROW_ROOTS_AT)[ROOT_COPIES * (INNER_ROOTS(ROW) + cell % LAST_BLOCKS(ROW))];
+  const Elem factor = PART(roots, ROW_FACTORS_AT)[ROOT_COPIES * (ROW_FACTORS * (row + 1) - 3)];
+  return pairFactor(shiftRoot(shared, factor), cell / LAST_BLOCKS(ROW));
+}

@@ -1,0 +1,57 @@
+// The options of a plan's kernels, as -use and plan strings name them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/types.h"
+
+namespace gpuowl::plan {
+
+enum class Knob {
+  columns,
+  columnSplit,
+  rowSplit,
+  run,
+  columnThreads,
+  rowThreads,
+  columnRegisters,
+  rowRegisters,
+  columnAhead,
+  rowAhead,
+  stagger,
+  resident,
+  chained,
+  fused,
+  tickets,
+  ptx,
+  stall
+};
+using Knobs = std::map<Knob, u32>;
+
+std::optional<u32> valueOf(const Knobs& knobs, Knob knob);
+
+struct Fitted;
+
+struct KnobRule {
+  Knob knob;
+  std::string_view name;
+  u32 least;
+  u32 most;
+  u32 (*value)(const Fitted&);
+  std::vector<u32> (*alternatives)(const Fitted&);  // that -tune tries; null for none
+};
+std::span<const KnobRule> knobRules();
+
+// Null when there is none of that name.
+const KnobRule* findKnob(std::string_view name);
+// Throws InputError for an unknown name or a value out of range.
+void setKnob(Knobs& knobs, std::string_view name, std::string_view value);
+
+// Every knob's value.
+Knobs knobValues(const Fitted& plan);
+
+}  // namespace gpuowl::plan
