@@ -21,6 +21,11 @@ endforeach()
 target_compile_definitions(test_common PUBLIC GPUOWL_PROGRAM="${CMAKE_BINARY_DIR}/gpuowl"
                                               GPUOWL_SOURCE="${CMAKE_SOURCE_DIR}")
 
+add_library(cuda_stand_in MODULE device/stand_in/cuda.cpp)
+target_include_directories(cuda_stand_in PRIVATE . ${CMAKE_SOURCE_DIR}/src)
+target_link_options(cuda_stand_in PRIVATE -Wl,--exclude-libs,ALL)
+add_dependencies(device_tests cuda_stand_in)
+
 # Always compiled, so that it keeps up with the readers; tools/fuzz.sh links and runs it.
 add_library(readers OBJECT fuzz/readers.cpp)
 target_link_libraries(readers PUBLIC app)

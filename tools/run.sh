@@ -5,9 +5,9 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 install_build_packages
-# Every OpenCL driver registers itself in this folder. PoCL runs the kernels on the CPU.
-compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || install_packages pocl-opencl-icd
 build "$root/build" gpuowl
+# The help ends with the devices. PoCL runs the kernels on the CPU, and gpuowl warns if that leaves a GPU idle.
+[[ $("$root/build/gpuowl" -h) == *', driver '* ]] || install_packages pocl-opencl-icd
 
 if (($# == 0)) && [[ ! -e worktodo.txt && ! -e worktodo-0.txt ]]; then
   mkdir -p "$root/demo"

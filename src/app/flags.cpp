@@ -166,7 +166,7 @@ constexpr Flag DEVICES[] = {
    [](Options& o, Text v) { o.engine.workersOnDevice = static_cast<int>(whole(v, 1, MAX_WORKERS)); }},
   {"maxAlloc", "SIZE", "Device memory for each worker, such as 800M or 3.5G (default: most of it)",
    [](Options& o, Text v) { o.engine.maxAllocBytes = byteCount(v); }},
-  {"fft", "SPEC", "Transform: [type:]size, type:auto, +1, -1, a plan, PRPLL's spec, or gmp for the CPU",
+  {"fft", "SPEC", "Transform: [type:]size, type:auto, +N, -1, a plan, PRPLL's spec, or gmp for the CPU",
    [](Options& o, Text v) { o.engine.fft = v; }},
   {"carry", "short|long", "long uses a separate carry kernel instead of the fused one",
    [](Options& o, Text v) { o.engine.separateCarry = choice(v, {"short", "long"}) == 1; }},
@@ -219,7 +219,7 @@ constexpr Flag COMMANDS[] = {
    }},
   {"selftest", "", "Check known answers in every arithmetic that the device can run", command<Command::selftest>},
   {"bench", "[LIST]", "Time a list of exponents, -prp P, -tf P or a standard set; -fft may list several plans", bench},
-  {"tune", "[LIST]", "Find the fastest plans and write tune.txt and config.txt; takes quick, minexp=P and maxexp=P",
+  {"tune", "[LIST]", "Find the fastest plans and write plans.txt and config.txt; takes quick, minexp=P and maxexp=P",
    command<Command::tune>},
 };
 

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   os::openStandardStreams();
   const std::vector<std::string> arguments = os::arguments(argc, argv);
   if (machine::serveAsHelper(arguments)) { return 0; }
+  machine::allowHelpers();
   stopOnSignals();
   return static_cast<int>(app::runProgram(arguments));
 }

@@ -108,7 +108,7 @@ void placeFiles(Options& options, const fs::path& folder) {
   options.reclaim = existing(folder, options.reclaim, true);
   for (fs::path& proof : options.proofs) { proof = existing(folder, proof, true); }
   options.run.proofDir = within(options.pool.empty() ? folder : options.pool, "proof");
-  options.engine.tuneFile = within(folder, "tune.txt");
+  options.engine.timingsFolder = folder;
   if (!options.cacheKernels) { return; }
   const fs::path userCache = os::userCacheFolder();
   options.engine.cacheDir = options.pool.empty() && !userCache.empty()

@@ -1,7 +1,6 @@
 #include "device/device.h"
 
-#include <algorithm>
-#include <filesystem>
+#include <fstream>
 #include <map>
 
 #include "device/cuda/cuda.h"
@@ -12,6 +11,7 @@ namespace gpuowl::device {
 namespace {
 
 constexpr size_t REMEMBERED_PROGRAMS = 128;
+constexpr u32 PCI_DISPLAY_CLASS = 3;
 
 // Devices are never destroyed: at exit the drivers may have gone first.
 std::atomic<bool> listed;
@@ -70,13 +70,21 @@ void releaseDevices() {
   for (const Device& device : devices()) { device.release(); }
 }
 
-bool machineHasGpu() {
+bool machineHasGpu(const std::filesystem::path& root) {
+  std::error_code unseen;
   // NVIDIA's kernel module, AMD's for computing, and any GPU under Windows' subsystem for Linux.
-  return std::ranges::any_of(std::initializer_list<const char*>{"/dev/nvidiactl", "/dev/kfd", "/dev/dxg"},
-                             [](const char* node) {
-                               std::error_code unseen;
-                               return std::filesystem::exists(node, unseen);
-                             });
+  for (const char* node : {"dev/nvidiactl", "dev/kfd", "dev/dxg"}) {
+    if (exists(root / node, unseen)) { return true; }
+  }
+  for (const auto& card : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", unseen)) {
+    u32 kind = 0, vendor = 0;
+    std::ifstream(card.path() / "class") >> std::hex >> kind;
+    std::ifstream(card.path() / "vendor") >> std::hex >> vendor;
+    if (kind >> 16 == PCI_DISPLAY_CLASS && (vendor == NVIDIA_ID || vendor == AMD_ID || vendor == INTEL_ID)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace gpuowl::device

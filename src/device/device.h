@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <mutex>
 #include <vector>
@@ -76,7 +77,7 @@ const Device* withVendorLauncher(const Device& device);
 // Releases every one of them. NVIDIA's contexts alone hold half a GB of device memory.
 void releaseDevices();
 
-// Whether the system shows a graphics card that computes, with or without a driver for that.
-bool machineHasGpu();
+// Whether Linux shows a graphics card that computes, with or without a driver for that.
+bool machineHasGpu(const std::filesystem::path& root = "/");
 
 }  // namespace gpuowl::device

@@ -129,13 +129,16 @@ Gpu openGpu(const device::Compiler& compiler) {
   return {compiler, hardware};
 }
 
+std::string Gpu::name() const {
+  return fmt::format("{}{}", trimmed(device().name), like != nullptr ? fmt::format(" imitating {}", like->like) : "");
+}
+
 std::string Gpu::summary() const {
   const std::string tier = hardware.tier == 0  ? "portable kernels"
                            : hardware.hasPtx() ? fmt::format("tier sm_{}", hardware.tier)
                                                : fmt::format("tier gfx{}", hardware.tier);
-  return fmt::format("{}{}, driver {}, launched by {}, {}, {} units, {} KB of local memory", trimmed(device().name),
-                     like != nullptr ? fmt::format(" imitating {}", like->like) : "", trimmed(device().driver),
-                     device().launcher, tier, hardware.units, hardware.localBytes >> 10);
+  return fmt::format("{}, driver {}, launched by {}, {}, {} units, {} KB of local memory", name(),
+                     trimmed(device().driver), device().launcher, tier, hardware.units, hardware.localBytes >> 10);
 }
 
 void Gpu::imitate(const Family& family) {

@@ -17,6 +17,8 @@ struct Gpu {
 
   [[nodiscard]] const device::Device& device() const { return *compiler.device; }
 
+  // The card, and the family that it imitates.
+  [[nodiscard]] std::string name() const;
   // One line: the card, its driver, the launcher, the tier and the local memory.
   [[nodiscard]] std::string summary() const;
 

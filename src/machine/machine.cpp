@@ -3,34 +3,38 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/log.h"
 #include "base/os.h"
 #include "device/compile_pool.h"
 #include "engine/gmp_engine.h"
+#include "gpu/source.h"
 #include "machine/opening.h"
 #include "trial/trial.h"
 #include "tune/bench.h"
+#include "tune/choose.h"
 #include "tune/selftest.h"
 #include "tune/tuner.h"
 
 namespace gpuowl::machine {
 
-namespace {
-
-constexpr u64 FIRST_DEVICE_EXPONENT = 5000;
-
-}  // namespace
-
 struct Machine::State {
-  explicit State(const EngineOptions& typed) : options(typed), wishes(typed) {}
+  explicit State(const EngineOptions& typed)
+      : options(typed), wishes(typed), store(typed.timingsFolder, typed.storeTimings) {}
 
   const tune::DeviceSetup& setup() {
     if (wishes.gmp) { throw InputError("-fft gmp has no kernels to time or test"); }
-    if (!opened) { opened = {openDevice(options, wishes), wishes.requests.front(), options.tuneFile}; }
+    if (!opened) { opened = {openDevice(options, wishes), wishes.requests.front(), wishes.limits()}; }
     return *opened;
+  }
+
+  const tune::DeviceSetup& setupOfOnePlan() {
+    if (wishes.requests.size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
+    return setup();
   }
 
   EngineOptions options;
   Wishes wishes;
+  tune::PlanStore store;
   std::optional<tune::DeviceSetup> opened;
 };
 
@@ -39,11 +43,13 @@ Machine::Machine(Machine&&) noexcept = default;
 Machine::~Machine() = default;
 
 std::unique_ptr<EngineSource> Machine::engines(u64 exponent, u64 squarings, std::optional<u64> iterations) {
-  if (!usesDevice() || exponent < FIRST_DEVICE_EXPONENT) { return gmpEngines(exponent, state->options.maxAllocBytes); }
-  if (state->wishes.requests.size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
-  const tune::DeviceSetup& setup = state->setup();
+  if (!usesDevice() || exponent < tune::FIRST_DEVICE_EXPONENT) {
+    return gmpEngines(exponent, state->options.maxAllocBytes);
+  }
+  const tune::DeviceSetup& setup = state->setupOfOnePlan();
   if (iterations && setup.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }
-  return tune::gpuEngines(setup, exponent, squarings);
+  return gpu::gpuEngines(setup.gpu, tune::choosePlan(setup, state->store, exponent, squarings), exponent,
+                         setup.request.knobs);
 }
 
 bool Machine::usesDevice() const { return !state->wishes.gmp; }
@@ -62,8 +68,10 @@ trial::Card Machine::card() {
 bool Machine::bench(const std::vector<u64>& exponents) {
   tune::DeviceSetup setup = state->setup();
   setup.gpu.timeKernels = state->options.timeKernels;
-  const bool passed = tune::bench(setup, state->wishes.requests, exponents);
-  return (!exponents.empty() || !state->options.fft.empty() || trial::bench(card(), trial::WAVEFRONT)) && passed;
+  const tune::Benchmark benchmark = tune::bench(setup, state->store, state->wishes.requests, exponents);
+  const bool trialPassed = !exponents.empty() || !state->options.fft.empty() || trial::bench(card(), trial::WAVEFRONT);
+  say("To tell the project how this card does, paste these lines:\n{}", benchmark.report);
+  return benchmark.passed && trialPassed;
 }
 
 bool Machine::benchTrial(const Task& task) {
@@ -72,19 +80,19 @@ bool Machine::benchTrial(const Task& task) {
 }
 
 bool Machine::selftest() {
-  const bool passed = tune::selftest(state->setup());
+  const bool passed = tune::selftest(state->setup(), state->store);
   return (!state->options.fft.empty() || trial::selftest(card())) && passed;
 }
 
 void Machine::tune(const std::string& list, const std::filesystem::path& configFile) {
-  tune::tune(state->setup(), list, configFile);
+  const tune::DeviceSetup& setup = state->setupOfOnePlan();
+  tune::tune(setup, state->store, tune::parseRange(list, setup), configFile);
 }
 
 void releaseDevices() { device::releaseDevices(); }
 
-bool serveAsHelper(const std::vector<std::string>& arguments) {
-  device::setHelperProgram(os::ownProgram());
-  return device::serveAsHelper(arguments);
-}
+bool serveAsHelper(const std::vector<std::string>& arguments) { return device::serveAsHelper(arguments); }
+
+void allowHelpers() { device::setHelperProgram(os::ownProgram()); }
 
 }  // namespace gpuowl::machine

@@ -52,7 +52,9 @@ class Machine {
 // whatever is needed later is made again.
 void releaseDevices();
 
-// True, once the work is done, when another copy started this one to compile kernels. Otherwise this one may do so.
+// True, once the work is done, when another copy started this one to compile kernels.
 bool serveAsHelper(const std::vector<std::string>& arguments);
+// Lets this program start such copies of itself.
+void allowHelpers();
 
 }  // namespace gpuowl::machine

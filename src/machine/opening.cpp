@@ -18,34 +18,46 @@ const device::Device& chosenDevice(const EngineOptions& options) {
     throw DeviceError(fmt::format("no OpenCL device was found. {}; pocl-opencl-icd runs on the CPU", WHAT_TO_INSTALL));
   }
   const device::Device& device = device::devices().at(options.device.value_or(0));
-  if (!device::devices().front().gpu && device::machineHasGpu()) {
-    say("WARNING: THIS MACHINE HAS A GPU, BUT NO OPENCL DRIVER FOR IT. The kernels run on the CPU, a hundred times "
-        "slower. {}",
-        WHAT_TO_INSTALL);
-  } else if (!device.gpu && !options.device) {
-    say("note: there is no GPU, so the kernels run on {}, which is slow", device.name);
-  }
+  if (!device::devices().front().gpu) { sayNoGpu(device, device::machineHasGpu(), options.device.has_value()); }
   return device;
 }
 
-gpu::Gpu withBestLauncher(const device::Device& device, const EngineOptions& options, bool vendorsOwn) {
+gpu::Gpu openWith(const device::Device& device, const EngineOptions& options) {
+  const device::Compiler compiler{&device, options.cacheDir, options.dumpDir};
   try {
-    if (const device::Device* twin = vendorsOwn ? device::withVendorLauncher(device) : nullptr) {
-      return gpu::openGpu({twin, options.cacheDir, options.dumpDir});
-    }
-  } catch (const DeviceLost&) { throw; } catch (const OutOfDeviceMemory&) {
-    throw;
-  } catch (const DeviceError& error) {
-    say("note: {}; {} launches the kernels instead, which on most cards is slower", error.what(), device.launcher);
-    device::releaseDevices();
+    return gpu::openGpu(compiler);
+  } catch (const DeviceLost&) {
+    return gpu::openGpu(compiler);  // in a new context
   }
-  return gpu::openGpu({&device, options.cacheDir, options.dumpDir});
 }
 
 }  // namespace
 
+void sayNoGpu(const device::Description& used, bool machineHasOne, bool chosenByUser) {
+  if (machineHasOne) {
+    say("WARNING: THIS MACHINE HAS A GPU, BUT NO OPENCL DRIVER FOR IT. The kernels run on the CPU, a hundred times "
+        "slower. {}",
+        WHAT_TO_INSTALL);
+  } else if (!chosenByUser) {
+    say("note: there is no GPU, so the kernels run on {}, which is slow", used.name);
+  }
+}
+
+gpu::Gpu withBestLauncher(const device::Device& device, const EngineOptions& options) {
+  try {
+    if (const device::Device* twin = device::withVendorLauncher(device)) { return openWith(*twin, options); }
+  } catch (const OutOfDeviceMemory&) {
+    throw;  // the other launcher would find no more
+  } catch (const DeviceError& error) {
+    say("note: {}; {} launches the kernels instead, which on most cards is slower", error.what(), device.launcher);
+    device::releaseDevices();
+  }
+  return openWith(device, options);
+}
+
 gpu::Gpu openDevice(const EngineOptions& options, const Wishes& wishes) {
-  gpu::Gpu gpu = withBestLauncher(chosenDevice(options), options, !wishes.noCuda);
+  const device::Device& device = chosenDevice(options);
+  gpu::Gpu gpu = wishes.noCuda ? openWith(device, options) : withBestLauncher(device, options);
   plan::Hardware& hardware = gpu.hardware;
   if (wishes.like != nullptr) { gpu.imitate(*wishes.like); }
   wishes.limit(hardware);
@@ -53,7 +65,7 @@ gpu::Gpu openDevice(const EngineOptions& options, const Wishes& wishes) {
   // Whoever sets -maxAlloc knows what the display needs.
   hardware.memoryBytes = options.maxAllocBytes == 0
                              ? hardware.memoryBytes / workers
-                             : std::min(gpu.device().memoryBytes / 10 * 9 / workers, options.maxAllocBytes);
+                             : std::min(device.memoryBytes / 10 * 9 / workers, options.maxAllocBytes);
   say("device: {}", gpu.summary());
   if (wishes.like != nullptr && !gpu.device().dynamicLocal) {
     say("note: with this launcher LIKE gives only the plan of that card, and no hint of its speed");

@@ -1,6 +1,7 @@
 // The flags that concern a device and its plans, as the user typed them.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -11,18 +12,22 @@
 namespace gpuowl::machine {
 
 struct EngineOptions {
-  std::optional<std::size_t> device;       // index into deviceListings(); unset picks the first
-  std::string fft;                         // -fft; empty leaves the choice to us
-  std::map<std::string, std::string> use;  // -use, only names that isKernelOption() knows
-  bool separateCarry = false;              // -carry long
-  u64 maxAllocBytes = 0;                   // -maxAlloc, per worker; 0 is most of the device
-  int workersOnDevice = 1;                 // they share its memory
-  bool timeKernels = false;                // -time
-  std::filesystem::path dumpDir;           // -dump: kernel sources and binaries go there
-  std::filesystem::path cacheDir;          // empty keeps no kernels on disk
-  std::filesystem::path tuneFile;          // empty recalls no timings
-  bool storeTimings = true;                // false only reads them
+  std::optional<std::size_t> device;                   // index into deviceListings(); unset picks the first
+  std::string fft;                                     // -fft; empty leaves the choice to us
+  std::map<std::string, std::string> use;              // -use, only names that isKernelOption() knows
+  bool separateCarry = false;                          // -carry long
+  u64 maxAllocBytes = 0;                               // -maxAlloc, per worker; 0 is most of the device
+  int workersOnDevice = 1;                             // they share its memory
+  bool timeKernels = false;                            // -time
+  std::filesystem::path dumpDir;                       // -dump: kernel sources and binaries go there
+  std::filesystem::path cacheDir;                      // empty keeps no kernels on disk
+  std::optional<std::filesystem::path> timingsFolder;  // where plans.txt is
+  bool storeTimings = true;                            // false only reads them
 };
+
+// -use names that concern the device, and are no knobs of a plan.
+constexpr std::array<std::string_view, 6> DEVICE_NAMES{"LIKE",    "LOCAL_KB", "MAX_THREADS",
+                                                       "NO_FP64", "NO_ASM",   "NO_CUDA"};
 
 bool isKernelOption(const std::string& name);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -13,10 +12,6 @@ namespace gpuowl::machine {
 namespace {
 
 using plan::Knob;
-
-// -use names that concern the device, and are no knobs of a plan.
-constexpr std::array<std::string_view, 6> DEVICE_NAMES{"LIKE",    "LOCAL_KB", "MAX_THREADS",
-                                                       "NO_FP64", "NO_ASM",   "NO_CUDA"};
 
 // Rethrows with the flag's name in front.
 auto underFlag(std::string_view flag, const auto& parse) {
@@ -75,12 +70,12 @@ void Wishes::limit(plan::Hardware& hardware) const {
   hardware.fp64 = hardware.fp64 && !noFp64;
 }
 
-std::string Wishes::restrictions() const {
-  std::vector<std::string> names;
-  if (localKb) { names.push_back(fmt::format("LOCAL_KB={}", *localKb)); }
-  if (maxThreads) { names.push_back(fmt::format("MAX_THREADS={}", *maxThreads)); }
-  if (noFp64) { names.emplace_back("NO_FP64"); }
-  return fmt::format("{}", fmt::join(names, ","));
+std::set<std::string> Wishes::limits() const {
+  std::set<std::string> names;
+  if (localKb) { names.insert(fmt::format("LOCAL_KB={}", *localKb)); }
+  if (maxThreads) { names.insert(fmt::format("MAX_THREADS={}", *maxThreads)); }
+  if (noFp64) { names.emplace("NO_FP64"); }
+  return names;
 }
 
 }  // namespace gpuowl::machine

@@ -1,6 +1,7 @@
 // What -fft, -use and -carry ask for, parsed.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "machine/options.h"
@@ -15,8 +16,8 @@ struct Wishes {
 
   // Makes the device look as small as the user asks.
   void limit(plan::Hardware& hardware) const;
-  // All that narrows the choice of plans but -fft, as -use would spell it; empty when nothing does.
-  [[nodiscard]] std::string restrictions() const;
+  // What limit() does, as -use spells it.
+  [[nodiscard]] std::set<std::string> limits() const;
 
   bool gmp = false;
   std::vector<plan::PlanRequest> requests;  // one, or a list for -bench

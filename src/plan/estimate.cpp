@@ -49,12 +49,9 @@ double stageCost(const Plan& plan, Pass pass, u32 stage, u32 rounds, const Hardw
   return cost;
 }
 
-// Cards with weak FP64 also have less bandwidth for each unit, and mostly less cache.
-bool isHomeCard(const Hardware& hardware) { return hardware.fp64Slowness > 4 || !hardware.fp64; }
-
 // A trip through device memory.
 double memoryCost(const Plan& plan, const Hardware& hardware) {
-  return plan.arithmetic->bytesPerValue() * (isHomeCard(hardware) ? 3.2 : 1.45);
+  return plan.arithmetic->bytesPerValue() * (hardware.isHomeCard() ? 3.2 : 1.45);
 }
 
 }  // namespace
@@ -78,7 +75,9 @@ double estimatePassMicros(const Fitted& fit, Pass pass) {
     alone += STAGE_MICROS + item * rounds * (97 + 39 * divideUp(std::min(threads, items), 128));
   }
   const double narrowness = rows || plan.columns() == 2 ? 1 : plan.columns() == 1 ? 2 : 0.36;
-  const double exposed = isHomeCard(hardware) ? 0.75 : plan.registerBytes() > 40 << 20 ? 0.38 : 0.08;  // past the cache
+  const double exposed = hardware.isHomeCard()             ? 0.75
+                         : plan.registerBytes() > 40 << 20 ? 0.38
+                                                           : 0.08;  // past the cache
   const double memory = values * memoryCost(plan, hardware) * narrowness * exposed * MICROS_PER_COST;
 
   // Groups on a unit hide each other's waits. They run in waves, whose edges blur.

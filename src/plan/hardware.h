@@ -32,6 +32,8 @@ struct Hardware {
   bool cpu = false;
 
   [[nodiscard]] bool hasPtx() const { return vendor == Vendor::nvidia && tier != 0; }
+  // Those with weak FP64 also have less bandwidth for each unit, and mostly less cache.
+  [[nodiscard]] bool isHomeCard() const { return fp64Slowness > 4 || !fp64; }
 };
 
 }  // namespace gpuowl::plan

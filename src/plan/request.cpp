@@ -13,6 +13,7 @@ namespace gpuowl::plan {
 namespace {
 
 constexpr u64 FIRST_SIZE = 60;  // a smaller number is a type
+constexpr u64 MAX_SIZE_STEP = 16;
 
 // As in 512, 1K or 7.5M.
 u64 parseSize(std::string_view text) {
@@ -43,8 +44,12 @@ PlanRequest parseRequest(std::string_view fft) {
     throw InputError(fmt::format("there is no transform type {}", fields[0]));
   }
   if (fields.empty() || (fields.size() == 1 && fields[0] == "auto")) { return request; }
-  if (fields.size() == 1 && (fields[0] == "+1" || fields[0] == "-1")) {
-    request.sizeStep = fields[0] == "+1" ? 1 : -1;
+  if (fields.size() == 1 && (fields[0].starts_with('+') || fields[0].starts_with('-'))) {
+    const auto steps = toWhole(fields[0].substr(1));
+    if (!steps || *steps > MAX_SIZE_STEP) {
+      throw InputError(fmt::format("{} is no step of up to {} sizes, such as +1", excerpt(fields[0]), MAX_SIZE_STEP));
+    }
+    request.sizeStep = static_cast<int>(*steps) * (fields[0][0] == '+' ? 1 : -1);
     return request;
   }
   if (fields.size() == 2 || fields.size() > 5) {

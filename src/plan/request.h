@@ -10,14 +10,14 @@ namespace gpuowl::plan {
 struct PlanRequest {
   const Arithmetic* arithmetic = nullptr;  // null for any
   u64 words = 0;                           // 0 for any that holds the exponent
-  int sizeStep = 0;                        // +1 or -1: the size next to the one that we would choose
+  int sizeStep = 0;                        // so many standard sizes above the smallest that fits, or below
   std::optional<Plan> plan;                // named outright
   Knobs knobs;
 
   [[nodiscard]] bool leavesSizeOpen() const { return words == 0 && sizeStep == 0 && !plan; }
 };
 
-// [type:]size, type[:auto], [type:]+1 or -1, a plan of our own, or PRPLL's
+// [type:]size, type[:auto], [type:]+N or -N, a plan of our own, or PRPLL's
 // [type:]width:middle:height[:variant[:carry]]. Throws InputError.
 PlanRequest parseRequest(std::string_view fft);
 

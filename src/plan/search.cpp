@@ -74,6 +74,7 @@ class Finder {
   }
 
   std::string flaw;
+  bool tooManyWords = false;  // for the exponent, in some plan that is left out
 
  private:
   [[nodiscard]] u32 groupsThatFit(const Plan& plan, Pass pass) const {
@@ -113,7 +114,10 @@ class Finder {
       for (const u32 count : {2U, narrow ? 1U : 4U}) {
         Plan plan = withRows;
         if (count != 2 && !plan.knobs.try_emplace(Knob::columns, count).second) { continue; }
-        if (exponent < plan.minExponent()) { continue; }
+        if (exponent < plan.minExponent()) {
+          tooManyWords = true;
+          continue;
+        }
         for (const Plan& whole : best(plan, Pass::columns, columns)) {
           if (const std::string why = obstacle(whole, exponent, hardware); why.empty()) {
             found.push_back({whole, estimateMicros(fitted(whole, hardware))});
@@ -137,28 +141,45 @@ bool holds(const Arithmetic& arithmetic, u64 words, u64 exponent, double overdri
   return exponent <= arithmetic.maxExponent(words) + static_cast<u64>(overdrive * static_cast<double>(words));
 }
 
-void checkSize(const Arithmetic& arithmetic, u64 words, u64 exponent) {
-  if (holds(arithmetic, words, exponent, OVERDRIVE_BITS)) { return; }
+// `how` is "small" or "large".
+std::string wrongSize(const Arithmetic& arithmetic, u64 words, u64 exponent, std::string_view how) {
   const u64 smallest = sizeFor(arithmetic, exponent);
-  throw InputError(
-      fmt::format("{} of size {} is too small for exponent {}; {}", arithmetic.name, lengthText(words), exponent,
-                  smallest == 0 ? "no size of that type fits" : "the smallest that fits is " + lengthText(smallest)));
+  return fmt::format("{} of size {} is too {} for exponent {}; {}", arithmetic.name, lengthText(words), how, exponent,
+                     smallest == 0 ? "no size of that type fits" : "the smallest that fits is " + lengthText(smallest));
 }
 
+Plan namedPlan(const PlanRequest& request, u64 exponent, const Hardware& hardware) {
+  Plan plan = withKnobs(*request.plan, request.knobs);
+  if (!holds(*plan.arithmetic, plan.words(), exponent, OVERDRIVE_BITS)) {
+    throw TooLarge(wrongSize(*plan.arithmetic, plan.words(), exponent, "small"));
+  }
+  if (exponent < plan.minExponent()) { throw InputError(wrongSize(*plan.arithmetic, plan.words(), exponent, "large")); }
+  checkRunnable(plan, exponent, hardware);
+  return plan;
+}
+
+struct Refusal {
+  std::string why;
+  bool ofLargerExponents = false;  // they would be refused too
+};
+
 // Returns why there are none, if so.
-std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u64 exponent, const Hardware& hardware,
-                     std::vector<Candidate>& found) {
-  if (arithmetic.has(Ring::f64) && !hardware.fp64) { return "the device has no FP64"; }
+Refusal addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u64 exponent, const Hardware& hardware,
+                 std::vector<Candidate>& found) {
+  if (arithmetic.has(Ring::f64) && !hardware.fp64) { return {"the device has no FP64"}; }
   u64 size = request.words != 0 ? request.words : sizeFor(arithmetic, exponent);
-  if (size == 0) { return fmt::format("no size of {} holds it", arithmetic.name); }
+  if (size == 0) { return {fmt::format("no size of {} holds it", arithmetic.name), true}; }
   for (int step = 0; step < std::abs(request.sizeStep); ++step) {
     size = (request.sizeStep > 0 ? sizeAbove : sizeBelow)(arithmetic, size);
   }
-  checkSize(arithmetic, size, exponent);
+  if (!holds(arithmetic, size, exponent, OVERDRIVE_BITS)) {
+    return {wrongSize(arithmetic, size, exponent, "small"), request.sizeStep == 0};
+  }
 
   if (const u64 bytes = size / 2 * arithmetic.bytesPerValue() * (TEST_REGISTERS + 1); bytes > hardware.memoryBytes) {
-    return fmt::format("with {} it needs over {} MB of device memory, and may use {} MB", arithmetic.name, bytes >> 20,
-                       hardware.memoryBytes >> 20);
+    return {fmt::format("with {} it needs over {} MB of device memory, and may use {} MB", arithmetic.name, bytes >> 20,
+                        hardware.memoryBytes >> 20),
+            true};
   }
 
   Finder finder(arithmetic, request.knobs, exponent, hardware);
@@ -174,8 +195,9 @@ std::string addPlans(const Arithmetic& arithmetic, const PlanRequest& request, u
   } else {
     finder.find(size, size, found);
   }
-  return !finder.flaw.empty() ? fmt::format("with {} {}", arithmetic.name, finder.flaw)
-                              : fmt::format("{} has no plan of size {} for it", arithmetic.name, lengthText(size));
+  if (!finder.flaw.empty()) { return {fmt::format("with {} {}", arithmetic.name, finder.flaw)}; }
+  if (finder.tooManyWords && !request.leavesSizeOpen()) { return {wrongSize(arithmetic, size, exponent, "large")}; }
+  return {fmt::format("{} has no plan of size {} for it", arithmetic.name, lengthText(size))};
 }
 
 }  // namespace
@@ -205,27 +227,22 @@ Plan withKnobs(Plan plan, const Knobs& knobs) {
 }
 
 std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const Hardware& hardware) {
-  if (request.plan) {
-    checkSize(*request.arithmetic, request.plan->words(), exponent);
-    const Plan plan = withKnobs(*request.plan, request.knobs);
-    checkRunnable(plan, exponent, hardware);
-    return {{plan, 0}};
-  }
+  if (request.plan) { return {{namedPlan(request, exponent, hardware), 0}}; }
   std::vector<Candidate> found;
-  std::string flaw;
+  Refusal refusal;
   for (const Arithmetic& arithmetic : arithmetics()) {
     // M31 and FP32 alone hold so few bits that they are never the fastest.
     if (request.arithmetic == nullptr ? arithmetic.bytesPerValue() == 8 : request.arithmetic != &arithmetic) {
       continue;
     }
-    try {
-      const std::string why = addPlans(arithmetic, request, exponent, hardware, found);
-      if (flaw.empty() || arithmetic.number == 1) { flaw = why; }  // M31+M61 needs the least memory
-    } catch (const InputError& error) {
-      if (flaw.empty()) { flaw = error.what(); }
-    }
+    const Refusal ours = addPlans(arithmetic, request, exponent, hardware, found);
+    if (refusal.why.empty() || arithmetic.number == 1) { refusal = ours; }  // M31+M61 needs the least memory
   }
-  if (found.empty()) { throw InputError(fmt::format("exponent {} cannot run: {}", exponent, flaw)); }
+  if (found.empty()) {
+    const std::string message = fmt::format("exponent {} cannot run: {}", exponent, refusal.why);
+    if (refusal.ofLargerExponents) { throw TooLarge(message); }
+    throw InputError(message);
+  }
   std::ranges::stable_sort(found, {}, &Candidate::micros);
   return found;
 }

@@ -20,7 +20,8 @@ struct Candidate {
   double micros;  // estimated or measured
 };
 
-// Plans that meet the request, the most promising first. Throws InputError, saying what is needed, when there is none.
+// Plans that meet the request, the most promising first. Throws InputError, saying what is needed, when there is none;
+// that is TooLarge when no larger exponent would have one either.
 std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const Hardware& hardware);
 
 // The plan with the knobs laid over its own.

@@ -1,11 +1,44 @@
 #include "tune/bench.h"
 
+#include <fmt/format.h>
+
 #include "base/log.h"
+#include "base/stop.h"
+#include "base/version.h"
+#include "tune/choose.h"
 #include "tune/timing.h"
 
 namespace gpuowl::tune {
 
-bool bench(const DeviceSetup& setup, const std::vector<PlanRequest>& requests, std::vector<u64> exponents) {
+namespace {
+
+void sayRow(u64 exponent, const Trial& trial) {
+  const Plan& plan = trial.plan;
+  if (!trial.failure.empty()) { return say("{:>10} {} failed: {}", exponent, plan.spec(), trial.failure); }
+  say("{:>10} {:>10} {:>6.3f} {:>10.2f} {:>9.4f} {:016x}  {}", exponent, plan.words(), plan.bitsPerWord(exponent),
+      trial.micros, trial.roundOff, trial.res64, plan.spec());
+  for (const auto& [kernel, micros] : trial.kernelMicros) { say("{:>28} {:>10.2f}", kernel, micros); }
+}
+
+std::string reportHead(const DeviceSetup& setup) {
+  const Hardware& hardware = setup.gpu.hardware;
+  std::string head =
+      fmt::format("  {} {}\n  {}\n  {} MB of memory, {} KB of cache, {}", PROGRAM_NAME, programVersion(),
+                  setup.gpu.summary(), setup.gpu.device().memoryBytes >> 20, hardware.cacheBytes >> 10,
+                  hardware.fp64 ? fmt::format("FP64 slowness {:.1f}", hardware.fp64Slowness) : "no FP64");
+  for (const std::string& limit : setup.limits) { head += ", " + limit; }
+  return head;
+}
+
+std::string reportRow(u64 exponent, const Trial& trial) {
+  const std::string outcome = trial.failure.empty() ? fmt::format("{:.1f} us", trial.micros) : trial.failure;
+  return fmt::format("\n  M{} with {}: {}", exponent, trial.plan.spec(), outcome);
+}
+
+}  // namespace
+
+Benchmark bench(const DeviceSetup& setup, PlanStore& store, const std::vector<PlanRequest>& requests,
+                std::vector<u64> exponents) {
   if (exponents.empty()) {
     exponents = setup.gpu.hardware.cpu ? std::vector<u64>{110503, 1257787}
                                        : std::vector<u64>{6972593, 20996011, 82589933, 136279841, 332220523};
@@ -13,22 +46,22 @@ bool bench(const DeviceSetup& setup, const std::vector<PlanRequest>& requests, s
   say("{}, driver {}", setup.gpu.device().name, setup.gpu.device().driver);
   say("{:>10} {:>10} {:>6} {:>10} {:>9} {:>16}  plan", "exponent", "words", "bpw", "us/it", "round-off",
       fmt::format("res64 at {}", TRIAL_SQUARINGS));
+  std::string report = reportHead(setup);
   bool passed = true;
   for (const u64 exponent : exponents) {
     std::vector<Plan> plans;
+    plans.reserve(requests.size());
     for (const PlanRequest& request : requests) {
-      plans.push_back(choosePlan({setup.gpu, request, setup.tuneFile}, exponent, 0));
+      plans.push_back(choosePlan({setup.gpu, request, setup.limits}, store, exponent, 0));
     }
     Trials(setup.gpu, exponent, true).run(plans, 1, [&](const Trial& trial) {
-      const Plan& plan = trial.plan;
       passed = passed && trial.failure.empty();
-      if (!trial.failure.empty()) { return say("{:>10} {} failed: {}", exponent, plan.spec(), trial.failure); }
-      say("{:>10} {:>10} {:>6.3f} {:>10.2f} {:>9.4f} {:016x}  {}", exponent, plan.words(), plan.bitsPerWord(exponent),
-          trial.micros, trial.roundOff, trial.res64, plan.spec());
-      for (const auto& [kernel, micros] : trial.kernelMicros) { say("{:>28} {:>10.2f}", kernel, micros); }
+      sayRow(exponent, trial);
+      report += reportRow(exponent, trial);
     });
+    throwIfStopped();
   }
-  return passed;
+  return {passed, report};
 }
 
 }  // namespace gpuowl::tune

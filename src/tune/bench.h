@@ -1,11 +1,17 @@
 // -bench.
 #pragma once
 
-#include "tune/choose.h"
+#include "tune/store.h"
 
 namespace gpuowl::tune {
 
-// Prints a table: each exponent with the plan that each request gives it. False when one went wrong.
-bool bench(const DeviceSetup& setup, const std::vector<PlanRequest>& requests, std::vector<u64> exponents);
+struct Benchmark {
+  bool passed = true;  // no plan went wrong
+  std::string report;  // a few lines for the project: the device, the plans and their times
+};
+
+// Prints a table: each exponent with the plan that each request gives it. Throws Stopped.
+Benchmark bench(const DeviceSetup& setup, PlanStore& store, const std::vector<PlanRequest>& requests,
+                std::vector<u64> exponents);
 
 }  // namespace gpuowl::tune

@@ -1,13 +1,11 @@
 #include "tune/choose.h"
 
 #include <algorithm>
+#include <mutex>
 
-#include "base/errors.h"
 #include "base/log.h"
 #include "base/stop.h"
 #include "device/compile_pool.h"
-#include "engine/known_answer.h"
-#include "tune/store.h"
 #include "tune/timing.h"
 
 namespace gpuowl::tune {
@@ -15,87 +13,15 @@ namespace gpuowl::tune {
 namespace {
 
 constexpr double LONG_RUN_SECONDS = 600;
-constexpr double FIRST_RUN_SECONDS = 0.12;  // for each
-constexpr double CLOSE_ENOUGH = 1.025;
+constexpr double FIRST_RUN_SECONDS = 0.12;  // for each plan
+constexpr double CLOSE_ENOUGH = 1.025;      // the fastest plan's time, times this
+constexpr double LIKELY_TYPE = 1.5;         // the best estimate, times this
+constexpr double FEW_BYTES = 1.1;           // the fewest bytes that any plan moves, times this
 
-class GpuSource : public EngineSource {
- public:
-  GpuSource(DeviceSetup userSetup, u64 p, Plan first)
-      : setup(std::move(userSetup)), exponent(p), plan(std::move(first)) {}
-
-  std::unique_ptr<Engine> open() override {
-    for (;;) {
-      std::string failure = "it failed the known-answer check";
-      try {
-        auto engine = gpu::makeGpuEngine(setup.gpu, plan, exponent);
-        if (passesKnownAnswer(*engine)) { return engine; }
-      } catch (const DeviceError& error) { failure = error.what(); }
-      failure = fmt::format("plan {} does not work on {}: {}", plan.spec(), setup.gpu.device().name, failure);
-      if (!retreat()) { throw DeviceError(failure); }
-      say("Warning: {}; trying a safer one", failure);
-    }
-  }
-
-  bool retreat() override {
-    ++rung;
-    if (rung == 1) { return enlarge() || retreat(); }
-    if (rung > 2) { return false; }
-    plan = plain(plan);
-    return true;
-  }
-
- private:
-  bool enlarge() {
-    PlanRequest larger{plan.arithmetic, plan.words() + plan.words() / 32, 0, {}, {}};
-    for (const auto& [knob, value] : setup.request.knobs) {  // what the user turned off stays off
-      if (value == 0) { larger.knobs[knob] = 0; }
-    }
-    for (int tries = 0; tries < 4; ++tries) {
-      larger.words = sizeAbove(*plan.arithmetic, larger.words);
-      try {
-        plan = findPlans(larger, exponent, setup.gpu.hardware).front().plan;
-        return true;
-      } catch (const InputError&) {
-        // Very small sizes lack some shapes, and very large ones may not fit.
-      }
-    }
-    return false;
-  }
-
-  DeviceSetup setup;
-  u64 exponent;
-  Plan plan;
-  int rung = 0;
-};
-
-std::optional<Plan> timeAndRemember(const DeviceSetup& setup, u64 exponent, const std::vector<Candidate>& candidates) {
-  // Each takes seconds to build.
-  const std::vector<Plan> plans =
-      shortList(candidates, std::clamp<u64>(device::helperCount(setup.gpu.compiler) / 4, 3, 4), 1.3);
-  if (plans.size() < 2) { return {}; }
-  say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
-  const std::vector<Trial> trials = Trials(setup.gpu, exponent).run(plans, FIRST_RUN_SECONDS);
-  if (trials.empty() || stopRequested()) { return {}; }
-  // Only the first has all its programs built, and the rest of another's take as long again.
-  const auto first = std::ranges::find(trials, plans[0], &Trial::plan);
-  const Trial& best = first != trials.end() && first->micros < trials[0].micros * CLOSE_ENOUGH ? *first : trials[0];
-  try {
-    if (!setup.tuneFile.empty() && setup.request.knobs.empty()) {
-      rememberPlan(setup.tuneFile, setup.gpu.device(), exponent, {best.plan, best.micros}, false,
-                   setup.request.arithmetic == nullptr);
-    }
-  } catch (const std::runtime_error& error) { say("Warning: {}; the choice is not remembered", error.what()); }
-  return best.plan;
-}
-
-}  // namespace
-
-std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t count, double within) {
-  // The model is worst at comparing arithmetics and columns, so a further plan of one already taken must promise more.
-  // An integer arithmetic's best plans hardly differ.
-  std::vector<Candidate> rest = candidates;
+// The model is worst at comparing arithmetics and columns, so a further plan of one already taken must promise more.
+// An integer arithmetic's best plans hardly differ.
+std::vector<Plan> variedPlans(std::vector<Candidate> rest, size_t count) {
   std::vector<Plan> taken;
-  std::erase_if(rest, [&](const Candidate& other) { return other.micros > candidates[0].micros * within; });
   while (taken.size() < count && !rest.empty()) {
     const auto best = std::ranges::min_element(rest, {}, &Candidate::micros);
     const Plan& plan = taken.emplace_back(best->plan);
@@ -108,23 +34,73 @@ std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t cou
   return taken;
 }
 
-Plan choosePlan(const DeviceSetup& setup, u64 exponent, u64 squarings) {
-  const PlanRequest& request = setup.request;
-  const Hardware& hardware = setup.gpu.hardware;
-  if (request.leavesSizeOpen() && !setup.tuneFile.empty()) {
-    if (const auto known = recallPlan(setup.tuneFile, setup.gpu.device(), request.arithmetic, exponent)) {
-      Plan plan = withKnobs(*known, request.knobs);
-      if (obstacle(plan, exponent, hardware).empty()) { return plan; }
-    }
+// The best plan of each likely type, and the best of those that move few bytes: a small cache leaves a card bound by
+// its memory.
+std::vector<Plan> homeCardPlans(const std::vector<Candidate>& candidates) {
+  std::vector<Plan> plans;
+  u64 fewestBytes = UINT64_MAX;
+  for (const auto& [plan, micros] : candidates) {
+    if (micros > candidates[0].micros * LIKELY_TYPE) { break; }
+    if (std::ranges::count(plans, plan.arithmetic, &Plan::arithmetic) == 0) { plans.push_back(plan); }
+    fewestBytes = std::min(fewestBytes, bytesMoved(plan));
   }
-  const std::vector<Candidate> candidates = findPlans(request, exponent, hardware);
-  const bool longRun = candidates[0].micros * 1e-6 * static_cast<double>(squarings) > LONG_RUN_SECONDS;
-  const auto timed = longRun && request.leavesSizeOpen() ? timeAndRemember(setup, exponent, candidates) : std::nullopt;
-  return timed.value_or(candidates[0].plan);
+  addNew(plans, std::ranges::find_if(candidates, [&](const Candidate& candidate) {
+                  return static_cast<double>(bytesMoved(candidate.plan)) <=
+                         static_cast<double>(fewestBytes) * FEW_BYTES;
+                })->plan);
+  return plans;
 }
 
-std::unique_ptr<EngineSource> gpuEngines(const DeviceSetup& setup, u64 exponent, u64 squarings) {
-  return std::make_unique<GpuSource>(setup, exponent, choosePlan(setup, exponent, squarings));
+// The first of `plans` is the one to beat.
+std::optional<Plan> timeAndRemember(const DeviceSetup& setup, PlanStore& store, u64 exponent,
+                                    const std::vector<Plan>& plans) {
+  if (plans.size() < 2) { return {}; }
+  say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
+  Trials trials(setup.gpu, exponent);
+  const std::vector<Trial> timed = trials.run(plans, FIRST_RUN_SECONDS);
+  if (timed.empty() || stopRequested()) { return {}; }
+  // Only the first has all its programs built, and the rest of another's take as long again.
+  const auto first = std::ranges::find(timed, plans[0], &Trial::plan);
+  const Trial& best = first != timed.end() && first->micros < timed[0].micros * CLOSE_ENOUGH ? *first : timed[0];
+  try {
+    if (trials.wereFair()) { store.remember(setup, exponent, {best.plan, best.micros}, false); }
+  } catch (const std::runtime_error& error) { say("Warning: {}; the next start will time them again", error.what()); }
+  return best.plan;
+}
+
+}  // namespace
+
+u64 bytesMoved(const Plan& plan) { return 4 * (1 + plan.middle.stages()) * plan.registerBytes(); }
+
+std::vector<Plan> shortList(const std::vector<Candidate>& candidates, const Hardware& hardware, size_t count,
+                            double within) {
+  std::vector<Candidate> promising = candidates;
+  std::erase_if(promising, [&](const Candidate& other) { return other.micros > candidates[0].micros * within; });
+  std::vector<Plan> plans = hardware.isHomeCard() ? homeCardPlans(candidates) : std::vector<Plan>();
+  for (const Plan& plan : variedPlans(std::move(promising), count)) {
+    if (plans.size() < count) { addNew(plans, plan); }
+  }
+  return plans;
+}
+
+Plan choosePlan(const DeviceSetup& setup, PlanStore& store, u64 exponent, u64 squarings) {
+  // Workers take turns, so that they do not disturb each other's timings, and a second one finds the first one's
+  // choice.
+  static std::mutex turn;
+  const std::scoped_lock lock(turn);
+  const Recalled known = store.recall(setup, exponent);
+  if (known.best && known.settled) { return *known.best; }
+
+  const std::vector<Candidate> candidates = findPlans(setup.request, exponent, setup.gpu.hardware);
+  Plan untimed = known.best.value_or(candidates[0].plan);
+  const bool longRun = candidates[0].micros * 1e-6 * static_cast<double>(squarings) > LONG_RUN_SECONDS;
+  if (!longRun || !setup.request.leavesSizeOpen()) { return untimed; }
+
+  std::vector<Plan> plans{untimed};
+  const u64 count = std::clamp<u64>(device::helperCount(setup.gpu.compiler) / 4, 3, 4);  // each takes seconds to build
+  for (const Plan& plan : shortList(candidates, setup.gpu.hardware, count, 1.3)) { addNew(plans, plan); }
+  if (known.rival) { addNew(plans, *known.rival); }
+  return timeAndRemember(setup, store, exponent, plans).value_or(untimed);
 }
 
 }  // namespace gpuowl::tune

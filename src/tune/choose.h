@@ -1,30 +1,20 @@
-// Choosing the plan for a task, and those to fall back on.
+// Choosing the plan for a task.
 #pragma once
 
-#include <filesystem>
-
-#include "engine/engine.h"
-#include "gpu/gpu.h"
-#include "plan/search.h"
+#include "tune/store.h"
 
 namespace gpuowl::tune {
 
-using namespace plan;
+// The remembered plan; else for a long run the fastest of a few that are timed now; else the most promising. Throws
+// InputError when none can run.
+Plan choosePlan(const DeviceSetup& setup, PlanStore& store, u64 exponent, u64 squarings);
 
-// A device and what the user asks of it.
-struct DeviceSetup {
-  gpu::Gpu gpu;
-  PlanRequest request;
-  std::filesystem::path tuneFile;  // empty remembers nothing
-};
+// The candidates that are worth timing, best first: `count` of them, passing over those too like one already taken or
+// `within` times slower. A home card may get more, since the cost model knows those least.
+std::vector<Plan> shortList(const std::vector<Candidate>& candidates, const Hardware& hardware, size_t count,
+                            double within);
 
-// The remembered plan; else for a long run the fastest of a few that are timed now; else the most promising.
-Plan choosePlan(const DeviceSetup& setup, u64 exponent, u64 squarings);
-
-// That plan, then a larger one, then that one with plain kernels. Throws InputError when none can run.
-std::unique_ptr<EngineSource> gpuEngines(const DeviceSetup& setup, u64 exponent, u64 squarings);
-
-// Up to `count` of the candidates, best first, passing over those too like one already taken or `within` times slower.
-std::vector<Plan> shortList(const std::vector<Candidate>& candidates, size_t count, double within);
+// What a squaring reads and writes in device memory.
+u64 bytesMoved(const Plan& plan);
 
 }  // namespace gpuowl::tune

@@ -9,59 +9,108 @@
 #include "engine/gmp_engine.h"
 #include "engine/known_answer.h"
 #include "gpu/gpu_engine.h"
+#include "tune/choose.h"
 
 namespace gpuowl::tune {
 
 namespace {
 
+constexpr u64 PRIME_EXPONENT = 21701;
+constexpr u64 SQUARINGS = 1000;
+
 // Whether a Lucas-Lehmer test of this known prime ends in zero, and 3^(2^1000) has the residue that GMP gives.
-bool knowsPrime(Engine& engine, Engine& oracle) {
-  Reg s = engine.load(4), x = engine.load(3), y = oracle.load(3);
+bool knowsPrime(Engine& engine) {
+  const auto oracle = makeGmpEngine(engine.exponent());
+  Reg s = engine.load(4), x = engine.load(3), y = oracle->load(3);
   engine.square(s, engine.exponent() - 3, {1, -2});
   const bool early = engine.read(s) == 0;
   engine.square(s, 1, {1, -2});
-  engine.square(x, 1000);
-  oracle.square(y, 1000);
-  return !early && engine.read(s) == 0 && engine.read(x) == oracle.read(y) && engine.takeHealth().trusted();
+  engine.square(x, SQUARINGS);
+  oracle->square(y, SQUARINGS);
+  return !early && engine.read(s) == 0 && engine.read(x) == oracle->read(y);
 }
 
-}  // namespace
+// Whether 3^e 5^e = 15^e for e = 2^1000. At full size GMP would take half an hour over one of them.
+bool powersMultiply(Engine& engine) {
+  const auto power = [&](int base) {
+    Reg x = engine.load(base);
+    engine.square(x, SQUARINGS);
+    engine.heed();
+    return x;
+  };
+  Reg product = power(3);
+  engine.mul(product, engine.prepare(power(5)));
+  const mpz_class value = engine.read(product);
+  return value > 15 && value == engine.read(power(15));
+}
 
-bool selftest(const DeviceSetup& setup) {
-  constexpr u64 PRIME_EXPONENT = 21701;
+struct Case {
+  std::string_view name;
+  Plan plan;
+  u64 exponent;
+  bool (*answers)(Engine&);
+};
+
+std::vector<Case> casesFor(const DeviceSetup& setup, PlanStore& store) {
   const Hardware& hardware = setup.gpu.hardware;
-  std::vector<Plan> plans;
+  const PlanRequest& request = setup.request;
+  std::vector<Case> cases;
   for (const Arithmetic& arithmetic : arithmetics()) {
-    if (setup.request.arithmetic != nullptr && setup.request.arithmetic != &arithmetic) { continue; }
+    if (request.arithmetic != nullptr && request.arithmetic != &arithmetic) { continue; }
     if (arithmetic.has(Ring::f64) && !hardware.fp64) {
       say("{:<12} skipped: the device has no FP64", arithmetic.name);
       continue;
     }
-    const Plan plan = findPlans({&arithmetic, 0, 0, {}, setup.request.knobs}, PRIME_EXPONENT, hardware).front().plan;
-    plans.push_back(plan);
-    if (!hardware.cpu) { plans.push_back(plain(plan)); }
+    const Plan plan = findPlans({&arithmetic, 0, 0, {}, request.knobs}, PRIME_EXPONENT, hardware).front().plan;
+    cases.push_back({arithmetic.name, plan, PRIME_EXPONENT, knowsPrime});
+    if (!hardware.cpu) { cases.push_back({arithmetic.name, plain(plan), PRIME_EXPONENT, knowsPrime}); }
   }
+  try {
+    const DeviceSetup anySize{setup.gpu, {request.arithmetic, 0, 0, {}, request.knobs}, setup.limits};
+    const u64 exponent = wavefront(hardware);
+    cases.push_back({"wavefront", choosePlan(anySize, store, exponent, 0), exponent, powersMultiply});
+  } catch (const InputError& error) {
+    if (cases.empty()) { throw; }
+    say("{:<12} skipped: {}", "wavefront", error.what());
+  }
+  return cases;
+}
+
+// Empty when it passes.
+std::string failureOf(const Case& test, const gpu::Gpu& gpu) {
+  try {
+    const auto engine = gpu::makeGpuEngine(gpu, test.plan, test.exponent);
+    const bool right = givesKnownAnswer(*engine, Depth::full) && test.answers(*engine);
+    const Health health = engine->takeHealth();
+    return health.stalled      ? "its carry stalled"
+           : !right            ? "a wrong answer"
+           : !health.trusted() ? "its round-off is too high"
+                               : "";
+  } catch (const DeviceError& error) { return error.what(); }
+}
+
+}  // namespace
+
+bool selftest(const DeviceSetup& setup, PlanStore& store) {
+  const std::vector<Case> cases = casesFor(setup, store);
   std::vector<device::ProgramText> texts;
-  for (const Plan& plan : plans) {
-    std::ranges::move(gpu::programTexts(setup.gpu, plan, PRIME_EXPONENT), std::back_inserter(texts));
+  for (const Case& test : cases) {
+    std::ranges::move(gpu::programTexts(setup.gpu, test.plan, test.exponent), std::back_inserter(texts));
   }
   device::compileAhead(setup.gpu.compiler, texts);
 
   size_t failures = 0;
-  for (const Plan& plan : plans) {
-    std::string outcome;
-    try {
-      const auto engine = gpu::makeGpuEngine(setup.gpu, plan, PRIME_EXPONENT);
-      outcome = passesKnownAnswer(*engine) && knowsPrime(*engine, *makeGmpEngine(PRIME_EXPONENT))
-                    ? "OK"
-                    : "FAILED: a wrong answer";
-    } catch (const DeviceError& error) { outcome = fmt::format("FAILED: {}", error.what()); } catch (const Stopped&) {
-      return failures == 0;
+  try {
+    for (const Case& test : cases) {
+      const std::string failure = failureOf(test, setup.gpu);
+      failures += failure.empty() ? 0 : 1;
+      say("{:<12} {} {}", test.name, failure.empty() ? "OK" : "FAILED: " + failure, test.plan.spec());
     }
-    failures += outcome == "OK" ? 0 : 1;
-    say("{:<12} {} {}", plan.arithmetic->name, outcome, plan.spec());
+  } catch (const Stopped&) {
+    if (failures == 0) { throw; }
+    return false;
   }
-  say("self-test on {}: {} of {} plans passed", setup.gpu.device().name, plans.size() - failures, plans.size());
+  say("self-test on {}: {} of {} plans passed", setup.gpu.device().name, cases.size() - failures, cases.size());
   return failures == 0;
 }
 

@@ -25,6 +25,10 @@ double timeSquarings(Engine& engine, Reg& x, u64 count, Health& health) {
 
 }  // namespace
 
+void addNew(std::vector<Plan>& plans, const Plan& plan) {
+  if (std::ranges::count(plans, plan) == 0) { plans.push_back(plan); }
+}
+
 void preferStandardSizes(std::vector<Trial>& trials, u64 exponent) {
   const auto isStandard = [&](const Trial& trial) {
     return trial.plan.words() >= sizeFor(*trial.plan.arithmetic, exponent);
@@ -38,32 +42,46 @@ void preferStandardSizes(std::vector<Trial>& trials, u64 exponent) {
 Trial Trials::measure(const Plan& plan, double seconds) {
   Trial trial;
   trial.plan = plan;
-  try {
-    const auto engine = gpu::makeGpuEngine(gpu, plan, exponent, reference && !watched);
-    if (!reference && !passesKnownAnswer(*engine)) { throw DeviceError("it failed the known-answer check"); }
-    Reg x = engine->load(3);
-    Health health;
-    timeSquarings(*engine, x, TRIAL_SQUARINGS - 8, health);
-    const double guess = timeSquarings(*engine, x, 8, health) / 8;
-    trial.res64 = engine->res64(x);
-    if (trial.res64 != reference.value_or(trial.res64)) {
-      throw DeviceError(fmt::format("its residue {:016x} is wrong", trial.res64));
-    }
+  const auto engine = gpu::makeGpuEngine(gpu, plan, exponent, reference && !watched);
+  if (!reference && !passesKnownAnswer(*engine)) { throw DeviceError("it failed the known-answer check"); }
+  Reg x = engine->load(3);
+  Health health;
+  timeSquarings(*engine, x, TRIAL_SQUARINGS - 8, health);
+  const double guess = timeSquarings(*engine, x, 8, health) / 8;
+  trial.res64 = engine->res64(x);
+  if (trial.res64 != reference.value_or(trial.res64)) {
+    throw DeviceError(fmt::format("its residue {:016x} is wrong", trial.res64));
+  }
 
-    // The first round also brings the card's clock to where it stays.
-    auto count = static_cast<u64>(seconds / 3 / guess) + 1;
-    count =
-        static_cast<u64>(seconds * 2 / 3 / timeSquarings(*engine, x, count, health) * static_cast<double>(count)) + 1;
-    engine->takeKernelMicros();
-    trial.micros = timeSquarings(*engine, x, count, health) / static_cast<double>(count) * 1e6;
-    trial.kernelMicros = engine->takeKernelMicros();
-    if (watched) { engine->square(x, count / 8 + 1, {1, -2}); }  // these measure round-off every time
-    timeSquarings(*engine, x, 0, health);
-    trial.roundOff = health.roundOff;
-    if (!health.trusted()) { throw DeviceError(health.stalled ? "its carry stalled" : "its round-off is too high"); }
-    reference = trial.res64;
-  } catch (const std::runtime_error& error) { trial.failure = error.what(); }
+  // The first round also brings the card's clock to where it stays.
+  auto count = static_cast<u64>(seconds / 3 / guess) + 1;
+  count = static_cast<u64>(seconds * 2 / 3 / timeSquarings(*engine, x, count, health) * static_cast<double>(count)) + 1;
+  engine->takeKernelMicros();
+  trial.micros = timeSquarings(*engine, x, count, health) / static_cast<double>(count) * 1e6;
+  trial.kernelMicros = engine->takeKernelMicros();
+  if (watched) { engine->square(x, count / 8 + 1, {1, -2}); }  // these measure round-off every time
+  timeSquarings(*engine, x, 0, health);
+  trial.roundOff = health.roundOff;
+  if (!health.trusted()) { throw DeviceError(health.stalled ? "its carry stalled" : "its round-off is too high"); }
+  reference = trial.res64;
   return trial;
+}
+
+Trial Trials::attempt(const Plan& plan, double seconds) {
+  Trial failed;
+  failed.plan = plan;
+  try {
+    try {
+      return measure(plan, seconds);
+    } catch (const DeviceLost&) {
+      return measure(plan, seconds);  // in a new context
+    }
+  } catch (const std::runtime_error& error) {
+    failed.failure = error.what();
+    fair = fair && dynamic_cast<const DeviceLost*>(&error) == nullptr &&
+           dynamic_cast<const OutOfDeviceMemory*>(&error) == nullptr;
+  }
+  return failed;
 }
 
 std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
@@ -77,7 +95,7 @@ std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
   try {
     device::compileAhead(gpu.compiler, texts);
     for (const Plan& plan : plans) {
-      const Trial trial = measure(plan, seconds);
+      const Trial trial = attempt(plan, seconds);
       if (report) { report(trial); }
       if (trial.failure.empty()) { worked.push_back(trial); }
     }

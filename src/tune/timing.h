@@ -21,6 +21,9 @@ struct Trial {
 
 constexpr u64 TRIAL_SQUARINGS = 48;
 
+// Appends the plan, unless it is there.
+void addNew(std::vector<Plan>& plans, const Plan& plan);
+
 // A plan that is smaller than the exponent's standard size leaves the rest of that size to another search. Of `trials`,
 // which are fastest first, this drops those of them that gain little by it.
 void preferStandardSizes(std::vector<Trial>& trials, u64 exponent);
@@ -37,13 +40,18 @@ class Trials {
   std::vector<Trial> run(const std::vector<Plan>& plans, double seconds,
                          const std::function<void(const Trial&)>& report = {});
 
+  // False once a plan has failed through no fault of its own, as when the device was full.
+  [[nodiscard]] bool wereFair() const { return fair; }
+
  private:
   Trial measure(const Plan& plan, double seconds);
+  Trial attempt(const Plan& plan, double seconds);
 
   const gpu::Gpu& gpu;
   u64 exponent;
   bool watched;
   std::optional<u64> reference;
+  bool fair = true;
 };
 
 }  // namespace gpuowl::tune

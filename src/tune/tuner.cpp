@@ -8,34 +8,38 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "formats/text_file.h"
-#include "tune/store.h"
+#include "formats/text_edit.h"
+#include "tune/choose.h"
 #include "tune/timing.h"
 
 namespace gpuowl::tune {
 
 namespace {
 
-constexpr double WORTHWHILE_GAIN = 0.993;  // less is noise
+constexpr double NOISE = 0.007;  // of a time: a smaller gain does not count
 
-struct TuneRange {
+// Where GIMPS hands out first tests.
+constexpr u64 FIRST_TESTS_FROM = 136'000'000, FIRST_TESTS_TO = 165'000'000, ON_A_CPU = 100'000;
+constexpr u64 WORTH_A_FULL_SEARCH = 10'000'000;  // smaller tests take minutes
+
+struct TuneItems {
   bool quick = false;
-  u64 least = 0;
-  u64 most = 0;
+  std::optional<u64> least, most;
 };
 
-TuneRange parseRange(std::string_view list, bool cpu) {
-  TuneRange range;
+TuneItems parseItems(std::string_view list) {
+  TuneItems items;
   for (const std::string_view item : split(list, ',')) {
     const std::string name = lowerCase(item.substr(0, item.find('=')));
     if (name == "quick") {
-      range.quick = true;
+      items.quick = true;
     } else if (name == "minexp" || name == "maxexp") {
-      const auto value = toWhole(item.substr(item.find('=') + 1));
-      if (!value || *value < 5000) {
-        throw InputError(fmt::format("-tune: {} needs an exponent of at least 5000", excerpt(item)));
+      const auto value = toReal(item.substr(item.find('=') + 1));
+      const u64 least = name == "minexp" ? 0 : FIRST_DEVICE_EXPONENT;
+      if (!value || !(*value >= static_cast<double>(least) && *value < 1e12)) {
+        throw InputError(fmt::format("-tune: {} needs an exponent from {} up", excerpt(item), least));
       }
-      (name == "minexp" ? range.least : range.most) = *value;
+      (name == "minexp" ? items.least : items.most) = static_cast<u64>(*value);
     } else if (name == "noconfig" || name == "inplace" || name == "fp64" || name == "ntt" || name == "nofp32" ||
                name == "fp6431") {
       say("note: -tune {} is PRPLL's and is ignored; -fft holds the search to one type", name);
@@ -43,13 +47,7 @@ TuneRange parseRange(std::string_view list, bool cpu) {
       throw InputError(fmt::format("-tune takes quick, minexp=N and maxexp=N, not {}", excerpt(item)));
     }
   }
-  if (range.least == 0 && range.most == 0) {  // where GIMPS is testing
-    range.least = cpu ? 100'000 : 136'000'000;
-    range.most = cpu || range.quick ? range.least : 148'000'000;
-  }
-  if (range.least == 0 || range.most == 0) { range.least = range.most = std::max(range.least, range.most); }
-  if (range.least > range.most) { throw InputError("-tune: minexp is above maxexp"); }
-  return range;
+  return items;
 }
 
 // The plans that differ from this one in one knob.
@@ -78,7 +76,8 @@ class SizeSearch {
   // The fastest plan; nothing when none worked before a stop.
   std::optional<Trial> run() {
     const std::vector<Candidate> candidates = findPlans(setup.request, exponent, setup.gpu.hardware);
-    std::vector<Trial> shapes = time("shapes", shortList(candidates, quick ? 3 : 20, quick ? 1.3 : 1.6));
+    std::vector<Trial> shapes =
+        time("shapes", shortList(candidates, setup.gpu.hardware, quick ? 3 : 20, quick ? 1.3 : 1.6));
     if (shapes.empty()) { return {}; }
     preferStandardSizes(shapes, exponent);
     if (quick && setup.gpu.hardware.cpu) { return shapes[0]; }
@@ -88,11 +87,11 @@ class SizeSearch {
     Plan together = shapes[0].plan;
     const std::vector<Trial> tweaks = time("options", neighbours(shapes[0].plan, exponent, setup));
     for (auto tweak = tweaks.rbegin(); tweak != tweaks.rend(); ++tweak) {
-      if (tweak->micros < shapes[0].micros * WORTHWHILE_GAIN) { together = withKnobs(together, tweak->plan.knobs); }
+      if (tweak->micros < shapes[0].micros * (1 - NOISE)) { together = withKnobs(together, tweak->plan.knobs); }
     }
     for (const Plan& plan :
          {together, tweaks.empty() ? together : tweaks[0].plan, shapes[shapes.size() > 1 ? 1 : 0].plan}) {
-      if (std::ranges::count(finalists, plan) == 0) { finalists.push_back(plan); }
+      addNew(finalists, plan);
     }
     const std::vector<Trial> finals = time("finals", finalists, 4);
     return stopRequested() || finals.empty() ? shapes[0] : finals[0];
@@ -122,43 +121,74 @@ class SizeSearch {
   Trials trials;
 };
 
-// Our lines come first, so that the user's own settings win.
-void writeConfig(const std::filesystem::path& file, const device::Device& device, double micros) {
+// A -log that suits the speed, before the user's own settings so that those win. PRPLL takes a comment only on a line
+// of its own, and release 1 put the mark after the flag.
+void writeConfig(const std::filesystem::path& file, const std::string& device, double micros) {
   constexpr std::string_view MARK = "# from -tune";
-  const TextFile old = TextFile::read(file, 1 << 20);
-  TextFile config = old;
-  for (size_t i = config.size(); i-- > 0;) { config.erase(i); }
   const auto log = static_cast<u64>(std::pow(10, std::clamp(std::round(std::log10(30e6 / micros)), 3.0, 6.0)));
-  config.append(fmt::format("-log {} {} on {}, whose plans are in tune.txt", log, MARK, device.name));
-  for (size_t i = 0; i < old.size(); ++i) {
-    if (old[i].find(MARK) == std::string_view::npos) { config.append(old[i]); }
-  }
-  replaceFile(file, config.bytes());
+  editTextFile(file, 1 << 20, [&](TextFile& config) {
+    config.eraseIf([&](size_t i) {
+      const std::string_view line = config[i];
+      const std::string_view flag = trimmed(line.substr(0, line.find(MARK)));
+      const bool setsOnlyLog = flag.starts_with("-log ") && isDigits(flag.substr(5));
+      return line.starts_with(MARK) || (setsOnlyLog && (flag != line || (i > 0 && config[i - 1].starts_with(MARK))));
+    });
+    config.prepend(fmt::format("-log {}", log));
+    config.prepend(fmt::format("{} on {}, which rewrites the next line", MARK, device));
+  });
+}
+
+// The first exponent that needs another search.
+u64 exponentAfter(const Plan& best, u64 exponent) {
+  const Arithmetic& arithmetic = *best.arithmetic;
+  return arithmetic.maxExponent(std::min(best.words(), sizeFor(arithmetic, exponent))) + 1;
 }
 
 }  // namespace
 
-void tune(const DeviceSetup& setup, std::string_view list, const std::filesystem::path& configFile) {
-  const TuneRange range = parseRange(list, setup.gpu.hardware.cpu);
-  std::optional<Trial> first;
+TuneRange parseRange(std::string_view list, const DeviceSetup& setup) {
+  const auto [quick, least, most] = parseItems(list);
+  const PlanRequest& request = setup.request;
+  const bool cpu = setup.gpu.hardware.cpu;
+  const u64 words = request.plan ? request.plan->words() : request.words;
+  const u64 usualLeast = cpu ? ON_A_CPU : FIRST_TESTS_FROM, usualMost = cpu ? ON_A_CPU : FIRST_TESTS_TO;
+  const bool unbounded = least && *least < FIRST_DEVICE_EXPONENT;
+
+  TuneRange range{usualLeast, quick ? usualLeast : usualMost};
+  if (unbounded) {
+    range = {FIRST_DEVICE_EXPONENT, most.value_or(usualMost), WORTH_A_FULL_SEARCH};
+  } else if (least || most) {
+    range = {least.value_or(most.value_or(0)), most.value_or(least.value_or(0))};
+  }
+  if (range.least > range.most) { throw InputError("-tune: minexp is above maxexp"); }
+  if (quick) { range.quickBelow = UINT64_MAX; }
+  // A size that is named gets one search: at the exponent that is named, or else near the size's limit.
+  if (words != 0 && (unbounded || (!least && !most))) {
+    range.least = request.arithmetic->maxExponent(words) / 100 * 99;
+  }
+  if (!request.leavesSizeOpen()) { range.most = range.least; }
+  return range;
+}
+
+void tune(const DeviceSetup& setup, PlanStore& store, TuneRange range, const std::filesystem::path& configFile) {
+  probeFile(store.file());
+  if (range.least != range.most) { say("tuning for the exponents from {} to {}", range.least, range.most); }
+  std::optional<double> logMicros;
   for (u64 exponent = range.least; exponent <= range.most && !stopRequested();) {
-    const auto best = SizeSearch(setup, exponent, range.quick).run();
+    const auto best = SizeSearch(setup, exponent, exponent < range.quickBelow).run();
     if (!best && stopRequested()) { break; }
     if (!best) {
       throw DeviceError(fmt::format("no plan for exponent {} works on {}", exponent, setup.gpu.device().name));
     }
-    rememberPlan(setup.tuneFile, setup.gpu.device(), exponent, {best->plan, best->micros}, true,
-                 setup.request.arithmetic == nullptr);
     say("{} best: {:.1f} us with {}, up to exponent {}", exponent, best->micros, best->plan.spec(),
         best->plan.maxExponent());
-    if (!first) { first = best; }
-    const Arithmetic& arithmetic = *best->plan.arithmetic;
-    const u64 size = std::min(best->plan.words(), sizeFor(arithmetic, exponent));
-    exponent = std::max(exponent, arithmetic.maxExponent(size)) + 1;
+    store.remember(setup, exponent, {best->plan, best->micros}, !stopRequested());  // one cut short is not thorough
+    if (!logMicros || exponent <= FIRST_TESTS_FROM) { logMicros = best->micros; }
+    exponent = std::max(exponent + 1, exponentAfter(best->plan, exponent));
   }
-  if (!first) { return; }
-  writeConfig(configFile, setup.gpu.device(), first->micros);
-  say("wrote {} and {}", pathText(setup.tuneFile), pathText(configFile));
+  if (!logMicros) { throw Stopped(); }
+  writeConfig(configFile, setup.gpu.name(), *logMicros);
+  say("wrote {} and {}", pathText(store.file()), pathText(configFile));
 }
 
 }  // namespace gpuowl::tune

@@ -1,12 +1,25 @@
 // -tune: for each size in a range of exponents, the fastest arithmetic, shape and kernel options.
 #pragma once
 
-#include "tune/choose.h"
+#include "tune/store.h"
 
 namespace gpuowl::tune {
 
-// `list` is [quick,minexp=N,maxexp=N]. Each size goes to the tune file as it is done, so a stop loses little.
-// Throws InputError for a bad list.
-void tune(const DeviceSetup& setup, std::string_view list, const std::filesystem::path& configFile);
+// The least exponent that runs on a device.
+constexpr u64 FIRST_DEVICE_EXPONENT = 5000;
+
+struct TuneRange {
+  u64 least = 0;
+  u64 most = 0;
+  u64 quickBelow = 0;  // smaller exponents get a brief search
+
+  bool operator==(const TuneRange&) const = default;
+};
+
+// `list` is [quick,minexp=N,maxexp=N]. Throws InputError.
+TuneRange parseRange(std::string_view list, const DeviceSetup& setup);
+
+// Each size is stored as it is done, so a stop loses little. Throws Stopped only when nothing was timed.
+void tune(const DeviceSetup& setup, PlanStore& store, TuneRange range, const std::filesystem::path& configFile);
 
 }  // namespace gpuowl::tune

@@ -16,6 +16,7 @@
 #include "formats/result_line.h"
 #include "formats/text_file.h"
 #include "formats/work_line.h"
+#include "machine/machine.h"
 #include "plan/fit.h"
 #include "primality/verify.h"
 #include "run/saves.h"
@@ -61,7 +62,7 @@ void readWork(std::string_view content) {
 void readConfig(std::string_view content) {
   replaceFile("config.txt", content);
   try {
-    machine::checkEngineOptions(app::readOptions({}).engine);
+    const machine::Machine checked(app::readOptions({}).engine);
   } catch (const FileError&) {
     // The config.txt of a -pool folder may be unreadable.
   }
@@ -69,16 +70,19 @@ void readConfig(std::string_view content) {
 
 void readTune(std::string_view content) {
   replaceFile("tune.txt", content);
-  device::Device device;
+  removePath("plans.txt");
+  device::Device device({}, {});
   device.name = device.driver = "x";
-  const plan::Hardware hardware{.memoryBytes = u64{8} << 30, .maxBufferBytes = u64{2} << 30, .fp64 = true};
+  device.launcher = "OpenCL";
+  const tune::DeviceSetup setup{
+      {{&device}, {.memoryBytes = u64{8} << 30, .maxBufferBytes = u64{2} << 30, .fp64 = true}}, {}, {}};
+  tune::PlanStore store(".", true);
   for (const u64 exponent : {9941, 136'279'841}) {
-    const auto plan = tune::recallPlan("tune.txt", device, nullptr, exponent);
+    const auto plan = store.recall(setup, exponent).best;
     if (!plan) { continue; }
     expect(plan->holds(exponent) && plan::parsePlan(plan->spec()) == *plan);
-    if (plan::obstacle(*plan, exponent, hardware).empty()) { plan::fitted(*plan, hardware); }
-    tune::rememberPlan("tune.txt", device, exponent, {*plan, 1}, true, true);
-    expect(tune::recallPlan("tune.txt", device, nullptr, exponent) == plan);
+    store.remember(setup, exponent, {*plan, 0}, true);
+    expect(store.recall(setup, exponent).best == plan);
   }
 }
 

@@ -86,6 +86,37 @@ mpz_class threeSquared(Engine& engine, u64 times) {
   return engine.read(x);
 }
 
+// Plans for the largest exponents have these.
+TEST(GpuEngine, SquaresWithEveryRadixFrom18To28) {
+  if (!testDevice().fp64) { GTEST_SKIP() << "the device has no FP64"; }
+  for (const char* spec : {"fp64:2x24:18x20:2x2:FUSED=0", "fp64:2x2:22x26:28x2:FUSED=0"}) {
+    const Plan plan = parsePlan(spec);
+    const auto engine = makeGpuEngine(testGpu(), plan, plan.maxExponent(), true);
+    EXPECT_TRUE(threeSquared(*engine, 30) == threeSquared(*makeGmpEngine(plan.maxExponent()), 30)) << spec;
+  }
+}
+
+// Squarings wait for others to join them, and a read would send them on their way.
+TEST(GpuEngine, KeepsTheOrderOfWorkThatIsNotReadUntilTheEnd) {
+  const auto work = [](Engine& engine) {
+    Reg x = engine.load(3), y = engine.load(5);
+    for (u64 round = 0; round < 200; ++round) {
+      engine.square(x, 1 + round % 3);
+      engine.square(y, 1, {1, -2});
+      {
+        Reg dropped = engine.load(7);
+        engine.square(dropped, 1);
+      }
+      Reg reused = engine.load(0);
+      engine.add(reused, y);
+      engine.square(y, 1);
+      engine.mul(x, engine.prepare(reused));
+    }
+    return mpz_class(engine.read(x) + engine.read(y));
+  };
+  EXPECT_TRUE(work(*engineFor(FLOAT_PLAN, PRIME_EXPONENT)) == work(*makeGmpEngine(PRIME_EXPONENT)));
+}
+
 TEST(GpuEngine, ReportsTooManyBitsPerWord) {
   for (const char* spec : {FLOAT_PLAN, INTEGER_PLAN}) {
     const Plan plan = parsePlan(spec);

@@ -3,102 +3,51 @@
 #include "base/sandbox.h"
 #include "base/text.h"
 #include "device/test_device.h"
-#include "formats/tune_file.h"
 #include "gpu/abi/programs.h"
-#include "gpu/gpu_engine.h"
-#include "tune/store.h"
+#include "gpu/source.h"
+#include "run/recovery.h"
 #include "tune/timing.h"
 
 namespace gpuowl::tune {
 
 namespace {
 
-class TuneMemory : public Sandbox {
- protected:
-  TuneMemory() {
-    card.name = "Owl 9000";
-    card.driver = "1.0";
-  }
-
-  void remember(const char* spec, double micros, bool thorough = true, bool everyType = true) const {
-    rememberPlan("tune.txt", card, PRIME_EXPONENT, {parsePlan(spec), micros}, thorough, everyType);
-  }
-  [[nodiscard]] std::string recalled(u64 exponent = PRIME_EXPONENT, const char* type = "") const {
-    const auto plan = recallPlan("tune.txt", card, findArithmetic(type), exponent);
-    return plan ? plan->spec() : "none";
-  }
-
-  device::Description card;
-};
-
-TEST_F(TuneMemory, ServesTheExponentsOfTheSameSize) {
-  remember(FLOAT_PLAN, 10);
-  const u64 most = parsePlan(FLOAT_PLAN).maxExponent();
-  EXPECT_EQ(recalled(most), FLOAT_PLAN);
-  EXPECT_EQ(recalled(most + 1), "none");
-  rememberPlan("tune.txt", card, 1'000'003, {parsePlan("fp64:16x16:16x8"), 20}, true, true);
-  EXPECT_EQ(recalled(1'000'003), "fp64:16x16:16x8");
-  EXPECT_EQ(recalled(500'009), "none");
-  EXPECT_EQ(recalled(), FLOAT_PLAN);
-}
-
-TEST_F(TuneMemory, DoesNotTakeTheBestOfOneTypeForTheBestOfAll) {
-  remember(INTEGER_PLAN, 5, true, false);
-  EXPECT_EQ(recalled(), "none");
-  remember(FLOAT_PLAN, 10);
-  EXPECT_EQ(recalled(), FLOAT_PLAN);
-  EXPECT_EQ(recalled(PRIME_EXPONENT, "m31"), INTEGER_PLAN);
-}
-
-TEST_F(TuneMemory, ReplacesAnOlderTiming) {
-  remember(FLOAT_PLAN, 10);
-  remember(INTEGER_PLAN, 20);
-  EXPECT_EQ(recalled(), INTEGER_PLAN);
-  EXPECT_EQ(std::ranges::count(get("tune.txt"), '\n'), 1);
-}
-
-TEST_F(TuneMemory, TrustsNoOtherCardOrDriverAndKeepsTheirLines) {
-  remember(FLOAT_PLAN, 10);
-  for (std::string* field : {&card.name, &card.driver}) {
-    const std::string before = get("tune.txt");
-    *field += "1";
-    EXPECT_EQ(recalled(), "none");
-    remember(INTEGER_PLAN, 20);
-    EXPECT_EQ(recalled(), INTEGER_PLAN);
-    EXPECT_TRUE(get("tune.txt").starts_with(before));
-  }
-}
-
-// It does so once in a process, so this needs a new one.
-TEST(TuneFile, FromAnotherProgramIsNoticed) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto recall = [] {
-    const auto file = std::filesystem::path(testing::TempDir()) / fmt::format("tune-{}.txt", getpid());
-    replaceFile(file, "# PRPLL's\n  160.2 512:15:512:201:0 # 143413741\n");
-    setLogListener([](std::string_view line) { std::cerr << line; });
-    const bool used = recallPlan(file, device::Description{}, nullptr, 136'279'841).has_value();
-    removePath(file);
-    _exit(used ? 1 : 0);
-  };
-  EXPECT_EXIT(recall(), testing::ExitedWithCode(0), "txt:2: timings from another card, driver or program are not used");
-}
-
-TEST_F(TuneMemory, PassesOverDamage) {
-  put("tune.txt", formatTuneLine({card.name, card.driver, true, true, PRIME_EXPONENT, 1, "fp64:4x4:4x"}));
-  EXPECT_EQ(recalled(), "none");
-  remember(FLOAT_PLAN, 10);
-  EXPECT_EQ(recalled(), FLOAT_PLAN);
-  std::filesystem::resize_file("tune.txt", MAX_TUNE_FILE_BYTES + 1);
-  EXPECT_EQ(recalled(), "none");
-}
-
 TEST(ShortList, PrefersVarietyAndDropsTheSlow) {
   const std::vector<Candidate> candidates{{parsePlan("fp64:4x4:4x4"), 100},
                                           {parsePlan("fp64:4x4:2x8"), 100.1},
                                           {parsePlan("m31:4x7:4x4"), 100.2},
                                           {parsePlan("m61:4x4:4x4"), 200}};
-  EXPECT_EQ(shortList(candidates, 2, 1.5), (std::vector{candidates[0].plan, candidates[2].plan}));
-  EXPECT_EQ(shortList(candidates, 9, 1.5).size(), 3);
+  EXPECT_EQ(shortList(candidates, {.fp64 = true}, 2, 1.5), (std::vector{candidates[0].plan, candidates[2].plan}));
+  EXPECT_EQ(shortList(candidates, {.fp64 = true}, 9, 1.5).size(), 3);
+}
+
+TEST(ShortList, HasEachLikelyTypeAndAPlanThatMovesFewBytesForAHomeCard) {
+  const Hardware& hardware = familyLike("ada").hardware;
+  const std::vector<Candidate> candidates = findPlans({}, 140'100'013, hardware);
+  const std::vector<Plan> plans = shortList(candidates, hardware, 3, 1.3);
+  EXPECT_EQ(plans.at(0), candidates[0].plan);
+  EXPECT_LE(plans.size(), 6);
+  for (const char* type : {"m31+m61", "fp32+m31", "fp32+m61"}) {
+    EXPECT_GE(std::ranges::count(plans, findArithmetic(type), &Plan::arithmetic), 1) << type;
+  }
+  EXPECT_TRUE(std::ranges::none_of(plans, [](const Plan& plan) { return plan.arithmetic->has(Ring::f64); }));
+  const auto lean =
+      std::ranges::find_if(candidates, [](const auto& each) { return bytesMoved(each.plan) <= 200'000'000; });
+  EXPECT_EQ(std::ranges::count(plans, lean->plan), 1);
+}
+
+TEST(Refusal, CoversLargerExponentsOnlyForALackOfRoom) {
+  const auto coversLarger = [](const char* fft, u64 exponent) {
+    try {
+      findPlans(parseRequest(fft), exponent, familyLike("turing").hardware);
+      ADD_FAILURE() << fft << " runs " << exponent;
+    } catch (const TooLarge&) { return true; } catch (const InputError&) {
+      // It concerns this exponent alone.
+    }
+    return false;
+  };
+  EXPECT_TRUE(coversLarger("", 9'000'000'001) && coversLarger("4M", 136'279'841) && coversLarger(FLOAT_PLAN, 21701));
+  EXPECT_FALSE(coversLarger("4M", 5003) || coversLarger("-1", 140'100'013) || coversLarger("fp64:8x8:8x8", 5003));
 }
 
 TEST(Trials, KeepAPlanBetweenStandardSizesOnlyForAClearGain) {
@@ -116,9 +65,59 @@ TEST(Trials, KeepAPlanBetweenStandardSizesOnlyForAClearGain) {
   EXPECT_EQ(kept({{smaller, 99}}), std::vector{smaller});
 }
 
+// The test device's context, which is lost after so many launches.
+class FragileContext : public device::Context, public std::enable_shared_from_this<FragileContext> {
+ public:
+  explicit FragileContext(int& launchesLeft) : fuse(launchesLeft) {}
+
+  device::Buffer allocate(u64 bytes) override { return real->allocate(bytes); }
+  std::shared_ptr<void> allocatePinned(u64 bytes) override { return real->allocatePinned(bytes); }
+  std::unique_ptr<device::Stream> stream(bool timed) override {
+    return std::make_unique<Stream>(shared_from_this(), real->stream(timed));
+  }
+  std::shared_ptr<device::Program> compile(const device::ProgramText& text, u32 /*tier*/) override {
+    return device::Compiler{&testDevice()}.build(text);
+  }
+  std::shared_ptr<device::Program> load(const std::string& binary, const device::ProgramText& text) override {
+    return real->load(binary, text);
+  }
+
+ private:
+  struct Stream : device::Stream {
+    Stream(std::shared_ptr<FragileContext> context, std::unique_ptr<device::Stream> stream)
+        : owner(std::move(context)), real(std::move(stream)) {}
+
+    device::Event launch(device::Kernel& kernel, u64 groups, std::span<const device::Argument> arguments) override {
+      if (--owner->fuse == 0) { owner->lost = true; }
+      if (owner->lost) { throw DeviceLost("the driver was reset"); }
+      return real->launch(kernel, groups, arguments);
+    }
+    void fill(device::Slice to, u32 pattern) override { real->fill(to, pattern); }
+    void copy(device::Slice to, device::Slice from) override { real->copy(to, from); }
+    void write(device::Slice to, const void* from) override { real->write(to, from); }
+    void read(void* to, device::Slice from) override { real->read(to, from); }
+    device::Event mark() override { return real->mark(); }
+
+    std::shared_ptr<FragileContext> owner;
+    std::unique_ptr<device::Stream> real;
+  };
+
+  std::shared_ptr<device::Context> real = testDevice().context();
+  int& fuse;
+};
+
 class Choice : public Sandbox {
  protected:
-  DeviceSetup setup{gpu::openGpu({&freshDevice(), {}, {}}), {}, "tune.txt"};
+  static constexpr u64 ENDLESS = u64{1} << 50;
+
+  int launchesLeft = 0, contexts = 0;
+  const device::Device card{testDevice(), [this] {
+                              ++contexts;
+                              return std::make_shared<FragileContext>(launchesLeft);
+                            }};
+  DeviceSetup setup{{{&card}, gpu::openGpu({&testDevice()}).hardware}, {}, {}};
+  PlanStore store{root, true};
+  const run::RunSettings settings;
 
   // From now on the device's compiler turns the plan's `program` into a kernel that does nothing.
   void miscompile(const Plan& plan, gpu::Program program) {
@@ -134,50 +133,71 @@ class Choice : public Sandbox {
   }
 };
 
-TEST_F(Choice, TakesTheRememberedPlanWhereTheDeviceCanRunIt) {
-  rememberPlan(setup.tuneFile, setup.gpu.device(), PRIME_EXPONENT, {parsePlan(FLOAT_PLAN), 10}, true, true);
-  setup.gpu.hardware.fp64 = true;
-  setup.request.knobs = {{Knob::run, 1}};
-  EXPECT_EQ(choosePlan(setup, PRIME_EXPONENT, 0), withKnobs(parsePlan(FLOAT_PLAN), setup.request.knobs));
-  setup.gpu.hardware.fp64 = false;
-  EXPECT_FALSE(choosePlan(setup, PRIME_EXPONENT, 0).arithmetic->has(Ring::f64));
-}
-
-TEST_F(Choice, IsTimedOnceAndOnlyForALongRun) {
-  constexpr u64 ENDLESS = u64{1} << 50;
+TEST_F(Choice, IsTimedOnceAndOnlyForALongRunEvenWithSeveralWorkers) {
   setup.request = parseRequest("fp64");
-  choosePlan(setup, PRIME_EXPONENT, 100);
-  EXPECT_FALSE(has("tune.txt"));
+  setup.request.knobs = {{Knob::resident, 0}};
+  choosePlan(setup, store, PRIME_EXPONENT, 100);
+  EXPECT_FALSE(has("plans.txt"));
 
-  const Plan timed = choosePlan(setup, PRIME_EXPONENT, ENDLESS);
-  const TuneEntry entry = parseTuneLine(trimmed(get("tune.txt"))).value();
-  EXPECT_EQ(entry.plan, timed.spec());
-  EXPECT_FALSE(entry.thorough || entry.everyType);
-  const std::string firstLog = log();
+  const auto worker = [&] {
+    PlanStore own(root, true);
+    return choosePlan(setup, own, PRIME_EXPONENT, ENDLESS);
+  };
+  auto other = std::async(std::launch::async, worker);
+  const Plan timed = worker();
+  EXPECT_EQ(other.get(), timed);
+  EXPECT_EQ(choosePlan(setup, store, COMPOSITE_EXPONENT, ENDLESS), timed);
   EXPECT_TRUE(said("timing"));
-  EXPECT_EQ(choosePlan(setup, COMPOSITE_EXPONENT, ENDLESS), timed);
-  EXPECT_EQ(log(), firstLog);
+  EXPECT_EQ(std::ranges::count(log(), '\n'), 1) << log();
+  const TuneEntry entry = parseTuneLine(trimmed(get("plans.txt"))).value();
+  EXPECT_EQ(entry.plan, timed.spec());
+  EXPECT_FALSE(entry.thorough);
 }
 
 TEST_F(Choice, RetreatsToALargerPlanThenToPlainKernelsAndThenGivesUp) {
-  setup.request = parseRequest(FLOAT_PLAN);
-  setup.request.knobs = {{Knob::ptx, 0}};
-  miscompile(withKnobs(*setup.request.plan, setup.request.knobs),
-             gpu::Program::multiply);  // which a test's squarings never use
-  const auto source = gpuEngines(setup, PRIME_EXPONENT, 0);
-  const Plan larger = parsePlan(source->open()->info().plan);
-  EXPECT_TRUE(said("failed the known-answer check; trying a safer one"));
-  EXPECT_GT(larger.words(), setup.request.plan->words());
+  const Knobs asked{{Knob::ptx, 0}};
+  const Plan first = withKnobs(parsePlan(FLOAT_PLAN), asked);
+  miscompile(first, gpu::Program::multiply);  // which a test's squarings never use
+  const auto source = gpu::gpuEngines(setup.gpu, first, PRIME_EXPONENT, asked);
+  run::Recovery recovery(*source, PRIME_EXPONENT, settings);
+  const Plan larger = parsePlan(recovery.info().plan);
+  EXPECT_TRUE(said("failed the known-answer check; going on from the last good state with a safer plan"));
+  EXPECT_GT(larger.words(), first.words());
   EXPECT_EQ(larger.knobs.at(Knob::ptx), 0) << "-use NO_ASM still holds";
   ASSERT_TRUE(source->retreat());
   EXPECT_EQ(source->open()->info().plan, plain(larger).spec());
-  EXPECT_FALSE(source->retreat());
+  EXPECT_FALSE(source->retreat() || source->avoidStalls());
+}
 
-  setup.gpu.compiler.device = &freshDevice();
-  for (const Plan& plan : {withKnobs(*setup.request.plan, setup.request.knobs), larger, plain(larger)}) {
-    miscompile(plan, gpu::Program::multiply);
+TEST_F(Choice, IsLargerOnlyWhileWorkNeedsSpareBits) {
+  const auto source = gpu::gpuEngines(setup.gpu, parsePlan(FLOAT_PLAN), PRIME_EXPONENT, {});
+  source->require({4});
+  const Plan roomy = parsePlan(source->open()->info().plan);
+  EXPECT_GE(roomy.maxExponent(), PRIME_EXPONENT + 4 * roomy.words());
+  EXPECT_LE(roomy.words(), 768);
+  source->require({});
+  EXPECT_EQ(source->open()->info().plan, FLOAT_PLAN);
+}
+
+TEST_F(Choice, SurvivesALostContextWithNoBlameOnThePlan) {
+  const auto source = gpu::gpuEngines(setup.gpu, parsePlan(FLOAT_PLAN), PRIME_EXPONENT, {});
+  run::Recovery recovery(*source, PRIME_EXPONENT, settings);
+  for (int reset = 1; reset <= 3; ++reset) {
+    launchesLeft = 150;
+    recovery.persist([](Engine& engine) {
+      Reg x = engine.load(3);
+      engine.square(x, PRIME_EXPONENT);
+      EXPECT_EQ(engine.read(x), 9);
+      return run::Fault::none;
+    });
+    EXPECT_EQ(contexts, 1 + reset);
   }
-  EXPECT_THROW(gpuEngines(setup, PRIME_EXPONENT, 0)->open(), DeviceError);
+  EXPECT_EQ(recovery.info().plan, FLOAT_PLAN);
+  EXPECT_EQ(recovery.errors().total(), 0);
+
+  launchesLeft = 50;
+  EXPECT_EQ(Trials(setup.gpu, PRIME_EXPONENT).run({parsePlan(FLOAT_PLAN)}, 0.01).size(), 1);
+  EXPECT_EQ(contexts, 5);
 }
 
 TEST_F(Choice, NeverFallsOnAPlanWithAWrongResidue) {

@@ -66,7 +66,10 @@ Device twinOf(const Device& compiling, const std::string& library) {
   device.localReserveBytes = attribute(DeviceAttribute::localReserveBytes);
   device.cacheBytes = attribute(DeviceAttribute::cacheBytes);
   device.maxBufferBytes = device.memoryBytes;
-  return {device, [api, card, device, &compiling] { return connect(api, card, device, compiling); }};
+  return {device, [api, card, device, &compiling] {
+            compiling.release();  // a reset that took our last context took the compiler's too
+            return connect(api, card, device, compiling);
+          }};
 }
 
 }  // namespace gpuowl::device::cuda

@@ -110,8 +110,8 @@ std::vector<cl::Platform> findPlatforms() {
   } catch (const cl::Error&) {
     // The loader knows of none.
   }
-  // Whoever sets this variable has chosen the drivers.
-  if (std::getenv("OCL_ICD_VENDORS") != nullptr) { return platforms; }
+  // Whoever sets this variable has chosen the drivers, if it names any.
+  if (std::getenv("OCL_ICD_VENDORS") != nullptr && !platforms.empty()) { return platforms; }
   if (const auto nvidia = unlistedNvidia();
       nvidia && std::ranges::none_of(platforms, [&](const cl::Platform& listed) { return listed() == (*nvidia)(); })) {
     platforms.push_back(*nvidia);

@@ -1,0 +1,85 @@
+#include "gpu/source.h"
+
+#include "base/errors.h"
+#include "gpu/gpu_engine.h"
+#include "plan/search.h"
+
+namespace gpuowl::gpu {
+
+namespace {
+
+constexpr int SIZES_TO_TRY = 4;
+constexpr double RETREAT_BITS = 0.25;  // what a retreat adds to the spare bits that work requires
+
+class GpuSource : public EngineSource {
+ public:
+  GpuSource(Gpu device, Plan first, u64 p, Knobs asked)
+      : gpu(std::move(device)), plan(std::move(first)), exponent(p), turnedOff(std::move(asked)) {
+    std::erase_if(turnedOff, [](const auto& knob) { return knob.second != 0; });
+  }
+
+  std::unique_ptr<Engine> open() override { return makeGpuEngine(gpu, planForNeeds(), exponent); }
+
+  bool retreat() override {
+    if (rung == Rung::plain) { return false; }
+    const auto larger = rung == Rung::first ? planAbove(plan.words() + plan.words() / 32) : std::nullopt;
+    rung = larger ? Rung::larger : Rung::plain;
+    plan = larger.value_or(plain(plan));
+    return true;
+  }
+
+  bool avoidStalls() override {
+    if (fitted(planForNeeds(), gpu.hardware).launch == Launch::separate) { return false; }
+    for (const Knob knob : {Knob::fused, Knob::resident, Knob::chained}) { plan.knobs[knob] = turnedOff[knob] = 0; }
+    return true;
+  }
+
+  void require(Needs required) override { needs = required; }
+
+ private:
+  enum class Rung { first, larger, plain };
+
+  [[nodiscard]] double spareBits(u64 words) const {
+    const auto room = static_cast<double>(plan.arithmetic->maxExponent(words)) - static_cast<double>(exponent);
+    return room / static_cast<double>(words);
+  }
+
+  // Of the same type, and of the next standard size that has one.
+  [[nodiscard]] std::optional<Plan> planAbove(u64 words) const {
+    for (int tries = 0; tries < SIZES_TO_TRY; ++tries) {
+      words = sizeAbove(*plan.arithmetic, words);
+      try {
+        return findPlans({plan.arithmetic, words, 0, {}, turnedOff}, exponent, gpu.hardware).front().plan;
+      } catch (const InputError&) {
+        // Very small sizes lack some shapes, and very large ones may not fit.
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] Plan planForNeeds() const {
+    const double bits = needs.spareBits + (rung == Rung::first ? 0 : RETREAT_BITS);
+    if (needs == Needs() || spareBits(plan.words()) >= bits) { return plan; }
+    for (u64 words = plan.words(); 2 * words < exponent; words = sizeAbove(*plan.arithmetic, words)) {
+      if (spareBits(sizeAbove(*plan.arithmetic, words)) < bits) { continue; }
+      const auto roomier = planAbove(words);
+      return !roomier ? plan : rung == Rung::plain ? plain(*roomier) : *roomier;
+    }
+    return plan;
+  }
+
+  Gpu gpu;
+  Plan plan;
+  u64 exponent;
+  Knobs turnedOff;
+  Rung rung = Rung::first;
+  Needs needs;
+};
+
+}  // namespace
+
+std::unique_ptr<EngineSource> gpuEngines(const Gpu& gpu, const Plan& plan, u64 exponent, const Knobs& asked) {
+  return std::make_unique<GpuSource>(gpu, plan, exponent, asked);
+}
+
+}  // namespace gpuowl::gpu

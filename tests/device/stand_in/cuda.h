@@ -1,0 +1,27 @@
+// What the tests see of the stand-in for CUDA's driver library. It imitates an H100 as the second of two cards, keeps
+// device memory on the host, and has one kernel: add(int* x, int term).
+#pragma once
+
+#include <string>
+
+#include "base/types.h"
+
+namespace gpuowl {
+
+struct CudaStandIn {
+  static constexpr const char* SYMBOL = "cudaStandIn";
+  static constexpr const char* UID = "01010101010101010101010101010101";
+  static constexpr u32 LOCAL_BYTES = 227 << 10, LOCAL_BYTES_PER_UNIT = 228 << 10, RESERVE_BYTES = 1024;
+
+  int nextFailure = 0;  // of a launch or an allocation; any but a lack of memory then sticks to the context
+  int contextsMade = 0;
+  int liveHandles = 0;  // of every kind
+  int card = -1;        // of the last context
+
+  std::string ptx;  // the last that was assembled
+  u32 maxRegisters = 0;
+
+  u32 groups = 0, threads = 0, dynamicBytes = 0;  // of the last launch
+};
+
+}  // namespace gpuowl

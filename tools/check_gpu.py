@@ -1,0 +1,240 @@
+#!/usr/bin/env python3
+"""Checks on a real GPU what the test suite cannot check without one.
+
+Most checks run side by side, as the card is meant to be right when it is shared. A run passes only on its first plan,
+with no warning. Checks that need an NVIDIA card are skipped on others. The exit status is 1 when any fails.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+# PRP residues from PRPLL 2379071.
+WAVEFRONT, WAVEFRONT_RES64 = 136279841, {20000: "6a5c8b8989125413", 100000: "52775eea4730be87"}
+SMALL, SMALL_ITERATIONS, SMALL_RES64 = 6972593, 20000, "c5efe26bd2036422"
+FIRST_ITERATIONS = 2000  # before the stop
+# The portable kernels, with many more work-groups than run at once.
+CROWDED = "-prp 337615277 -residue 100"
+CROWDED_LIMITS = "-use NO_ASM,LOCAL_KB=64,MAX_THREADS=256"
+
+# A run that fills the kernel cache starts up to 16 helpers, so one does that at a time. The others use -nocache.
+filling_cache = threading.Lock()
+
+
+class Failure(Exception):
+    pass
+
+
+class Skipped(Exception):
+    pass
+
+
+def expect(condition: object, message: str) -> None:
+    if not condition:
+        raise Failure(message)
+
+
+def side_by_side(work: Callable[[str], str], items: Iterable[str], at_once: int = 6) -> list[str]:
+    with ThreadPoolExecutor(at_once) as pool:
+        return list(pool.map(work, items))
+
+
+def found(pattern: str, output: str) -> str:
+    """The group of the last match."""
+    matches: list[str] = re.findall(pattern, output)
+    expect(matches, f"no {pattern!r} in:\n{output[-1500:]}")
+    return matches[-1]
+
+
+class Card(NamedTuple):
+    command: list[str]
+    scratch: Path
+    iterations: int
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def output(self, flags: str, folder: Path | None = None, under: str = "") -> str:
+        command = [*shlex.split(under), *self.command, *flags.split()]
+        run = subprocess.run(command, cwd=folder or self.folder(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        output = run.stdout.decode(errors="replace")
+        expect(run.returncode == 0, f"{under} gpuowl {flags} ended with {run.returncode}:\n{output[-1500:]}")
+        return output
+
+    def run(self, flags: str, folder: Path | None = None, under: str = "") -> str:
+        output = self.output(flags, folder, under)
+        expect(not re.search(r"Warning:|WARNING:| EE |instead", output), f"gpuowl {flags}:\n{output[-1500:]}")
+        return output
+
+    def residue(self, flags: str) -> str:
+        return found(r"res64 at iteration \d+: (\w+)", self.run(flags))
+
+    def need_nvidia(self) -> None:
+        if "NVIDIA" not in self.output("-h").split("Devices found")[-1]:
+            raise Skipped("it needs an NVIDIA card")
+
+    def agree(self, task: str, variants: list[str], expected: str) -> str:
+        residues = side_by_side(lambda flags: self.residue(f"{task} {flags}"), variants)
+        wrong = [flags for flags, residue in zip(variants, residues, strict=True) if residue != expected]
+        expect(not wrong, f"{task} does not give {expected} with {wrong}")
+        return f"{len(variants)} runs give {expected}"
+
+
+def host(card: Card) -> str:
+    """The host sleeps while the card works."""
+    command = [*card.command, "-prp", str(WAVEFRONT), "-log", "10000", "-iters", "60000"]
+    marks = []
+    with subprocess.Popen(command, cwd=card.folder(), stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout or ():
+            if re.search(r" [15]0000 .*us/it", line):
+                ticks = Path(f"/proc/{process.pid}/stat").read_text().split(")")[-1].split()[11:13]
+                marks.append((time.monotonic(), sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")))
+    expect(process.returncode == 0 and len(marks) == 2, "the test did not run")
+    share = (marks[1][1] - marks[0][1]) / (marks[1][0] - marks[0][0])
+    expect(share < 0.05, f"it takes {share:.1%} of a core")
+    return f"{share:.1%} of a core"
+
+
+def timing(card: Card) -> str:
+    """-time gives a joined launch's time for one squaring."""
+    card.need_nvidia()
+    output = card.run(f"-bench {SMALL} -fft fp64 -use RESIDENT=1 -time")
+    whole, joined = float(found(rf"{SMALL} +\d+ +[\d.]+ +([\d.]+)", output)), float(found(r"squarings +(\S+)", output))
+    expect(whole / 2 < joined < whole * 1.1, f"{joined} us in the kernel, of {whole} us")
+    return f"{joined} us in the kernel, of {whole} us"
+
+
+def icd(card: Card) -> str:
+    """NVIDIA's driver serves with no ICD file."""
+    card.need_nvidia()
+    output = card.run(
+        f"-nocache -prp {SMALL} -fft fp64 -residue {SMALL_ITERATIONS}", under=f"env OCL_ICD_VENDORS={card.folder()}"
+    )
+    expect(SMALL_RES64 in output, output)
+    return found(r"device: (NVIDIA.*)", output)
+
+
+def resume(card: Card) -> str:
+    """A work file's test is right across a stop, by both launchers and like each family."""
+
+    def test(use: str) -> str:
+        folder = card.folder()
+        (folder / "worktodo.txt").write_text(f"PRP=1,2,{WAVEFRONT},-1,80,0\n")
+        with filling_cache:
+            card.run(f"-proof 0 -iters {FIRST_ITERATIONS} {use}", folder)
+        output = card.run(f"-proof 0 -iters {card.iterations - FIRST_ITERATIONS} {use}", folder)
+        res64 = found(rf"OK +{card.iterations} .* ([0-9a-f]{{16}}) ", output)
+        expect(res64 == WAVEFRONT_RES64[card.iterations], f"{use} gives {res64}")
+        return f"\n  {res64} {found(r'FFT: (.*)', output)} on {found(r'device: (.*)', output)}"
+
+    uses = ["", "-use NO_CUDA", *(f"-use LIKE={family}" for family in ("turing", "ada", "a100", "gcn"))]
+    return "".join(side_by_side(test, uses))
+
+
+def crowd(card: Card) -> str:
+    """The portable kernels do not stall among other processes."""
+    expected = card.residue(f"{CROWDED} -nocache")
+    with filling_cache:
+        card.run(f"{CROWDED} {CROWDED_LIMITS}")
+    return card.agree(CROWDED, [CROWDED_LIMITS] * 20, expected)
+
+
+def launches(card: Card) -> str:
+    """Joined launches agree with separate ones, with and without LL's addend."""
+    card.need_nvidia()
+    ways = ["RESIDENT=1", "CHAINED=1", "RESIDENT=0", "TICKETS=1,RESIDENT=0"]
+    uses = [f"-use {way},COLUMN_THREADS=128,ROW_THREADS=128" for way in ways]
+    variants = [f"-fft {kind} {use}" for kind in ("fp64", "fp32+m31") for use in uses]
+    prp, ll = (f"-nocache -{kind} {SMALL} -residue {SMALL_ITERATIONS}" for kind in ("prp", "ll"))
+    return f"{card.agree(prp, variants, SMALL_RES64)}; {card.agree(ll, variants, card.residue(ll + ' -carry long'))}"
+
+
+def tiers(card: Card) -> str:
+    """The instructions of the oldest cards, and none, give the same in every ring."""
+    uses = ("LIKE=pascal", "LIKE=volta", "NO_ASM")
+    variants = [f"-fft {kind} -use {use}" for kind in ("fp64", "fp32+m31+m61") for use in uses]
+    return card.agree(f"-nocache -prp {SMALL} -residue {SMALL_ITERATIONS}", variants, SMALL_RES64)
+
+
+def stall(card: Card) -> str:
+    """A work-group that withholds its carries sends the run to kernels that do not wait."""
+    output = card.output(f"-nocache -prp {SMALL} -fft fp64 -use STALL=1 -residue {SMALL_ITERATIONS}")
+    expect("stalled" in output and SMALL_RES64 in output, output)
+    return found(r"FFT: (.*)", output)
+
+
+def sanitizer(card: Card) -> str:
+    """NVIDIA's compute-sanitizer finds no bad access, race or misused barrier."""
+    if not shutil.which("compute-sanitizer"):
+        raise Skipped("it needs compute-sanitizer")
+    tools = ("memcheck", "racecheck", "synccheck")
+
+    def test(plan: str) -> str:
+        flags = f"-prp 216091 -residue 20 {plan}"
+        with filling_cache:
+            expected = card.residue(flags)
+        for tool in tools:
+            output = card.output(flags, under=f"compute-sanitizer --error-exitcode 9 --tool {tool}")
+            expect(expected in output and "Warning" not in output and "launched by CUDA" in output, output[-1500:])
+        return found(r"FFT: (.*)", output)
+
+    return f"{', '.join(tools)} on {' and '.join(side_by_side(test, ['-fft fp64', '-fft m31+m61']))}"
+
+
+def selftest(card: Card) -> str:
+    return found(r"(\d+ of \d+ plans passed)", card.run("-selftest"))
+
+
+Check = Callable[[Card], str]
+ALONE: list[Check] = [host, timing, selftest]
+TOGETHER: list[Check] = [resume, crowd, launches, tiers, stall, sanitizer, icd]
+
+
+def passes(check: Check, card: Card) -> bool:
+    start = time.monotonic()
+    try:
+        verdict, details = "OK", check(card)
+    except Skipped as reason:
+        verdict, details = "skipped", str(reason)
+    except Failure as failure:
+        verdict, details = "FAILED", str(failure)
+    print(f"{check.__name__:<10}{verdict:<8}{time.monotonic() - start:4.0f} s  {details}", flush=True)
+    return verdict != "FAILED"
+
+
+def main() -> int:
+    names = [check.__name__ for check in ALONE + TOGETHER]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", help=f"of {', '.join(names)} (default: all)")
+    parser.add_argument("--gpuowl", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "gpuowl")
+    parser.add_argument("--device", default="0", help="as -device takes it")
+    parser.add_argument("--iterations", type=int, choices=WAVEFRONT_RES64, default=100000, help="of resume")
+    options = parser.parse_intermixed_args()
+    if unknown := set(options.checks) - set(names):
+        parser.error(f"no check named {', '.join(sorted(unknown))}")
+
+    def chosen(checks: list[Check]) -> list[Check]:
+        return [check for check in checks if check.__name__ in (options.checks or names)]
+
+    with tempfile.TemporaryDirectory(prefix="gpuowl-check-") as scratch, ThreadPoolExecutor(len(TOGETHER)) as pool:
+        card = Card([str(options.gpuowl.resolve()), "-device", options.device], Path(scratch), options.iterations)
+        verdicts = [passes(check, card) for check in chosen(ALONE)]
+        verdicts += pool.map(lambda check: passes(check, card), chosen(TOGETHER))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
