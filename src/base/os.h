@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -90,8 +89,6 @@ void onStopSignal(void (*handler)());
 // The width of standard output, or 0 unless it is a terminal that understands ANSI escapes.
 int terminalColumns();
 
-std::tm localTime(std::time_t time);
-std::tm utcTime(std::time_t time);
 // The command line without the program's name.
 std::vector<std::string> arguments(int argc, char** argv);
 // Where this user's programs keep what they can rebuild; empty when there is no such place.

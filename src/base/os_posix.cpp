@@ -219,18 +219,6 @@ int terminalColumns() {
   return size.ws_col > 0 ? size.ws_col : 80;
 }
 
-std::tm localTime(std::time_t time) {
-  std::tm parts{};
-  localtime_r(&time, &parts);
-  return parts;
-}
-
-std::tm utcTime(std::time_t time) {
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  return parts;
-}
-
 std::vector<std::string> arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
 
 std::filesystem::path userCacheFolder() {

@@ -225,18 +225,6 @@ int terminalColumns() {
   return ansi && GetConsoleScreenBufferInfo(output, &screen) ? screen.srWindow.Right - screen.srWindow.Left + 1 : 0;
 }
 
-std::tm localTime(std::time_t time) {
-  std::tm parts{};
-  localtime_s(&parts, &time);
-  return parts;
-}
-
-std::tm utcTime(std::time_t time) {
-  std::tm parts{};
-  gmtime_s(&parts, &time);
-  return parts;
-}
-
 std::vector<std::string> arguments(int /*argc*/, char** /*argv*/) {
   SetConsoleOutputCP(CP_UTF8);  // messages repeat these words
   int count = 0;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -80,11 +79,6 @@ std::optional<double> toReal(std::string_view text) { return toNumber<double>(te
 std::string bytesText(u64 bytes) {
   const auto size = static_cast<double>(bytes);
   return size >= 1e9 ? fmt::format("{:.1f} GB", size / 1e9) : fmt::format("{:.1f} MB", size / 1e6);
-}
-
-std::string formatTime(const std::tm& time, const char* format) {
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &time)};
 }
 
 }  // namespace gpuowl::inline base

@@ -1,7 +1,6 @@
 // Small tools for text that people type.
 #pragma once
 
-#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,7 +28,5 @@ std::optional<double> toReal(std::string_view text);
 
 // "17.6 GB" or "4.6 MB".
 std::string bytesText(u64 bytes);
-// As strftime() does.
-std::string formatTime(const std::tm& time, const char* format);
 
 }  // namespace gpuowl::inline base

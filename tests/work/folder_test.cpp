@@ -181,9 +181,9 @@ TEST_F(Folder, RefusesAPlaceThatCannotTakeTheResultBeforeAnyWork) {
                                                  {{"-results", "folder"}, "folder: cannot"},
                                                  {{"-tmpDir", "dangling", "-proof", "2"}, "dangling"}};
   for (const auto& [arguments, cause] : cases) {
-    const std::size_t logged = log().size();
+    const std::size_t earlier = log().size();
     EXPECT_NE(gpuowl(arguments), 0) << arguments[1];
-    EXPECT_NE(log().find(cause, logged), std::string::npos) << log();
+    EXPECT_NE(log().find(cause, earlier), std::string::npos) << log();
   }
   fs::rename("dangling", "proof");
   EXPECT_EQ(gpuowl(), 4);
@@ -224,11 +224,11 @@ TEST_F(Folder, OneWorkerFinishesWhatTwoLeftAndTakesTheHalfDoneFirst) {
   put("worktodo-1.txt", "PRP=1013\n");
   put("worktodo.txt", "PRP=1019\nPRP=1021\n");
   EXPECT_EQ(gpuowl({"-workers", "2", "-iters", "500"}), 0);
-  const std::size_t logged = log().size();
+  const std::size_t earlier = log().size();
   EXPECT_EQ(gpuowl(), 0);
   EXPECT_EQ(reported("exponent", "results-0.txt"), Words({"1009", "1019", "1021"}));
   EXPECT_EQ(reported("exponent", "results-1.txt"), Words{"1013"});
-  EXPECT_LT(log().find("1013", logged), log().find("1019", logged));
+  EXPECT_LT(log().find("1013", earlier), log().find("1019", earlier));
 }
 
 TEST_F(Folder, RunsALineThatIsAddedForAWorkerThatHasEnded) {
