@@ -28,7 +28,7 @@
 #define pairFactorAt IN_RING(pairFactorAt)
 #define pairFactor IN_RING(pairFactor)
 #define squarePairs IN_RING(squarePairs)
-#define multiplyPairs IN_RING(multiplyPairs)
+#define multiplyPair IN_RING(multiplyPair)
 #define firstStageCell IN_RING(firstStageCell)
 #define firstStageSlot IN_RING(firstStageSlot)
 #define loadFirstStage IN_RING(loadFirstStage)

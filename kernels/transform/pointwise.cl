@@ -23,12 +23,12 @@ INLINE void squarePairs(Elem v[2][PAIRS], Elem root) {
   }
 }
 
-// Output i of both sides, times the tight values c and d.
-INLINE void multiplyPairs(Elem v[2][PAIRS], int i, Elem c, Elem d, Elem root) {
-  Elem a = settle(v[0][i]), b = settle(v[1][i]);
-  Elem t = mul(pairFactor(root, i), mul(sub(a, b), settleSum(sub(c, d))));
-  v[0][i] = settleSum(sub(mul(a, c), t));
-  v[1][i] = settleSum(sub(mul(b, d), t));
+// One pair, times the tight values c and d. `factor` is its pairFactor.
+INLINE void multiplyPair(Elem* first, Elem* second, Elem c, Elem d, Elem factor) {
+  Elem a = settle(*first), b = settle(*second);
+  Elem t = mul(factor, mul(sub(a, b), settleSum(sub(c, d))));
+  *first = settleSum(sub(mul(a, c), t));
+  *second = settleSum(sub(mul(b, d), t));
 }
 
 // to <- (x + sign y) times the length of a row: the scale that a product has when it reaches the column pass.

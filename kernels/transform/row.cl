@@ -155,7 +155,7 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
       factor[side] = load(PART(work.y, DATA_AT) + cell);
       if (work.z) factor[side] = settleSum(sub(factor[side], load(PART(work.z, DATA_AT) + cell)));
     }
-    if (job == MULTIPLY) multiplyPairs(u, i, factor[0], factor[1], root);
+    if (job == MULTIPLY) multiplyPair(&u[0][i], &u[1][i], factor[0], factor[1], pairFactor(root, i));
   }
   if (job == PREPARE) return;
 

@@ -31,8 +31,13 @@ class WordEngine : public GpuEngine {
   WordEngine(const Gpu& gpu, const Plan& plan, u64 exponent, bool squaringsOnly)
       : p(exponent),
         words(plan.words()),
-        description{std::string(plan.arithmetic->name), plan.spec(), words, plan.registerBytes(),
-                    gpu.hardware.memoryBytes - engineBytes(plan)},
+        description{.type = std::string(plan.arithmetic->name),
+                    .plan = plan.spec(),
+                    .words = words,
+                    .regBytes = slotBytes(plan),
+                    .spareBytes = gpu.hardware.memoryBytes - engineBytes(plan),
+                    .spareBits = plan.arithmetic->spareBits(words, exponent),
+                    .longestConvolution = longestConvolution(plan, gpu.hardware)},
         passes(gpu, fitted(plan, gpu.hardware), exponent, !squaringsOnly),
         stagings(gpu.device(), words * sizeof(Word)) {}
 
@@ -89,12 +94,18 @@ class WordEngine : public GpuEngine {
     return factor;
   }
 
-  void mul(Reg& x, const Prepared& y) override { inOrder().multiply(bufferOf(x), bufferOf(y), {}); }
+  void mul(Reg& x, const Prepared& y) override { inOrder().multiply(bufferOf(x), bufferOf(x), bufferOf(y), {}); }
   void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    inOrder().multiply(bufferOf(x), bufferOf(a), bufferOf(b));
+    inOrder().multiply(bufferOf(x), bufferOf(x), bufferOf(a), bufferOf(b));
   }
   void add(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), 1); }
   void sub(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), -1); }
+
+  std::unique_ptr<Slab> makeSlab(u32 count) override {
+    inOrder().queue.drain();
+    spares.clear();  // the slab may need their memory
+    return std::make_unique<DeviceSlab>(*this, count);
+  }
 
   Health takeHealth() override { return inOrder().takeHealth(); }
 
@@ -108,6 +119,22 @@ class WordEngine : public GpuEngine {
   }
 
  private:
+  class DeviceSlab : public Slab {
+   public:
+    DeviceSlab(WordEngine& owner, u32 count) : engine(owner), slots(engine.passes.makeConvolver(count)) {}
+
+    void put(u32 slot, const Reg& x) override { engine.inOrder().prepare(slots[slot], bufferOf(x)); }
+    void multiply(Reg& to, const Reg& x, u32 factor) override {
+      engine.inOrder().multiply(bufferOf(to), bufferOf(x), slots[factor], {});
+    }
+    void take(Reg& to, u32 sum) override { engine.inOrder().invert(bufferOf(to), slots[sum]); }
+    void convolve(Slots sums, Slots a, Slots b, u32 first) override { slots.convolve(sums, a, b, first); }
+
+   private:
+    WordEngine& engine;
+    Convolver slots;
+  };
+
   // Squarings gather into batches, which few launches may do, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
     if (owing != bufferOf(x)) {

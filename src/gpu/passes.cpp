@@ -55,10 +55,11 @@ void Passes::middlePass(u32 stage, const char* name, const Buffer& to, const Buf
 }
 
 void Passes::rowPass(Program job, const Buffer& to, const Buffer& from, const Buffer& y, const Buffer& z) {
-  const u32 stages = plan.middle.stages();
-  for (u32 stage = 0; stage < stages; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(kernel(job, "rows"), plan.rowGroups(), {to, stages == 0 ? from : to, roots, y, z});
-  for (u32 stage = stages; stage-- > 0 && job != Program::prepare;) { middlePass(stage, "middleOut", to, to); }
+  const u32 stagesIn = job == Program::invert ? 0 : plan.middle.stages();
+  const u32 stagesOut = job == Program::prepare ? 0 : plan.middle.stages();
+  for (u32 stage = 0; stage < stagesIn; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
+  queue.launch(kernel(job, "rows"), plan.rowGroups(), {to, stagesIn == 0 ? from : to, roots, y, z});
+  for (u32 stage = stagesOut; stage-- > 0;) { middlePass(stage, "middleOut", to, to); }
 }
 
 void Passes::linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int sign) {
@@ -119,9 +120,14 @@ void Passes::square(const Buffer& x, std::span<const Step> steps) {
 
 void Passes::prepare(const Buffer& to, const Buffer& y) { rowPass(Program::prepare, to, y); }
 
-void Passes::multiply(const Buffer& x, const Buffer& y, const Buffer& minus) {
-  rowPass(Program::multiply, x, x, y, minus);
-  columnPass(Program::watchedColumns, x);
+void Passes::multiply(const Buffer& to, const Buffer& x, const Buffer& y, const Buffer& minus) {
+  rowPass(Program::multiply, to, x, y, minus);
+  columnPass(Program::watchedColumns, to);
+}
+
+void Passes::invert(const Buffer& to, const Buffer& sum) {
+  rowPass(Program::invert, to, sum);
+  columnPass(Program::watchedColumns, to);
 }
 
 void Passes::add(const Buffer& x, const Buffer& y, int sign) {

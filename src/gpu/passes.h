@@ -10,6 +10,7 @@
 #include "device/queue.h"
 #include "engine/engine.h"
 #include "gpu/abi/programs.h"
+#include "gpu/convolution.h"
 #include "gpu/gpu.h"
 
 namespace gpuowl::gpu {
@@ -24,13 +25,17 @@ class Passes {
   // Once for each step, whose shift is that of its result.
   void square(const Buffer& x, std::span<const Step> steps);
   void prepare(const Buffer& to, const Buffer& y);
-  void multiply(const Buffer& x, const Buffer& y, const Buffer& minus);  // `minus` may be null
+  // to <- x * (y - minus), where `minus` may be null.
+  void multiply(const Buffer& to, const Buffer& x, const Buffer& y, const Buffer& minus);
+  void invert(const Buffer& to, const Buffer& sum);  // of products, in the prepared form
   void add(const Buffer& x, const Buffer& y, int sign);
 
   // To and from words(), through `scratch`.
   void toWords(const Buffer& x, const Buffer& scratch);
   void fromWords(const Buffer& x);
   [[nodiscard]] const Buffer& words() const { return wordBuffer; }
+
+  [[nodiscard]] Convolver makeConvolver(u32 slots) { return {compiler, queue, fit, roots, slots}; }
 
   Health takeHealth();
 

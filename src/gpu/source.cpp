@@ -39,10 +39,7 @@ class GpuSource : public EngineSource {
  private:
   enum class Rung { first, larger, plain };
 
-  [[nodiscard]] double spareBits(u64 words) const {
-    const auto room = static_cast<double>(plan.arithmetic->maxExponent(words)) - static_cast<double>(exponent);
-    return room / static_cast<double>(words);
-  }
+  [[nodiscard]] double spareBits(u64 words) const { return plan.arithmetic->spareBits(words, exponent); }
 
   // Of the same type, and of the next standard size that has one.
   [[nodiscard]] std::optional<Plan> planAbove(u64 words) const {

@@ -9,6 +9,17 @@
 
 namespace gpuowl::plan {
 
+namespace {
+
+double mostBitsByCoefficients(const Arithmetic& arithmetic, double words) {
+  return arithmetic.bitsAt4M - arithmetic.bitsPerDoubling * (std::log2(words) - 22);
+}
+
+// Three times the largest carry must fit a long.
+double mostBitsByCarries(double words) { return 59.7 - std::log2(words) / 2; }
+
+}  // namespace
+
 std::string_view nameOf(Ring ring) { return std::array{"f64", "f32", "m31", "m61"}.at(static_cast<size_t>(ring)); }
 
 bool Arithmetic::has(Ring ring) const { return std::ranges::count(rings, ring) != 0; }
@@ -23,8 +34,14 @@ u32 Arithmetic::bytesPerValue() const {
 
 u64 Arithmetic::maxExponent(u64 words) const {
   const auto count = static_cast<double>(words);
-  const double bitsOfCarry = 59.7 - std::log2(count) / 2;  // three times the largest carry must fit a long
-  return static_cast<u64>(count * std::clamp(bitsAt4M - bitsPerDoubling * (std::log2(count) - 22), 0.0, bitsOfCarry));
+  return static_cast<u64>(count * std::clamp(mostBitsByCoefficients(*this, count), 0.0, mostBitsByCarries(count)));
+}
+
+// A carry grows as its coefficient does, but only twofold with each bit of a word.
+double Arithmetic::spareBits(u64 words, u64 exponent) const {
+  const auto count = static_cast<double>(words);
+  const double bits = static_cast<double>(exponent) / count;
+  return std::min(mostBitsByCoefficients(*this, count) - bits, (mostBitsByCarries(count) - bits) / 2);
 }
 
 std::span<const Arithmetic> arithmetics() {

@@ -28,6 +28,8 @@ struct Arithmetic {
   [[nodiscard]] Ring largestRing() const;   // by its bytes; the last of equals
   [[nodiscard]] u32 bytesPerValue() const;  // a complex value in every ring
   [[nodiscard]] u64 maxExponent(u64 words) const;
+  // The room for sums of products, in bits per word: each bit lets coefficients grow fourfold.
+  [[nodiscard]] double spareBits(u64 words, u64 exponent) const;
 };
 
 std::span<const Arithmetic> arithmetics();

@@ -30,18 +30,20 @@ class Stage2Job : public run::Job {
     means = measureMeans({state.covered, state.goalB2}, settings.stage2, recovery);
     const Stage2Choice hope(state.covered, state.goalB2, means, settings.stage2);
     method = hope.isPolynomial() ? settings.stage2 : run::Stage2Method::pairing;
-    recovery.require(hope.needs());
+    needs = hope.needs();
+    recovery.require(needs);
     const run::Finally usualPlan([this] { recovery.require({}); });
     return pacer.run(*this);
   }
 
  private:
-  // The shape goes by the engine and the memory that this attempt really has.
+  // The shape goes by the engine and the memory that this attempt really has. Spare bits beyond those that were asked
+  // for are left alone, as they may be the margin of a retreat.
   Fault begin() override {
     const u64 p = saves.exponent();
-    const Stage2Choice choice(state.covered, state.goalB2,
-                              {.exponent = p, .engine = recovery.info(), .convolutionCost = means.convolutionCost},
-                              method);
+    Stage2Means real{.exponent = p, .engine = recovery.info(), .convolutionCost = means.convolutionCost};
+    real.engine.spareBits = std::min(real.engine.spareBits, needs.spareBits);
+    const Stage2Choice choice(state.covered, state.goalB2, real, method);
     if (settings.stage2 == run::Stage2Method::polynomial && !choice.isPolynomial()) {
       say("{} has too little memory for a polynomial, and pairs primes instead", p);
     }
@@ -121,6 +123,7 @@ class Stage2Job : public run::Job {
   run::Pacer pacer;
   std::optional<u64> inject;
   Stage2Means means;
+  Needs needs;
   run::Stage2Method method = run::Stage2Method::fastest;
   u64 earlierSteps = 0;
   bool calledOff = false;

@@ -48,6 +48,12 @@ class FloatValues : public RingValues {
                 scaled ? pair(weight * BIAS, 1 / (weight * gain)) : pair(DOUBLE ? weight / 2 : weight, 1 / weight));
   }
 
+  [[nodiscard]] std::string reciprocal(u64 n) const override {
+    std::string out;
+    appendBytes(out, static_cast<Real>(1.0L / n));
+    return out;
+  }
+
   [[nodiscard]] std::string constants() const override {
     const std::string_view ring = DOUBLE ? "f64" : "f32";
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
@@ -123,6 +129,12 @@ class FiniteValues : public RingValues {
     const auto shift = static_cast<u32>(phase % BITS * rootOfTwoShift % BITS);
     const auto gain = static_cast<u32>(scaled ? std::countr_zero(words / 2) : 0);
     appendBytes(out, std::array<u32, 2>{shift == 0 && !scaled ? BITS : shift, (2 * BITS - shift - gain) % BITS});
+  }
+
+  [[nodiscard]] std::string reciprocal(u64 n) const override {
+    std::string out;
+    appendBytes(out, stored(Value::inverseOf(n).x));
+    return out;
   }
 
   [[nodiscard]] std::string constants() const override {

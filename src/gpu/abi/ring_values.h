@@ -40,6 +40,8 @@ class RingValues {
   virtual void appendRowFactor(std::string& out, u64 k, u64 n) const = 0;
   // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the rest of that gain.
   virtual void appendWeight(std::string& out, u64 phase, bool scaled) const = 0;
+  // 1 / n, as a Scalar.
+  [[nodiscard]] virtual std::string reciprocal(u64 n) const = 0;
   // OpenCL definitions of the ring's UNIT_ROOTS, SEVENTHS and scales.
   [[nodiscard]] virtual std::string constants() const = 0;
 };

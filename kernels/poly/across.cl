@@ -1,0 +1,116 @@
+// The transform along the slots and the kernel, for the current RING. The forward stages are decimation in frequency,
+// and the inverse ones undo them, so nothing is put in order. `twiddles` has the powers 0 to rootOrder of a root.
+
+#define CELLS (LOCAL_BYTES / sizeof(Elem))
+
+typedef struct {
+  Elem cells[CELLS];
+} Across;
+
+// Cuts each block of `span` values into `radix` blocks, or joins them. Forward it takes and gives tight values, and
+// backward loose ones.
+INLINE void stageAcross(local Elem* cells, global const Elem* twiddles, const Convolution* job, Crew crew, uint span,
+                        int radix, bool inverse) {
+  const uint stride = span / radix, step = job->rootOrder / span;  // the stride is a power of 2
+  for (uint item = crew.member; item < 2 * job->length / radix; item += crew.members) {
+    const uint offset = item & (stride - 1), first = (item - offset) * radix + offset;
+    Elem v[MAX_RADIX];
+    EACH(leg, radix) v[leg] = cells[cellOf(crew, first + leg * stride)];
+    if (!inverse) dft(v, radix, false);
+    EACH(leg, radix) {
+      const uint power = leg * offset * step;
+      v[leg] = leg == 0 ? settle(v[leg]) : twiddle(v[leg], twiddles[inverse ? job->rootOrder - power : power]);
+    }
+    if (inverse) dft(v, radix, true);
+    EACH(leg, radix) cells[cellOf(crew, first + leg * stride)] = v[leg];
+  }
+}
+
+// The radices are not constants, so that one program serves every length.
+INLINE void anyStageAcross(local Elem* cells, global const Elem* twiddles, const Convolution* job, Crew crew, uint span,
+                           uint radix, bool inverse) {
+  switch (radix) {
+    case 2: stageAcross(cells, twiddles, job, crew, span, 2, inverse); break;
+    case 3: stageAcross(cells, twiddles, job, crew, span, 3, inverse); break;
+#if MAX_RADIX == 8
+    case 8: stageAcross(cells, twiddles, job, crew, span, 8, inverse); break;
+#endif
+    default: stageAcross(cells, twiddles, job, crew, span, 4, inverse);
+  }
+}
+
+KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* restrict roots,
+                              global const Elem* restrict twiddles, Convolution job, Scalar inverseLength) {
+  SCRATCH(Across, scratch);
+  local Elem* cells = scratch->cells;
+  const uint me = get_local_id(0);
+  const Crew crew = {me & ((1 << job.laneBits) - 1), job.laneBits, me >> job.laneBits, THREADS >> job.laneBits};
+  const uint pair = ((job.firstGroup + (uint)get_group_id(0)) << job.laneBits) + crew.lane;
+  const bool exists = pair < ALL_PAIRS;
+  const PairPlace place = placeOfPair(exists ? pair : 0);
+#define IN_SLOT(slots, i, side) \
+  (PART(slotAddress(EACH_BUFFER(BUFFER_ARGUMENT) & job, slots, i), DATA_AT) + preparedAt(place.row, side, place.cell))
+#define FINAL_CELL(side, block, leg) cells[cellOf(crew, (side)*job.length + (block)*MAX_RADIX + (leg))]
+
+  // The first factor's spectrum waits in private memory, which leaves the local memory to twice the length.
+  Elem kept[ROUNDS(CELLS / 2 / MAX_RADIX)][2][MAX_RADIX];
+  uint span;
+
+#pragma unroll 1
+  for (int factor = 0; factor < 2; ++factor) {
+    const DeviceSlots slots = factor == 0 ? job.a : job.b;
+    for (uint first = crew.member; first < job.length; first += LOADS_AT_ONCE * crew.members) {
+      Elem v[LOADS_AT_ONCE][2];
+      EACH(k, LOADS_AT_ONCE) {
+        const uint i = first + k * crew.members;
+        EACH(side, 2) v[k][side] = exists && i < slots.count ? load(IN_SLOT(slots, i, side)) : (Elem)0;
+      }
+      EACH(k, LOADS_AT_ONCE) {
+        const uint i = first + k * crew.members;
+        if (i >= job.length) continue;
+        EACH(side, 2) cells[cellOf(crew, side * job.length + i)] = v[k][side];
+      }
+    }
+    GLOBAL_BARRIER();  // the sums go where other threads have loaded
+
+    span = job.length;
+    for (uint stage = 0; stage < job.stages; ++stage) {
+      anyStageAcross(cells, twiddles, &job, crew, span, radixAcross(&job, stage), false);
+      span /= radixAcross(&job, stage);
+      BARRIER();
+    }
+
+    // The final stage has no twiddles. A thread holds a block of each side, as the product needs both.
+    for (uint block = crew.member, held = 0; block < job.length / MAX_RADIX; block += crew.members, ++held) {
+      Elem v[2][MAX_RADIX];
+      EACH(side, 2) {
+        EACH(leg, MAX_RADIX) v[side][leg] = FINAL_CELL(side, block, leg);
+        dft(v[side], MAX_RADIX, false);
+      }
+      if (factor == 0) {
+        EACH(side, 2) {
+          EACH(leg, MAX_RADIX) kept[held][side][leg] = scale(v[side][leg], inverseLength);
+        }
+        continue;
+      }
+      const Elem twist = pairFactorAt(roots, place.row, place.cell);
+      EACH(leg, MAX_RADIX) multiplyPair(&v[0][leg], &v[1][leg], kept[held][0][leg], kept[held][1][leg], twist);
+      EACH(side, 2) {
+        dft(v[side], MAX_RADIX, true);
+        EACH(leg, MAX_RADIX) FINAL_CELL(side, block, leg) = v[side][leg];
+      }
+    }
+    BARRIER();
+  }
+
+  for (uint stage = job.stages; stage-- > 0;) {
+    span *= radixAcross(&job, stage);
+    anyStageAcross(cells, twiddles, &job, crew, span, radixAcross(&job, stage), true);
+    BARRIER();
+  }
+  for (uint i = crew.member; exists && i < job.sums.count; i += crew.members) {
+    EACH(side, 2) store(IN_SLOT(job.sums, i, side), settle(cells[cellOf(crew, side * job.length + job.first + i)]));
+  }
+}
+
+#undef RING
