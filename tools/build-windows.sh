@@ -62,10 +62,15 @@ done
 
 # Libraries that are only headers are the same on every system.
 ln -sf /usr/include/{CL,fmt,nlohmann,utf8,utf8.h} "$prefix/include/"
+# Debian's own description of fmt would put Linux's headers in the search path.
+cat >"$prefix/fmt-config.cmake" <<END
+add_library(fmt::fmt-header-only INTERFACE IMPORTED)
+target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_HEADER_ONLY)
+END
 
 # OpenCL.dll comes with the GPU's driver. It is loaded at the first call, so that gpuowl can say when it is missing.
 { echo EXPORTS; grep -oE '^cl[A-Z]\w+' /usr/include/CL/cl.h | sort -u; } >"$prefix/lib/OpenCL.def"
 $host-dlltool --input-def "$prefix/lib/OpenCL.def" --dllname OpenCL.dll --output-delaylib "$prefix/lib/libOpenCL.a"
 
 build "$out" gpuowl "${cross[@]}" "-DCMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES=$prefix/include" \
-  "-Dfmt_DIR=/usr/lib/$(gcc -print-multiarch)/cmake/fmt" "$@"
+  "-Dfmt_DIR=$prefix" "$@"
