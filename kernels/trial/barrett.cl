@@ -18,14 +18,18 @@
 // `upper` and t1 fit 53 bits, and b^2 is too small to matter to t0.
 CHECK(HIGH_BITS - SPLIT <= 48 && 2 * SPLIT + 6 <= LOW_BITS);
 
-#define B ((double)(1UL << SPLIT))
-#define WHOLE 0x1.8p52  // adding it rounds to a whole number
-#define BIAS 12
+// Constants are built from their bits, as NVIDIA's compiler would leave a quotient of doubles to every test.
+#define TWO_TO(n) as_double((1023UL + (n)) << 52)
+// 1.5 * 2^(52 + n). Adding it rounds to a multiple of 2^n.
+#define ROUNDER(n) as_double((1075UL + (n)) << 52 | 1UL << 51)
+#define B TWO_TO(SPLIT)
+#define BIAS 12UL
 
-#define A_SCALE 0x1p-201
-#define B_SCALE 0x1p-200
-#define SQUARE_SCALE 0x1p-402  // of a^2 and 2ab
-#define QUOTIENT_SCALE 0x1p-1074
+// A value is held times 2^scale.
+#define A_SCALE (-201)
+#define B_SCALE (-200)
+#define SQUARE_SCALE (2 * A_SCALE)  // of a^2 and 2ab
+#define QUOTIENT_SCALE (-1074)
 
 typedef struct {
   double high;  // a multiple of B
@@ -53,35 +57,36 @@ INLINE Rounded addProduct(double u, double v, double c) {
 INLINE Origin originOf(Wide base) {
   const ulong low = base.low % (1UL << SPLIT);
   const Pair origin = {base.high * 0x1p64 + (base.low - low), low};
-  return origin.low > B / 2 ? (Pair){origin.high + B, origin.low - B} : origin;
+  return origin.low > TWO_TO(SPLIT - 1) ? (Pair){origin.high + B, origin.low - B} : origin;
 }
 
 INLINE Modulus modulusOf(Origin origin, uint i) {
-  const Rounded high = addProduct(i, STEP, origin.high + WHOLE * B);
-  const Pair q = {high.sum - WHOLE * B, origin.low + high.error};
+  const Rounded high = addProduct(i, STEP, origin.high + ROUNDER(SPLIT));
+  const Pair q = {high.sum - ROUNDER(SPLIT), origin.low + high.error};
   return (Modulus){q, 1 / (q.high + q.low)};
 }
 
-// x^2 mod q, times a `factor` of 1 or 2.
-INLINE Pair squareStep(Pair x, Modulus modulus, double factor) {
+// x^2 mod q, or twice that.
+INLINE Pair squareStep(Pair x, Modulus modulus, bool doubled) {
   const double q1 = modulus.q.high, q0 = modulus.q.low, a = x.high, b = x.low;
-  const double up = SQUARE_SCALE / QUOTIENT_SCALE;  // from a quotient's scale to a square's
+  const int up = SQUARE_SCALE - QUOTIENT_SCALE;  // from a quotient's scale to a square's
 
   const double aa = a * a;
-  const double t1 = fma(aa, modulus.reciprocal * (1 / up / B), -BIAS * QUOTIENT_SCALE);
-  const double upper = fma(-t1, q1 * (up * B), aa) + fma(a, a, -aa);
+  const double t1 = fma(aa, modulus.reciprocal * TWO_TO(-up - SPLIT), -as_double(BIAS));
+  const double upper = fma(-t1, q1 * TWO_TO(up + SPLIT), aa) + fma(a, a, -aa);
 
   const Rounded cross = addProduct(a, b, upper);
-  const Rounded rest = addProduct(-t1, q0 * (up * B), cross.sum);
-  const double t0 = rest.sum * (modulus.reciprocal * (1 / up));
-  const double middle = fma(-t0, q1 * up, rest.sum) + (cross.error + rest.error);
+  const Rounded rest = addProduct(-t1, q0 * TWO_TO(up + SPLIT), cross.sum);
+  const double t0 = rest.sum * (modulus.reciprocal * TWO_TO(-up));
+  const double middle = fma(-t0, q1 * TWO_TO(up), rest.sum) + (cross.error + rest.error);
 
-  // WHOLE B cuts both products at B. One has it added and the other subtracted, so it is gone from their sum.
-  const double bbScale = B_SCALE * B_SCALE, aScale = factor * A_SCALE, bScale = factor * B_SCALE;
-  const Rounded bb = addProduct(b, b, fma(middle, bbScale / SQUARE_SCALE, WHOLE * B * bbScale));
-  const double tqHigh = fma(-t0, q0 * (aScale / QUOTIENT_SCALE), -WHOLE * B * aScale);
-  const double tqLow = fma(-t0, q0 * (bScale / QUOTIENT_SCALE), fma(tqHigh, -bScale / aScale, -WHOLE * B * bScale));
-  return (Pair){fma(bb.sum, aScale / bbScale, tqHigh), fma(bb.error, bScale / bbScale, tqLow)};
+  // A rounder cuts both products at B. One has it added and the other subtracted, so it is gone from their sum.
+  const int bbScale = 2 * B_SCALE, aScale = A_SCALE + doubled, bScale = B_SCALE + doubled;
+  const Rounded bb = addProduct(b, b, fma(middle, TWO_TO(bbScale - SQUARE_SCALE), ROUNDER(SPLIT + bbScale)));
+  const double tqHigh = fma(-t0, q0 * TWO_TO(aScale - QUOTIENT_SCALE), -ROUNDER(SPLIT + aScale));
+  const double tqCut = fma(tqHigh, -TWO_TO(bScale - aScale), -ROUNDER(SPLIT + bScale));
+  const double tqLow = fma(-t0, q0 * TWO_TO(bScale - QUOTIENT_SCALE), tqCut);
+  return (Pair){fma(bb.sum, TWO_TO(aScale - bbScale), tqHigh), fma(bb.error, TWO_TO(bScale - bbScale), tqLow)};
 }
 
 // The power of 2 that x is, when so many steps are still to come.
@@ -93,7 +98,7 @@ INLINE Pair squareStep(Pair x, Modulus modulus, double factor) {
 // The low 26 bits of 2^(p + 1) mod q - 2. They are all in b, so the last step need not find a.
 INLINE uint excess(Origin origin, uint i) {
   const Modulus modulus = modulusOf(origin, i);
-  Pair x = {A_SCALE * as_double((1023 + LEVEL(STEPS)) << 52), 0};
-  EACH(k, STEPS) { x = squareStep(x, modulus, 1 + LEVEL(STEPS - 1 - k) % 2); }
-  return as_ulong(fma(x.low, 1 / B_SCALE, WHOLE - 2));
+  Pair x = {TWO_TO(LEVEL(STEPS) + A_SCALE), 0};
+  EACH(k, STEPS) { x = squareStep(x, modulus, LEVEL(STEPS - 1 - k) % 2); }
+  return as_ulong(fma(x.low, TWO_TO(-B_SCALE), 0x1.8p52 - 2));
 }

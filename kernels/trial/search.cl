@@ -13,13 +13,6 @@
 //   THREADS, PTX, MAX_HITS, MAX_SEGMENTS, and for the check below REPORT_BYTES and LOCAL_BYTES
 
 #include "base/kernel.cl"
-#ifndef KERNEL
-#define KERNEL kernel
-#define CHECK(condition) _Static_assert(condition, #condition)
-#define SCRATCH(Type, name) \
-  local Type name##Storage; \
-  local Type* const name = &name##Storage
-#endif
 #include "trial/sieve.cl"
 
 #define BIT_LENGTH(x) (64 - __builtin_clzl(x))

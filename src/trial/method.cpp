@@ -21,7 +21,7 @@ constexpr u32 PLAIN_SEGMENT_BYTES = 16 << 10;
 constexpr u32 OTHER_LOCAL_BYTES = 128;
 
 // A prime r costs every segment the same, and spares it a share of 1 / r of its tests. They break even about here.
-constexpr u32 DEPTH_PER_CANDIDATE = 5;
+constexpr u32 DEPTH_PER_CANDIDATE = 6;
 constexpr u32 LEAST_DEPTH = 128;
 
 // Where FP64 is this much slower than on a card made for it, integers win.
