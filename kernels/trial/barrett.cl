@@ -6,11 +6,12 @@
 //   middle = upper + 2ab - t1 q0 - t0 q1          a multiple of B, about q
 //   x^2 mod q = middle + b^2 - t0 q0              within 0.6 q of zero
 // Nothing is lost to rounding. A fused multiply-add is exact when its result fits 53 bits, and what one has rounded
-// away from c + uv is uv - (sum - c), which another recovers, provided that sum - c is exact. For that, c must dwarf uv.
-// So t1 is taken 12 B too small: |2ab| < 4.8 qB and |t1 q0| < 1.5 qB, even after x is doubled.
+// away from c + uv is uv - (sum - c), which another recovers, provided that sum - c is exact. For that, c must dwarf
+// uv. So t1 is taken 12 B too small: |2ab| < 4.8 qB and |t1 q0| < 1.5 qB, even after x is doubled.
 //
 // Quotients are held as multiples of the smallest double, where a product rounds to a whole number by itself; GPUs take
-// such subnormal numbers at full speed. The rest is scaled to suit them, and b twice as much as a, which gives 2ab free.
+// such subnormal numbers at full speed. The rest is scaled to suit them, and b twice as much as a, which gives 2ab
+// free.
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF

@@ -121,7 +121,9 @@ INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool tight) {
     EACH(i, LIMBS) {
       const bool folded = i < foldedDigits;
       const int j = k - i - folded;
-      if (i < k && j < LIMBS) { column = addProduct(digits[i], folded ? modulus.u.limb[j] : modulus.q.limb[j], column); }
+      if (i < k && j < LIMBS) {
+        column = addProduct(digits[i], folded ? modulus.u.limb[j] : modulus.q.limb[j], column);
+      }
     }
     if (k < foldedDigits) {
       digits[k] = column;
