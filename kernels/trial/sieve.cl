@@ -47,7 +47,7 @@ INLINE uint patternPrime(int n) {
 }
 
 // Bits 0, r and 2r. The exponent itself divides no candidate.
-INLINE ulong patternOf(uint r) { return r == EXPONENT ? 0 : 1 | 1UL << r | (r < 16 ? 1UL << 2 * r : 0); }
+INLINE ulong patternOf(ulong r) { return r == EXPONENT ? 0 : 1 | 1UL << r | (r < 16 ? 1UL << 2 * r : 0); }
 
 // -1 / STEP mod r, as -STEP^(r - 2). The compiler works it out.
 INLINE uint strideOf(uint r) {
