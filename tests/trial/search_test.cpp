@@ -17,6 +17,7 @@ namespace {
 Card testCard() { return {{&testDevice()}, gpu::reportedHardware(testDevice())}; }
 
 class Kernels : public Sandbox {};
+class Host : public Sandbox {};
 
 TEST_F(Kernels, FindAKnownFactorInEveryArithmetic) {
   EXPECT_TRUE(selftest(testCard())) << log();
@@ -37,6 +38,19 @@ TEST_F(Kernels, FindWhatBruteForceFindsAndRecoverFromAWrongClass) {
   const std::set<mpz_class> expected = bruteForce(rangeOf(task));
   EXPECT_GE(expected.size(), 3U);  // one below the kernels' reach, and two within it
   EXPECT_EQ(result.factors, std::vector(expected.begin(), expected.end()));
+}
+
+TEST_F(Kernels, GiveWayToPlainOnesWhenTheirAssemblyFails) {
+  Card card = testCard();
+  if (!card.hardware.cpu) { GTEST_SKIP() << "this needs a device that knows no PTX"; }
+  card.hardware.vendor = plan::Vendor::nvidia;
+  card.hardware.tier = 90;
+  const Task task{.kind = TaskKind::tf, .exponent = 111269, .bitLow = 32, .bitHigh = 41};
+  run::RunSettings settings;
+  settings.iterations = 3;
+  runTrial(task, settings, [&] { return card; });
+  EXPECT_TRUE(said("with a safer plan") && said("with montgomery41_plain"));
+  EXPECT_EQ(savedState(task, settings).classesDone, 3U);
 }
 
 TEST(Methods, CoverTheRangeWithKernelsThatHoldIt) {
@@ -104,7 +118,7 @@ TEST(Factors, ComeOutOfACompositeDivisor) {
   EXPECT_EQ(all, (std::vector<mpz_class>{233, 1103, 2089}));
 }
 
-TEST_F(Kernels, AreNotNeededForSeededSmallRanges) {
+TEST_F(Host, FindsWhatBruteForceFindsInSeededRanges) {
   std::mt19937 random(19);
   size_t factors = 0;
   for (int round = 0; round < 40; ++round) {
