@@ -28,7 +28,8 @@ void Saves::loadNewest() {
     const bool isUnverified = entry.path == pathOf(std::string(UNVERIFIED));
     if ((isUnverified && unverifiedDropped) || foreign.contains(entry.path)) { continue; }
     try {
-      (isUnverified ? unverified : verified) = {readSavefile(entry.path, id), entry.path};
+      Savefile file = readSavefile(entry.path, id);
+      (isUnverified ? unverified : verified) = State{std::move(file), entry.path};
       lostFiles = false;
       return say("{} resumes from {}", id.exponent, pathText(entry.path));
     } catch (const ForeignSavefile& error) {
@@ -69,7 +70,7 @@ void Saves::post(std::function<Savefile()> make, bool isVerified) {
     file.exponent = id.exponent;
     const fs::path path = pathOf(isVerified ? fmt::format("{:09}", file.iteration) : std::string(UNVERIFIED));
     unverified.reset();
-    (isVerified ? verified : unverified) = {std::move(file), path};
+    (isVerified ? verified : unverified) = State{std::move(file), path};
     try {
       store();
     } catch (const FileError& error) {
