@@ -70,7 +70,6 @@ class Interruption : public TaskTest {
         SCOPED_TRACE(fmt::format("kind {} at {}", static_cast<int>(task.kind), at));
         removeFolders();
         watcher.faults.clear();
-        watcher.pauseWanted = false;
         FaultyEngines engines(P);
         disturb(engines, at);
         const Result result = complete(task, engines);
@@ -78,6 +77,7 @@ class Interruption : public TaskTest {
         EXPECT_EQ(result.errors.total(), 0);
         EXPECT_EQ(engines.rung, 0);
         judge();
+        watcher.pauseWanted = false;  // one that came too late
       }
     }
   }
