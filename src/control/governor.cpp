@@ -18,7 +18,6 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr int OPENING_SLOWNESS = 5;   // opening an engine compiles kernels, and may time plans
 constexpr double STALL_SHARE = 0.25;  // of the watchdog's limit
 // The host may take that limit once more for each so many bits of the exponent: its GCDs take minutes.
 constexpr double HOST_BITS_PER_LIMIT = 25e6;

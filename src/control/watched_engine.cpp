@@ -50,7 +50,8 @@ class WatchedEngine : public Engine {
   }
 
   std::unique_ptr<Slab> makeSlab(u32 count) override {
-    auto slab = watch([&] { return inner->makeSlab(count); });
+    const Pulse::Call call(pulse, slowness * OPENING_SLOWNESS);
+    auto slab = inner->makeSlab(count);
     return slab ? std::make_unique<WatchedSlab>(std::move(slab), *this) : nullptr;
   }
 

@@ -10,6 +10,9 @@
 
 namespace gpuowl::control {
 
+// Opening an engine or making a slab compiles kernels, and may take so many times as long as another call.
+constexpr int OPENING_SLOWNESS = 5;
+
 // `pulse` must outlive the engine's snapshots too.
 std::unique_ptr<Engine> watchedEngine(std::unique_ptr<Engine> engine, Throttle& throttle, Pulse& pulse);
 

@@ -84,7 +84,10 @@ Convolver::Convolver(const device::Compiler& compiler, device::Queue& planQueue,
                                              fmt::format("#define BUFFERS {}\n", buffers.size()), localBytes);
   if (plan.hardware.hasPtx()) { text.maxRegisters = REGISTERS; }
   buffers.resize(MOST_BUFFERS);
-  device::compileAhead(compiler, std::array{text, programText(plan, plan.shape.maxExponent(), Program::invert)});
+  // Taking a sum needs one more program, which serves every exponent.
+  const device::ProgramText invert = programText(plan, plan.shape.maxExponent(), Program::invert);
+  device::compileAhead(compiler, std::array{text, invert});
+  std::ignore = compiler.build(invert);
 
   for (const Ring ring : plan.shape.arithmetic->rings) {
     std::unique_ptr<RingValues> values = ringValues(plan.shape, ring);

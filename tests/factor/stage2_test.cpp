@@ -187,6 +187,21 @@ TEST_F(Stage2Task, PairsWhenAPolynomialHasNoRoom) {
   EXPECT_TRUE(said("pairs primes instead"));
 }
 
+TEST_F(Stage2Task, PairsOnTheSamePlanWhenTheConvolutionIsBroken) {
+  settings.stage2 = Stage2Method::polynomial;
+  for (const bool builds : {true, false}) {
+    std::filesystem::remove_all("pm1-269");
+    FaultyEngines engines(269);
+    engines.longestConvolution = 256;
+    engines.convolvesWrongly = true;
+    engines.buildsSlabs = builds;
+    const Result result = complete(pm1(269, 4, 1'000'000), engines);
+    EXPECT_EQ(result.factors, Factors{13822297});
+    EXPECT_EQ(result.errors.total(), builds ? 2 : 0);
+    EXPECT_EQ(engines.rung, 0);
+  }
+}
+
 TEST_F(Stage2Task, AnOpenB2IsAtLeast100TimesAGivenB1) {
   Task task = pm1(367, 11'981, 0);
   task.knownFactors = {12479, 51791041};

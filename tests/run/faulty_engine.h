@@ -31,6 +31,7 @@ class FaultyEngines : public EngineSource {
   u64 registersThatFit = 1000;
   double spareBits = 10;
   u32 longestConvolution = 0;
+  bool buildsSlabs = true;
   bool convolvesWrongly = false;  // as a miscompiled kernel would
   mpz_class modulus = 0;          // in place of 2^p - 1
   std::function<void(u64)> onOperation;
@@ -94,7 +95,10 @@ class FaultyEngines : public EngineSource {
     }
     void add(Reg& x, const Reg& y) override { of(x) = finish(of(x) + of(y)); }
     void sub(Reg& x, const Reg& y) override { of(x) = finish(of(x) - of(y)); }
-    std::unique_ptr<Slab> makeSlab(u32 count) override { return std::make_unique<FaultySlab>(*this, count); }
+    std::unique_ptr<Slab> makeSlab(u32 count) override {
+      if (!source.buildsSlabs) { throw DeviceError("a kernel does not compile"); }
+      return std::make_unique<FaultySlab>(*this, count);
+    }
     Health takeHealth() override { return std::exchange(health, {}); }
 
    private:

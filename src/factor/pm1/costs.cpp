@@ -71,7 +71,7 @@ Stage2Means measureMeans(Bounds range, run::Stage2Method wish, run::Recovery& re
   if (hope.isPolynomial() && hope.multiplications() >= WORTH_TIMING) {
     recovery.persist([&](Engine& engine) {
       means.engine = recovery.info();
-      timeConvolution(engine, means);
+      if (!slabWorks([&] { timeConvolution(engine, means); })) { means.engine.longestConvolution = 0; }
       return recovery.inspect();
     });
   }

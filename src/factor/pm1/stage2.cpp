@@ -12,6 +12,8 @@ using run::Fault;
 
 namespace {
 
+constexpr int WRONG_SAMPLES_TO_GIVE_UP = 2;  // in a row, as from a miscompiled kernel
+
 // Its position is the bound that the product covers, and its steps are multiplications.
 class Stage2Job : public run::Job {
  public:
@@ -40,17 +42,25 @@ class Stage2Job : public run::Job {
   // The shape goes by the engine and the memory that this attempt really has. Spare bits beyond those that were asked
   // for are left alone, as they may be the margin of a retreat.
   Fault begin() override {
-    const u64 p = saves.exponent();
-    Stage2Means real{.exponent = p, .engine = recovery.info(), .convolutionCost = means.convolutionCost};
+    Stage2Means real{.exponent = saves.exponent(), .engine = recovery.info(), .convolutionCost = means.convolutionCost};
     real.engine.spareBits = std::min(real.engine.spareBits, needs.spareBits);
     const Stage2Choice choice(state.covered, state.goalB2, real, method);
-    if (settings.stage2 == run::Stage2Method::polynomial && !choice.isPolynomial()) {
-      say("{} has too little memory for a polynomial, and pairs primes instead", p);
+    if (!choice.isPolynomial()) {
+      start(choice);
+    } else if (!slabWorks([&] { start(choice); })) {
+      method = run::Stage2Method::pairing;
+      start({state.covered, state.goalB2, real, method});
     }
-    say("{} P2 from {} to {}: {}", p, state.covered, state.goalB2, choice.description());
+    return Fault::none;
+  }
+
+  void start(const Stage2Choice& choice) {
+    if (settings.stage2 == run::Stage2Method::polynomial && !choice.isPolynomial()) {
+      say("{} cannot have a polynomial with this memory and plan, and pairs primes instead", saves.exponent());
+    }
+    say("{} P2 from {} to {}: {}", saves.exponent(), state.covered, state.goalB2, choice.description());
     startedAt = state.covered;
     product = choice.start(recovery.engine(), {state.stage1, state.product, state.covered, state.goalB2});
-    return Fault::none;
   }
 
   void step() override {
@@ -105,6 +115,12 @@ class Stage2Job : public run::Job {
                 .roundOff = recovery.roundOff(),
                 .pace = fmt::format("{} muls, {:.0f} us/mul", mark().steps, microsPerStep),
                 .note = isLast ? fmt::format("took {:.1f} s", meter.now()) : ""});
+    wrongSamples = fault == Fault::check && !samplesAgree ? wrongSamples + 1 : 0;
+    if (wrongSamples == WRONG_SAMPLES_TO_GIVE_UP) {
+      say("Warning: the polynomial's values are wrong again; stage 2 pairs primes instead");
+      method = run::Stage2Method::pairing;
+      recovery.progressed();  // the plan is not to blame
+    }
     if (fault != Fault::none) { return fault; }
 
     state.covered = product->covered();
@@ -126,6 +142,7 @@ class Stage2Job : public run::Job {
   Needs needs;
   run::Stage2Method method = run::Stage2Method::fastest;
   u64 earlierSteps = 0;
+  int wrongSamples = 0;
   bool calledOff = false;
 
   // Of the attempt under way.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/errors.h"
+#include "base/log.h"
 #include "factor/pm1/pair_product.h"
 #include "factor/pm1/polynomial_product.h"
 
@@ -38,6 +40,19 @@ std::string Stage2Choice::description() const {
 std::unique_ptr<Stage2Product> Stage2Choice::start(Engine& engine, const Stage2Range& range) const {
   if (polynomial) { return std::make_unique<PolynomialProduct>(engine, range, polynomial->shape); }
   return std::make_unique<PairProduct>(engine, range, makePairing(pairing.stride, pairing.offsetCount));
+}
+
+bool slabWorks(const std::function<void()>& useSlab) {
+  // clang-format off
+  try { useSlab(); }
+  catch (const DeviceLost&) { throw; }
+  catch (const OutOfDeviceMemory&) { throw; }
+  catch (const DeviceError& error) {
+    say("Warning: {}; stage 2 pairs primes instead", error.what());
+    return false;
+  }
+  // clang-format on
+  return true;
 }
 
 }  // namespace gpuowl::factor

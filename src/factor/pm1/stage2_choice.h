@@ -29,4 +29,7 @@ class Stage2Choice {
   std::optional<PolynomialChoice> polynomial;  // if that is the method
 };
 
+// Calls `useSlab`. False, after a warning, when the driver cannot build a slab's kernels: pairing needs none of them.
+bool slabWorks(const std::function<void()>& useSlab);
+
 }  // namespace gpuowl::factor
