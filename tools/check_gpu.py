@@ -94,12 +94,12 @@ class Card(NamedTuple):
 
 
 def host(card: Card) -> str:
-    """The host sleeps while the card works."""
-    command = [*card.command, "-prp", str(WAVEFRONT), "-log", "10000", "-iters", "60000"]
+    """The host sleeps while the card works, the early saves included."""
+    command = [*card.command, "-prp", str(WAVEFRONT), "-log", "10000", "-iters", "200000"]
     marks = []
     with subprocess.Popen(command, cwd=card.folder(), stdout=subprocess.PIPE, text=True) as process:
         for line in process.stdout or ():
-            if re.search(r" [15]0000 .*us/it", line):
+            if re.search(r" (10000|190000) .*us/it", line):
                 ticks = Path(f"/proc/{process.pid}/stat").read_text().split(")")[-1].split()[11:13]
                 marks.append((time.monotonic(), sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")))
     expect(process.returncode == 0 and len(marks) == 2, "the test did not run")

@@ -8,6 +8,7 @@
 #include "app/devices.h"
 #include "app/folder_commands.h"
 #include "app/help.h"
+#include "app/restart.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -49,6 +50,7 @@ ExitCode runWork(const Options& options, const work::FolderLock& lock, const Eng
     setups.push_back({engine, options.run, devices.empty() ? "" : devices[engine.device.value_or(0)].uid, &governor});
     setups.back().run.supervisor = &governor;
   }
+  allowRestart();
   return work::runWorkers(lock, options, setups);
 }
 

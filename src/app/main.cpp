@@ -1,5 +1,6 @@
 // gpuowl: tests Mersenne numbers for primality on a GPU.
 #include "app/commands.h"
+#include "app/restart.h"
 #include "base/os.h"
 #include "base/stop.h"
 #include "machine/machine.h"
@@ -12,5 +13,5 @@ int main(int argc, char** argv) {
   if (machine::serveAsHelper(arguments)) { return 0; }
   machine::allowHelpers();
   stopOnSignals();
-  return static_cast<int>(app::runProgram(arguments));
+  return app::restartIfDue(arguments, static_cast<int>(app::runProgram(arguments)));
 }

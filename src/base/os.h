@@ -95,6 +95,8 @@ std::vector<std::string> arguments(int argc, char** argv);
 std::filesystem::path userCacheFolder();
 // What starts another copy of this program.
 std::filesystem::path ownProgram();
+// Runs this program anew, with one more variable in its environment. To whoever started this one, it is the same run.
+[[noreturn]] void startAgain(const std::vector<std::string>& arguments, const char* variable, const std::string& value);
 
 }  // namespace os
 

@@ -229,6 +229,17 @@ std::filesystem::path userCacheFolder() {
 
 std::filesystem::path ownProgram() { return "/proc/self/exe"; }
 
+void startAgain(const std::vector<std::string>& arguments, const char* variable, const std::string& value) {
+  std::string program = read_symlink(ownProgram());  // which gives the process its name
+  std::vector<std::string> words = arguments;
+  std::vector<char*> pointers{program.data()};
+  for (std::string& word : words) { pointers.push_back(word.data()); }
+  pointers.push_back(nullptr);
+  setenv(variable, value.c_str(), 1);
+  execv(program.c_str(), pointers.data());
+  throw std::system_error(errno, std::generic_category());
+}
+
 }  // namespace os
 
 }  // namespace gpuowl::inline base

@@ -247,6 +247,21 @@ std::filesystem::path ownProgram() {
   return name;
 }
 
+// Windows cannot replace a process, so this one waits. The other shares its console, and gets Ctrl-C too.
+void startAgain(const std::vector<std::string>& /*arguments*/, const char* variable, const std::string& value) {
+  check(SetEnvironmentVariableA(variable, value.c_str()));
+  std::wstring line = GetCommandLineW();
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  PROCESS_INFORMATION made{};
+  check(
+      CreateProcessW(ownProgram().c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup, &made));
+  WaitForSingleObject(made.hProcess, INFINITE);
+  DWORD code = 0;
+  check(GetExitCodeProcess(made.hProcess, &code));
+  std::_Exit(static_cast<int>(code));
+}
+
 }  // namespace os
 
 // OpenCL.dll, the only library that is loaded late, comes with the GPU's driver. Where it is missing, answer the first

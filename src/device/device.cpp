@@ -13,6 +13,8 @@ namespace {
 constexpr size_t REMEMBERED_PROGRAMS = 128;
 constexpr u32 PCI_DISPLAY_CLASS = 3;
 
+std::atomic<void (*)()> refusalHandler;
+
 // Devices are never destroyed: at exit the drivers may have gone first.
 std::atomic<bool> listed;
 std::mutex twinsMutex;
@@ -27,7 +29,12 @@ std::shared_ptr<Context> Device::context() const {
   const std::scoped_lock lock(mutex);
   kept = current.lock();
   if (kept && kept->lost) { release(); }
-  if (!kept) { current = kept = connect(); }
+  try {
+    if (!kept) { current = kept = connect(); }
+  } catch (const ProcessRefused&) {
+    if (const auto handler = refusalHandler.load()) { handler(); }
+    throw;
+  }
   return kept;
 }
 
@@ -69,6 +76,8 @@ void releaseDevices() {
   if (!listed) { return; }
   for (const Device& device : devices()) { device.release(); }
 }
+
+void onProcessRefused(void (*handler)()) { refusalHandler = handler; }
 
 bool machineHasGpu(const std::filesystem::path& root) {
   std::error_code unseen;

@@ -77,6 +77,9 @@ const Device* withVendorLauncher(const Device& device);
 // Releases every one of them. NVIDIA's contexts alone hold half a GB of device memory.
 void releaseDevices();
 
+// Has `handler` called before Device::context() throws ProcessRefused.
+void onProcessRefused(void (*handler)());
+
 // Whether Linux shows a graphics card that computes, with or without a driver for that.
 bool machineHasGpu(const std::filesystem::path& root = "/");
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <type_traits>
 
+#include "base/errors.h"
 #include "base/types.h"
 
 namespace gpuowl::device {
@@ -107,6 +108,11 @@ struct Stream {
   virtual void write(Slice to, const void* from) = 0;
   virtual void read(void* to, Slice from) = 0;
   virtual Event mark() = 0;  // also sends what is enqueued on its way
+};
+
+// From making a context: the driver holds an earlier context's failure against the whole process.
+struct ProcessRefused : DeviceLost {
+  using DeviceLost::DeviceLost;
 };
 
 // A connection to one device. Any thread may use it.

@@ -91,6 +91,8 @@ void Machine::tune(const std::string& list, const std::filesystem::path& configF
 
 void releaseDevices() { device::releaseDevices(); }
 
+void onProcessRefused(void (*handler)()) { device::onProcessRefused(handler); }
+
 bool serveAsHelper(const std::vector<std::string>& arguments) { return device::serveAsHelper(arguments); }
 
 void allowHelpers() { device::setHelperProgram(os::ownProgram()); }

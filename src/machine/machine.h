@@ -52,6 +52,9 @@ class Machine {
 // whatever is needed later is made again.
 void releaseDevices();
 
+// Has `handler` called, on any thread, when a driver will give a device only to a new process.
+void onProcessRefused(void (*handler)());
+
 // True, once the work is done, when another copy started this one to compile kernels.
 bool serveAsHelper(const std::vector<std::string>& arguments);
 // Lets this program start such copies of itself.

@@ -183,6 +183,21 @@ TEST_F(CudaLauncher, TellsFailuresApartAndMakesALostContextAgain) {
   EXPECT_EQ(driver.contextsMade, 3);
 }
 
+TEST_F(CudaLauncher, AsksForANewProcessOnlyWhenItIsRefusedAfterALoss) {
+  static int requests = 0;
+  onProcessRefused([] { ++requests; });
+  driver.refusal = 999;
+  for (int tries = 0; tries < 2; ++tries) { EXPECT_THROW(launch(32, 0), DeviceLost); }
+  driver.refusal = 0;
+  driver.nextFailure = 719;
+  EXPECT_THROW(launch(32, 0), DeviceLost);
+  EXPECT_EQ(requests, 0);
+  driver.refusal = 719;
+  EXPECT_THROW(launch(32, 0), ProcessRefused);
+  EXPECT_EQ(requests, 1);
+  onProcessRefused(nullptr);
+}
+
 }  // namespace
 
 }  // namespace gpuowl::device::cuda

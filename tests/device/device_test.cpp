@@ -157,14 +157,6 @@ TEST(Queue, RunsEveryLaunchAcrossBatchesAndCountsThem) {
   EXPECT_TRUE(queue.takeTimes().empty());
 }
 
-TEST(Context, IsMadeAgainAfterAKernelHasFailed) {
-  const Device* const card = withVendorLauncher(testDevice());
-  if (card == nullptr) { GTEST_SKIP() << "it needs an NVIDIA card"; }
-  EXPECT_THROW(sum({card}, {"trap", "kernel void add(global int* x) { __asm__ volatile(\"trap;\"); }", ""}),
-               DeviceError);
-  EXPECT_EQ(sum({card}, adding(2)), 2);
-}
-
 TEST(Sources, SpliceEveryIncludeAndMarkWhereEachLineCameFrom) {
   const std::string spliced = splicedSource("pass/rows.cl");
   EXPECT_EQ(spliced.find("#include"), std::string::npos);

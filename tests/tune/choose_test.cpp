@@ -117,7 +117,7 @@ class Choice : public Sandbox {
                             }};
   DeviceSetup setup{{{&card}, gpu::openGpu({&testDevice()}).hardware}, {}, {}};
   PlanStore store{root, true};
-  const run::RunSettings settings;
+  const run::RunSettings settings{};
 
   // From now on the device's compiler turns the plan's `program` into a kernel that does nothing.
   void miscompile(const Plan& plan, gpu::Program program) {

@@ -1,5 +1,7 @@
 #include "tune/store.h"
 
+#include <algorithm>
+
 #include "base/sandbox.h"
 #include "device/test_device.h"
 #include "tune/tuner.h"

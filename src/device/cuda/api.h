@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <string>
 
 #include "base/types.h"
@@ -86,6 +87,8 @@ struct Api {
   Function<Handle, Handle> recordEvent{library, "cuEventRecord"};
   Function<Handle> queryEvent{library, "cuEventQuery"};
   Function<float*, Handle, Handle> millisBetween{library, "cuEventElapsedTime"};
+
+  mutable std::atomic<bool> hasLostContext = false;
 
   // As in "cuInit failed with CUDA_ERROR_NO_DEVICE".
   [[nodiscard]] std::string failure(const char* function, Status code) const;

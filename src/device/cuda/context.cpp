@@ -18,10 +18,16 @@ namespace {
 constexpr std::array KERNEL_FAULTS{700, 714, 715, 716, 717, 718};
 constexpr std::array DEVICE_FAULTS{4, 46, 100, 214, 702, 709, 719, 999};
 
+bool isFatal(Status code) {
+  return std::ranges::count(KERNEL_FAULTS, code) + std::ranges::count(DEVICE_FAULTS, code) != 0;
+}
+
 struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
   CudaContext(std::shared_ptr<const Api> driver, int card, Description description, const Device& openCl)
       : library(std::move(driver)), api(*library), device(std::move(description)), compiling(openCl) {
-    check(api.createContext.name, api.createContext.call(&handle, CONTEXT_BLOCKING_SYNC, card));
+    const Status code = api.createContext.call(&handle, CONTEXT_BLOCKING_SYNC, card);
+    if (api.hasLostContext && isFatal(code)) { throw ProcessRefused(api.failure(api.createContext.name, code)); }
+    check(api.createContext.name, code);
   }
   ~CudaContext() override { api.destroyContext.call(handle); }
 
@@ -60,11 +66,11 @@ void CudaContext::check(const char* function, Status code) {
   if (code == status::SUCCESS) { return; }
   const std::string what = api.failure(function, code);
   if (code == status::OUT_OF_MEMORY) { throw OutOfDeviceMemory(what); }
+  if (isFatal(code)) { lost = true; }
+  if (isFatal(code) && handle != nullptr) { api.hasLostContext = true; }
   if (std::ranges::count(DEVICE_FAULTS, code) != 0) {
-    lost = true;
     throw DeviceLost(what + " (the device was reset or has failed)");
   }
-  if (std::ranges::count(KERNEL_FAULTS, code) != 0) { lost = true; }
   throw DeviceError(what);
 }
 

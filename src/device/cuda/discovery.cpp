@@ -47,7 +47,7 @@ std::string Api::failure(const char* function, Status code) const {
 }
 
 Device twinOf(const Device& compiling, const std::string& library) {
-  const auto api = std::make_shared<const Api>(Api{library});
+  const auto api = std::shared_ptr<const Api>(new Api{library});
   call(*api, api->init, 0);
   const int card = findCard(*api, compiling);
   const auto attribute = [&](DeviceAttribute which) {

@@ -104,6 +104,7 @@ int cuDeviceGetAttribute(u32* value, int attribute, int) {
 }
 
 int cuCtxCreate_v2(Object** context, u32, int card) {
+  if (state.refusal != 0) { return state.refusal; }
   ++state.contextsMade;
   state.card = card;
   return give(context, current = new Object);

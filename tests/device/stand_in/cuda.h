@@ -14,6 +14,7 @@ struct CudaStandIn {
   static constexpr u32 LOCAL_BYTES = 227 << 10, LOCAL_BYTES_PER_UNIT = 228 << 10, RESERVE_BYTES = 1024;
 
   int nextFailure = 0;  // of a launch or an allocation; any but a lack of memory then sticks to the context
+  int refusal = 0;      // of every new context
   int contextsMade = 0;
   int liveHandles = 0;  // of every kind
   int card = -1;        // of the last context
