@@ -37,7 +37,7 @@ TEST_F(Input, TestsACofactor) {
 }
 
 TEST_F(Input, NamesAndKeepsBadLinesAndRunsTheNext) {
-  const std::string bad = "PRP=1,2,127,-1,\"7\"\nFactor=127,1,2\nCert=1,2,521,-1,10\nPRP=140000001\n";
+  const std::string bad = "PRP=1,2,127,-1,\"7\"\nFactor=127,3,2\nCert=1,2,521,-1,10\nPRP=140000001\n";
   put("worktodo.txt", bad + "PRP=61\nPRP=89\n");
   EXPECT_EQ(gpuowl(), 2);
   EXPECT_EQ(reported("exponent"), Words({"61", "89"}));
