@@ -1,8 +1,8 @@
 // The factors of 263, 269 and 4133 with their bounds are from the unit tests of PrMers.
 #include "factor/pm1/exponent.h"
+#include "factor/pm1_task.h"
 #include "formats/pm1_state.h"
 #include "run/saves.h"
-#include "run/task_test.h"
 
 namespace gpuowl::factor {
 
@@ -10,16 +10,7 @@ using namespace std::string_literals;
 
 namespace {
 
-using Factors = std::vector<mpz_class>;
-
 const Factors FACTOR_OF_4133{mpz_class("11173615097")};  // 2 * 4133 * 2^2 * 7 * 23 * 2099 + 1
-
-Task pm1(u64 exponent, u64 b1, u64 b2) {
-  Task task = taskOf(TaskKind::pm1, exponent);
-  task.b1 = b1;
-  task.b2 = b2;
-  return task;
-}
 
 Task needingPm1(Task task, u64 b1, u64 b2) {
   task.testsSaved = 1;
@@ -28,15 +19,8 @@ Task needingPm1(Task task, u64 b1, u64 b2) {
   return task;
 }
 
-class Pm1 : public TaskTest {
+class Pm1 : public Pm1TaskTest {
  protected:
-  std::optional<Result> attempt(const Task& task, EngineSource& engines) {
-    run::Outcome outcome = work::runTask(task, settings, engines);
-    return outcome.pending.valid() ? outcome.pending.get() : outcome.result;
-  }
-  Result complete(const Task& task, EngineSource& engines) { return attempt(task, engines).value(); }
-  Result complete(const Task& task) { return complete(task, *gmpEngines(task.exponent)); }
-
   Pm1State state(u64 p) { return toPm1State(*run::Saves(settings, {SaveKind::pm1, p}).latest()); }
 
   static mpz_class stage1(u64 p, u64 b1) { return powerMod(3, stage1Exponent(p, 0, b1), mersenne(p)); }

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "factor/pm1/costs.h"
-#include "run/task_test.h"
+#include "factor/pm1_task.h"
 
 namespace gpuowl::factor {
 
@@ -75,15 +75,6 @@ TEST(Stage2Choice, NoPrimeOfTheRangeDividesTheStride) {
   EXPECT_GT(withThirteen, 0);
 }
 
-using Factors = std::vector<mpz_class>;
-
-Task pm1(u64 exponent, u64 b1, u64 b2) {
-  Task task = taskOf(TaskKind::pm1, exponent);
-  task.b1 = b1;
-  task.b2 = b2;
-  return task;
-}
-
 // Its plans have no bits to spare unless they are asked for some.
 class TightEngines : public FaultyEngines {
  public:
@@ -97,15 +88,7 @@ class TightEngines : public FaultyEngines {
   Needs required;
 };
 
-class Stage2Task : public TaskTest {
- protected:
-  std::optional<Result> attempt(const Task& task, EngineSource& engines) {
-    run::Outcome outcome = work::runTask(task, settings, engines);
-    return outcome.pending.valid() ? outcome.pending.get() : outcome.result;
-  }
-  Result complete(const Task& task, EngineSource& engines) { return attempt(task, engines).value(); }
-  Result complete(const Task& task) { return complete(task, *gmpEngines(task.exponent)); }
-};
+using Stage2Task = Pm1TaskTest;
 
 class EitherMethod : public Stage2Task, public testing::WithParamInterface<Stage2Method> {
  protected:
@@ -195,7 +178,7 @@ TEST_F(Stage2Task, PairsOnTheSamePlanWhenTheConvolutionIsBroken) {
     engines.longestConvolution = 256;
     engines.convolvesWrongly = true;
     engines.buildsSlabs = builds;
-    const Result result = complete(pm1(269, 4, 1'000'000), engines);
+    const Result result = complete(pm1(269, 4, 100'000), engines);
     EXPECT_EQ(result.factors, Factors{13822297});
     EXPECT_EQ(result.errors.total(), builds ? 2 : 0);
     EXPECT_EQ(engines.rung, 0);

@@ -80,7 +80,7 @@ std::optional<PolynomialChoice> choosePolynomial(u64 from, u64 to, const Stage2M
     if (!growth) { continue; }
 
     const double compiling = *growth > 1 ? PROGRAMS_OF_A_PLAN * means.compileCost : 0;
-    const auto registers = static_cast<u64>(static_cast<double>(engine.spareBytes / engine.regBytes) / *growth);
+    const u64 registers = static_cast<u64>(static_cast<double>(engine.spareBytes) / *growth) / engine.regBytes;
     const u64 room = registers - std::min(registers, POLYNOMIAL_WORKING_REGISTERS + shape.degree + 1);
     const u64 values = (to - from) / shape.stride + 2;
     const u64 widest = std::min({room, u64{engine.longestConvolution}, 2 * u64{shape.degree} + values});
