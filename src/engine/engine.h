@@ -79,7 +79,9 @@ class Engine {
   virtual Reg load(const mpz_class& value) = 0;  // any integer; 0 is the cheap way to get a scratch register
   virtual Snapshot snapshot(const Reg& x) = 0;
   mpz_class read(const Reg& x) { return snapshot(x)(); }
-  virtual u64 res64(const Reg& x) = 0;  // the low bits of read(x), without moving the rest; waits for the device
+  // The low bits of read(x), without moving the rest. It takes a scratch register and about the time of a squaring, and
+  // waits for the device.
+  virtual u64 res64(const Reg& x) = 0;
   virtual void copy(Reg& to, const Reg& from) = 0;
 
   void square(Reg& x, u64 times, Step step = {}) { repeat(x, times, step); }
