@@ -23,7 +23,7 @@
 //   Rows       JOB, ROW_AHEAD, HOST_ROW_FACTORS
 //   Columns    WORD_BITS, FIRST_WORD_AT, HOST_PLACE_BYTES   See carry/place.cl
 //              SCALED, WATCHED  See takeWords in column_group.cl
-//              CARRY, SPREAD, CARRY_WINDOW, TICKETS, STALL   See carry/link.cl
+//              CARRY, SPREAD, CARRY_WINDOW, ALL_AT_ONCE, TICKETS, STALL   See carry/link.cl
 //              COLUMN_AHEAD, STAGGER, UNITS, GROUPS_AT_ONCE
 //   Middle     MIDDLE_RADIX, MIDDLE_BLOCKS, MIDDLE_ROOTS_BEFORE
 

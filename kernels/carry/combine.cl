@@ -9,7 +9,7 @@ typedef struct {
   EACH_RING(SCALAR_MEMBER)
 } Residues;
 
-// low + 2^61 high, where |low| is about 2^60 at most.
+// low + 2^61 high, where |low| is under 6 2^60, and about 2^60 at most if it is to be SCALED.
 typedef struct {
   long low, high;
 } Coefficient;
@@ -19,11 +19,12 @@ INLINE int m31_balanced(uint x) { return x > M31 / 2 ? x - M31 : x; }
 #endif
 
 INLINE Coefficient combine(Residues weighted, Place place, float* roundOff) {
-#define UNWEIGH(r) const r##_Scalar r = r##_unweigh(weighted.r, place.r);
+#define UNWEIGH(r) r##_Scalar r = r##_unweigh(weighted.r, place.r);
   EACH_RING(UNWEIGH)
 
 #if HAS_m61
-  long multiple = 0;  // of M61
+  if (!HAS_f32 || HAS_m31 || SCALED) m61 = m61_fold(m61);  // rounding alone makes up for any multiple of M61
+  long multiple = 0;                                       // of M61
 #if HAS_m31
   // M61 is -1/2 modulo M31, so this is twice the difference. The two offsets cancel, and leave it balanced.
   const long difference = m61 + m31_negate(m31) + (1l << 60);

@@ -14,6 +14,9 @@
 // A slot holds NO_CARRY while it is empty, so a carry is its own flag and needs no fence. The reader must await the
 // release too, or it could take the carries of turn t for its own. Each turn releases once in each pass, by adding 1 to
 // its counter: turn u has done so in this pass when its counter is ahead of that of the turn that waits.
+//
+// Where the groups run ALL_AT_ONCE, the first can wait for the very last. The last turn then sends as well, and there
+// is no turn 0 and nothing to release.
 
 #define fetchCarry PASTE(fetch, CARRY)
 #define publishCarry PASTE(publish, CARRY)
@@ -79,10 +82,14 @@ INLINE void endWait(Link link, Wait wait) {
 
 // Whom a thread awaits before its turn touches the slots: the last thread guards sending, and the one before receiving.
 INLINE int slotsEmptiedBy(uint turn, uint me) {
+  if (CARRY_WINDOW == COLUMN_GROUPS) return -1;
   const bool guardsSending = me == THREADS - 1 && turn != COLUMN_GROUPS, guardsReceiving = me == THREADS - 2;
   const int other = turn - CARRY_WINDOW + guardsSending;
   return (guardsSending || guardsReceiving) && other > 0 ? other : -1;
 }
 
-// By one thread, after a GLOBAL_BARRIER.
-INLINE void release(Link link, uint turn) { releaseIncrement(link.counters + turn); }
+// By one thread, after a GLOBAL_BARRIER. Nobody awaits the last turns, so they only keep count.
+INLINE void release(Link link, uint turn) {
+  if (turn + CARRY_WINDOW <= COLUMN_GROUPS) releaseIncrement(link.counters + turn);
+  if (turn + CARRY_WINDOW > COLUMN_GROUPS) atomic_inc(link.counters + turn);
+}

@@ -57,7 +57,7 @@ typedef struct {
 INLINE Place placeOf(ColumnWork work, uint item, int leg, int k) {
   return joinPlaces(joinPlaces(work.places->items[item], work.scratch->places[k]), work.legPlaces->legs[leg]);
 }
-INLINE uint bitsAt(ColumnWork work, Place place) { return WORD_BITS + (place.phase < work.legPlaces->longerBelow); }
+INLINE bool isLonger(ColumnWork work, Place place) { return place.phase < work.legPlaces->longerBelow; }
 
 // The steps below apply to the held rings or to the local ones.
 #define EACH_RING_THAT_IS(held, step) \
@@ -169,7 +169,7 @@ INLINE void takeWords(ColumnWork work, Legs* legs, uint group, uint item, Device
 #undef RESIDUE
       worst = max(worst, as_uint(roundOff));
       if (SCALED) c = (Coefficient){c.low * step.factor, c.high * step.factor};
-      words[leg][k] = splitWord(c, carries + leg, bitsAt(work, place));
+      words[leg][k] = splitWord(c, carries + leg, isLonger(work, place));
     }
   }
   if (WATCHED && worst > work.scratch->knownRoundOff) atomic_max(&work.link.status->roundOffBits, worst);
@@ -188,7 +188,7 @@ INLINE void spreadCarries(ColumnWork work, uint group, uint item, Word words[LEG
   EACH(leg, LEGS) {
     EACH(k, SPREAD) {
       words[leg][k] =
-          splitWord((Coefficient){words[leg][k], 0}, carries + leg, bitsAt(work, placeOf(work, item, leg, k)));
+          splitWord((Coefficient){words[leg][k], 0}, carries + leg, isLonger(work, placeOf(work, item, leg, k)));
     }
     words[leg][SPREAD] += (Word)carries[leg];
   }

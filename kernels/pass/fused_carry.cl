@@ -16,20 +16,20 @@ INLINE void carryColumns(ColumnWork work, uint turn, uint me, DeviceStep step) {
   openColumns(work, group, me, true);
   endWait(work.link, forSlots);
   invertColumns(work, &legs, group, me);
-  if (leader && turn == 0) release(work.link, 0);
+  if (!ALL_AT_ONCE && leader && turn == 0) release(work.link, 0);
 
   SHARE(item, me, ITEMS) {
     Word words[LEGS][SPAN];
     Carry carries[LEGS];
     takeWords(work, &legs, group, item, step, words, carries);
-    if (!last) sendCarries(work.link, carries, group, item);
-    if (turn) putWords(work, &legs, group, fresh(item), words, true);
+    if (ALL_AT_ONCE || !last) sendCarries(work.link, carries, group, item);
+    if (ALL_AT_ONCE || turn) putWords(work, &legs, group, fresh(item), words, true);
   }
-  if (leader && last) endWait(work.link, beginWait(work.link, turn, 0));
-  closeColumns(work, &legs, group, fresh(me), turn != 0);  // PoCL miscompiles an earlier return
+  if (!ALL_AT_ONCE && leader && last) endWait(work.link, beginWait(work.link, turn, 0));
+  closeColumns(work, &legs, group, fresh(me), ALL_AT_ONCE || turn);  // PoCL miscompiles an earlier return
 }
 
 // Follows carryColumns. A release waits for the thread's stores, which costs least when nothing else is left to do.
 INLINE void releaseSlots(Link link, uint turn, uint me) {
-  if (me == THREADS - 1 && turn) release(link, turn);
+  if (!ALL_AT_ONCE && me == THREADS - 1 && turn) release(link, turn);
 }

@@ -19,8 +19,9 @@ KERNEL void squarings(COLUMN_PARAMETERS, uint arrivals, DeviceSteps steps, uint 
   const uint me = get_local_id(0);
   for (uint pass = 0; pass < 2 * count; ++pass) {
     if (pass) meetAllGroups(work, &arrivals, me);
-    for (uint turn = get_group_id(0); turn < (pass % 2 ? COLUMN_GROUPS + 1 : ROW_PAIRS); turn += get_num_groups(0)) {
-      if (turn != get_group_id(0)) BARRIER();
+    const uint first = get_group_id(0) + (ALL_AT_ONCE && pass % 2), end = pass % 2 ? COLUMN_GROUPS + 1 : ROW_PAIRS;
+    for (uint turn = first; turn < end; turn += get_num_groups(0)) {
+      if (turn != first) BARRIER();
       if (pass % 2) {
         carryColumns(work, turn, fresh(me), steps.of[pass / 2]);
         releaseSlots(work.link, turn, me);

@@ -24,7 +24,8 @@ KERNEL void toWords(COLUMN_PARAMETERS, global Word* out, int withCarries, Device
       sendCarries(work.link, carries, group, item);
     } else {  // words that were carried before leave so little that the last one can keep it
       EACH(leg, LEGS) {
-        words[leg][SPAN - 1] += (Word)carries[leg] * ((Word)1 << bitsAt(work, placeOf(work, item, leg, SPAN - 1)));
+        const uint bits = WORD_BITS + isLonger(work, placeOf(work, item, leg, SPAN - 1));
+        words[leg][SPAN - 1] += (Word)carries[leg] * ((Word)1 << bits);
       }
     }
     EACH(i, LEGS * SPAN) out[wordIndex(group, item, i / SPAN, i % SPAN)] = words[i / SPAN][i % SPAN];

@@ -1,7 +1,7 @@
 // Convolutions across the slots of a slab, without leaving the prepared form: a kernel for each ring.
 //
-// The product of two registers is bilinear in their *pairs* (transform/pointwise.cl), and pairs of different frequencies
-// never meet. So a sum of products is, for each pair alone, a convolution along the slots:
+// The product of two registers is bilinear in their *pairs* (transform/pointwise.cl), and pairs of different
+// frequencies never meet. So a sum of products is, for each pair alone, a convolution along the slots:
 //
 //              pairs -->
 //   slot 0     . . . . a a . . . .      A work-group takes a few adjacent pairs, its *lanes*, out of every slot.
@@ -22,10 +22,10 @@ INLINE global char* slotAddress(EACH_BUFFER(BUFFER_PARAMETER) const Convolution*
   const uint number = slots.base + (turned < slots.period ? turned : turned - slots.period);
   global char* buffer = buffer0;
   uint before = 0;
-#define TRY_BUFFER(k)                                    \
+#define TRY_BUFFER(k)                                     \
   if (k < BUFFERS && number >= k * job->slotsPerBuffer) { \
-    buffer = buffer##k;                                  \
-    before = k * job->slotsPerBuffer;                    \
+    buffer = buffer##k;                                   \
+    before = k * job->slotsPerBuffer;                     \
   }
   EACH_BUFFER(TRY_BUFFER)
   return buffer + (number - before) * job->slotBytes;

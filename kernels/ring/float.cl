@@ -91,7 +91,10 @@ INLINE void dftPrime(Elem* v, int n) {
 // from 1, a margin that a float does not have.
 INLINE Weight joinWeights(Weight a, Weight b, uint wraps) { return as_double2(as_ulong2(a * b) | 1ul << 52); }
 #else
-INLINE Weight joinWeights(Weight a, Weight b, uint wraps) { return wraps ? a * b * (Weight)(0.5f, 2) : a * b; }
+// Where the phase wraps, this halves the weight and doubles its inverse, by their exponents.
+INLINE Weight joinWeights(Weight a, Weight b, uint wraps) {
+  return as_float2(as_int2(a * b) + (int)wraps * (int2)(-0x800000, 0x800000));
+}
 #endif
 
 #ifdef WORD_BITS

@@ -38,7 +38,7 @@ INLINE int2 m61_tightLimbs(long b) {
   return (int2)(low, (int)(b >> 31) + ((uint)low >> 31));
 }
 
-// A tight addend leaves room for one product; 0 for two.
+// A tight addend leaves room for 3 units in `low`.
 INLINE m61_Products m61_start(long addend) { return (m61_Products){(7l << 60) - 3 - (1l << 32) + addend, LONG_MIN}; }
 
 INLINE m61_Products m61_addProduct(m61_Products sum, int2 a, int2 b) {
@@ -49,20 +49,19 @@ INLINE m61_Products m61_addProduct(m61_Products sum, int2 a, int2 b) {
 // With middle = m0 + 2^32 m1, the value is low + 2^30 m0 + 2 m1.
 INLINE long m61_reduce(m61_Products products) {
   const uint m0 = products.middle, m1 = highHalf(products.middle);
-  const long sum = addWide(as_int2(products.low), (int2)(m0 << 30, m0 >> 2));
+  const long sum = products.low + (as_ulong((uint2)(m0, hiddenZero())) << 30);
   const uint high = highHalf(sum);
   const long folded = addWide((int2)((int)sum, high & 0x1fffffff), (int2)(m1 + (high >> 29), -(1 << 28)));
   return addWide(as_int2(folded), (int2)(m1, 0));
 }
 
-INLINE long m61_product(long loose, long tight, long addend) {
-  return m61_reduce(m61_addProduct(m61_start(addend), m61_looseLimbs(loose), m61_tightLimbs(tight)));
+INLINE long m61_product(long loose, long tight) {
+  return m61_reduce(m61_addProduct(m61_start(0), m61_looseLimbs(loose), m61_tightLimbs(tight)));
 }
 
 INLINE Scalar negate(Scalar x) { return -x; }
-INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
-  return m61_fold((shiftLeft(x, shift) & M61) + shiftRight(x, 61 - shift));
-}
+INLINE long m61_rotated(long x, uint shift) { return (shiftLeft(x, shift) & M61) + shiftRight(x, 61 - shift); }
+INLINE Scalar timesPowerOf2(Scalar x, uint shift) { return m61_fold(m61_rotated(x, shift)); }
 // Little of a word wraps around, so it is enough to balance the part that does not.
 INLINE Scalar fromWord(Word x, uint shift) {
   const long shifted = shiftLeft(x, shift);
@@ -80,11 +79,19 @@ INLINE void sumAndDifference(Elem* a, Elem* b, bool loose) {
 INLINE Elem settle(Elem a) { return (Elem)(m61_fold(a.x), m61_fold(a.y)); }
 INLINE Elem settleSum(Elem a) { return settle(a); }
 INLINE Elem conjugateLooseIf(Elem a, uint flag) { return (Elem)(a.x, flag ? -a.y : a.y); }
-INLINE Scalar unweigh(Scalar x, uint2 weight) { return timesPowerOf2(x, weight.y); }
+INLINE Scalar unweigh(Scalar x, uint2 weight) { return m61_rotated(x, weight.y); }
 
-INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m61_product(a.x, s, 0), m61_product(a.y, s, 0)); }
+INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m61_product(a.x, s), m61_product(a.y, s)); }
+
+// Both factors of a square are tight, so (x0 + 2^31 x1)(y0 + 2^31 y1) = x0 y0 + 2 x1 y1 + 2^30 (2 x0 y1 + 2 x1 y0).
 INLINE Elem sqrMinus(Elem a, Elem t) {
-  return (Elem)(m61_product(a.x - a.y, m61_fold(a.x + a.y), -t.x), m61_product(2 * a.x, a.y, -t.y));
+  const int2 x = m61_tightLimbs(a.x), y = m61_tightLimbs(a.y), twiceX = 2 * x, twiceY = 2 * y;
+  m61_Products real = m61_start(-t.x), imaginary = m61_start(-t.y);
+  real.low = mulWide(x.x + y.x, x.x - y.x, mulWide(twiceX.y, x.y, mulWide(-twiceY.y, y.y, real.low)));
+  real.middle = mulWide(twiceX.x, twiceX.y, mulWide(twiceY.x, -twiceY.y, real.middle));
+  imaginary.low = mulWide(twiceX.x, y.x, mulWide(twiceX.y, twiceY.y, imaginary.low));
+  imaginary.middle = mulWide(twiceX.x, twiceY.y, mulWide(twiceX.y, twiceY.x, imaginary.middle));
+  return (Elem)(m61_reduce(real), m61_reduce(imaginary));
 }
 INLINE Elem sqr(Elem a) { return sqrMinus(a, 0); }
 INLINE Elem mul(Elem a, Elem b) {

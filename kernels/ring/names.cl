@@ -35,8 +35,8 @@
 #define dftPrime IN_RING(dftPrime)                  // tight -> sums, for an odd prime length
 #define conjugatePower IN_RING(conjugatePower)      // conj w is this power of a column's root w
 #define joinWeights IN_RING(joinWeights)            // the weight of the sum of two phases
-#define weigh IN_RING(weigh)                        // word -> tight
-#define unweigh IN_RING(unweigh)                    // loose -> tight
+#define weigh IN_RING(weigh)                        // word -> tight, give or take the word itself
+#define unweigh IN_RING(unweigh)                    // loose -> sum
 
 // From the host; see base/contract.h.
 #define UNIT_ROOTS IN_RING(UNIT_ROOTS)

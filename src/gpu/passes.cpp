@@ -80,7 +80,9 @@ void Passes::joinedPasses(Program program, const Buffer& x, std::span<const Step
   std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
   const auto count = static_cast<u32>(steps.size());
   if (fit.launch == Launch::resident) {
-    const u32 groups = fit.residentGroups();
+    const u32 room =
+        kernel(program, "squarings").groupsPerUnit.value_or(fit.columns.groupsPerUnit) * fit.hardware.units;
+    const u32 groups = std::min(room, fit.residentGroups());
     launchColumns(program, "squarings", groups, 2 * count, x, arrivals, list, count);
     arrivals += (2 * count - 1) * groups;
   } else {

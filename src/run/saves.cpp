@@ -103,7 +103,7 @@ void Saves::store() {
 fs::path Saves::pathOf(std::string stem) const {
   const auto path = [&] { return folder / fmt::format("{}-{}.{}", id.exponent, stem, extensionOf(id.kind)); };
   // One more leading zero keeps a foreign file of the same iteration from being overwritten.
-  while (stem != UNVERIFIED && foreign.contains(path())) { stem.insert(0, "0"); }
+  while (stem != UNVERIFIED && foreign.contains(path())) { stem = fmt::format("0{}", stem); }
   return path();
 }
 

@@ -192,8 +192,12 @@ std::unique_ptr<Stream> ClContext::stream(bool timed) {
 }
 
 std::string ClContext::optionsFor(const ProgramText& text) const {
-  if (!nvidia || text.maxRegisters == 0) { return text.options; }
-  return fmt::format("{} -cl-nv-maxrregcount={}", text.options, text.maxRegisters);
+  if (text.maxRegisters == 0) { return text.options; }
+  if (nvidia) { return fmt::format("{} -cl-nv-maxrregcount={}", text.options, text.maxRegisters); }
+  // Intel's own driver can give a thread twice the registers, on the chips that have them.
+  const bool intel =
+      device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_intel_device_attribute_query") != std::string::npos;
+  return text.options + (intel ? " -cl-intel-256-GRF-per-thread" : "");
 }
 
 std::shared_ptr<Program> ClContext::compile(const ProgramText& text, u32 /*tier*/) {

@@ -157,6 +157,8 @@ void defineCarry(Header& header, const Fitted& plan, u64 exponent, const Program
     header.define("STAGGER", plan.stagger);
     header.define("UNITS", plan.hardware.units);
     header.define("GROUPS_AT_ONCE", atOnce);
+    header.define("ALL_AT_ONCE",
+                  rule.runs == Runs::bothPasses && plan.launch == Launch::resident && shape.columnGroups() <= atOnce);
   } else {
     header.define("FIRST_WORD_AT", shape.firstWordAt());
   }
@@ -231,7 +233,7 @@ device::ProgramText programText(const Fitted& plan, u64 exponent, Program progra
   const PassFit& pass = rule.runs == Runs::rows ? plan.rows : plan.columns;
   device::ProgramText text = ringProgramText(plan, std::string(rule.name), fileOf(rule.runs, plan.launch), pass.threads,
                                              radices, header.text, pass.localBytes);
-  if (plan.hardware.hasPtx()) { text.maxRegisters = pass.registers; }
+  if (plan.hardware.hasPtx() || plan.hardware.vendor == Vendor::intel) { text.maxRegisters = pass.registers; }
   return text;
 }
 

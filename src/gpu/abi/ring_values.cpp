@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 
@@ -28,6 +29,16 @@ std::string scales(std::string_view ring, const auto& forward, const auto& inver
                      ring, forward, inverse, linear);
 }
 
+// e^(-2 pi i k / n). Whole quarter turns are taken exactly, so that the angle's own rounding hardly shows, even where a
+// long double is only a double.
+std::complex<long double> turned(u64 k, u64 n) {
+  const u64 quarters = (8 * k + n) / (2 * n);
+  const auto rest = static_cast<i64>(4 * k - quarters * n);
+  auto value = std::polar(1.0L, -std::numbers::pi_v<long double> / 2 * rest / n);
+  for (u64 i = 0; i < quarters % 4; ++i) { value = {value.imag(), -value.real()}; }
+  return value;
+}
+
 template <typename Real>
 class FloatValues : public RingValues {
  public:
@@ -38,8 +49,8 @@ class FloatValues : public RingValues {
   }
 
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
-    const long double halfSine = std::sin(angle(k, n) / 2);
-    appendBytes(out, pair(-2 * halfSine * halfSine, std::sin(angle(k, n))));
+    const long double halfSine = turned(k, 2 * n).imag();
+    appendBytes(out, pair(-2 * halfSine * halfSine, turned(k, n).imag()));
   }
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
@@ -68,10 +79,10 @@ class FloatValues : public RingValues {
   // This, rootScale and gain are B, F and the gain of ring_values.h.
   static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
 
-  static long double angle(u64 k, u64 n) { return -2 * std::numbers::pi_v<long double> * (k % n) / n; }
   static std::array<Real, 2> pair(long double x, long double y) { return {static_cast<Real>(x), static_cast<Real>(y)}; }
   static std::array<Real, 2> root(u64 k, u64 n, Real scale = 1) {
-    return pair(scale * std::cos(angle(k, n)), scale * std::sin(angle(k, n)));
+    const auto value = turned(k, n);
+    return pair(scale * value.real(), scale * value.imag());
   }
 
   u64 words;
