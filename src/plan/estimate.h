@@ -1,12 +1,15 @@
-// A rough model of a plan's speed, fitted to timings on an H100. It only has to put the plans worth
-// timing near the top.
+// A rough model of a plan's speed. It only has to put the plans worth timing near the top.
 #pragma once
 
+#include "plan/costs.h"
 #include "plan/fit.h"
 
 namespace gpuowl::plan {
 
-double estimateMicros(const Fitted& fit);
-double estimatePassMicros(const Fitted& fit, Pass pass);
+constexpr Costs FITTED_COSTS;
+
+double estimateMicros(const Fitted& fit, const Costs& costs = FITTED_COSTS);
+// Without its launch.
+double estimatePassMicros(const Fitted& fit, Pass pass, const Costs& costs = FITTED_COSTS);
 
 }  // namespace gpuowl::plan

@@ -45,7 +45,10 @@ u32 registersNeeded(const Plan& plan, Pass pass, u32 threads) {
   const u32 largestBytes = elemBytes(arithmetic.largestRing());
   const u32 butterfly = std::ranges::max(line.radices) * largestBytes * 5 / 16 + 40;
   if (pass == Pass::rows) {
-    const u32 pairs = line.radices.back(), product = 2 * pairs * largestBytes * 5 / 16 + 40;
+    const u32 pairs = line.radices.back();
+    const bool manyRoots = arithmetic.has(Ring::m61) && (pairs == 8 || plan.splits(pass));
+    const u32 roots = manyRoots ? 4 * pairs * plan.rootCopies(Ring::m61) : 0;
+    const u32 product = 2 * pairs * largestBytes * 5 / 16 + 40 + roots;
     const u32 block = plan.splits(pass) ? pairs * largestBytes / 4 : 0,
               held = divideUp(line.lastBlocks(), threads) * block;
     return std::max(butterfly + held, product + held - block);

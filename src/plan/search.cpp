@@ -94,8 +94,9 @@ class Finder {
       (pass == Pass::rows ? plan.row : plan.column) = line;
       if (!plan.flaw().empty()) { continue; }
       consider(plan);
-      // Taking turns in local memory pays only where that is short.
-      if (groupsThatFit(plan, pass) < 2 && !knobs.contains(split)) {
+      // Taking turns in local memory pays only where that is short. In rows, it makes Intel's compiler spill.
+      const bool spills = pass == Pass::rows && hardware.vendor == Vendor::intel;
+      if (groupsThatFit(plan, pass) < 3 && !knobs.contains(split) && !spills) {
         const Plan halved = withKnobs(plan, {{split, 1}});
         if (groupsThatFit(halved, pass) > groupsThatFit(plan, pass)) { consider(halved); }
       }

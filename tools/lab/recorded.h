@@ -1,0 +1,38 @@
+// The rows of timings.csv: LIKE, exponent, plan, and the microseconds of a squaring, its columns and its rows.
+#pragma once
+
+#include <fstream>
+
+#include "base/text.h"
+#include "plan/fit.h"
+#include "plan/like.h"
+
+namespace gpuowl::lab {
+
+struct Recorded {
+  std::string like;
+  u64 exponent;
+  plan::Fitted fit;
+  double micros, columnMicros, rowMicros;  // the last two are 0 where one kernel runs both passes
+};
+
+// The card that they were taken on.
+inline plan::Hardware hopperLike(std::string_view like) {
+  const plan::Hardware& hopper = plan::nearestFamily("sm_90")->hardware;
+  return like == "-" ? hopper : imitating(hopper, plan::familyLike(like));
+}
+
+inline std::vector<Recorded> readTimings(const std::string& path) {
+  std::vector<Recorded> all;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with('#')) { continue; }
+    const auto fields = split(line, ',');
+    const auto number = [&](size_t i) { return std::stod(std::string(fields.at(i))); };
+    all.push_back({std::string(fields[0]), static_cast<u64>(number(1)),
+                   fitted(plan::parsePlan(fields.at(2)), hopperLike(fields[0])), number(3), number(4), number(5)});
+  }
+  return all;
+}
+
+}  // namespace gpuowl::lab

@@ -1,0 +1,107 @@
+// The commands that run on a device.
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "device/compile_pool.h"
+#include "device/queue.h"
+#include "gpu/abi/programs.h"
+#include "lab.h"
+#include "machine/opening.h"
+#include "tune/timing.h"
+
+namespace gpuowl::lab {
+
+namespace {
+
+constexpr double SECONDS_PER_TRIAL = 0.12;
+
+gpu::Gpu openLike(const std::string& like) {
+  setLogListener([](std::string_view line) { fmt::print(stderr, "{}\n", line); });
+  machine::EngineOptions options;
+  options.cacheDir = "kernel-cache";
+  if (like != "-") { options.use["LIKE"] = like; }
+  return machine::openDevice(options, machine::Wishes(options));
+}
+
+// Timing each kernel slows the whole, so each plan runs twice.
+bool printTimings(gpu::Gpu gpu, std::string_view like, u64 exponent, const std::vector<Plan>& plans) {
+  tune::Trials trials(gpu, exponent);
+  bool allWorked = true;
+  for (const Plan& plan : plans) {
+    gpu.timeKernels = false;
+    const auto whole = trials.run({plan}, SECONDS_PER_TRIAL, [&](const tune::Trial& trial) {
+      if (!trial.failure.empty()) { fmt::print(stderr, "{} failed, as {}\n", plan.spec(), trial.failure); }
+    });
+    allWorked = allWorked && !whole.empty();
+    if (whole.empty()) { continue; }
+    gpu.timeKernels = true;
+    std::map<std::string, double> parts;
+    if (!fitted(plan, gpu.hardware).joinsPasses()) {
+      parts = trials.run({plan}, SECONDS_PER_TRIAL / 4).at(0).kernelMicros;
+    }
+    fmt::print("{},{},{},{:.2f},{:.1f},{:.1f}\n", like, exponent, plan.spec(), whole[0].micros, parts["columns"],
+               parts["rows"]);
+    std::fflush(stdout);
+  }
+  return allWorked;
+}
+
+}  // namespace
+
+bool timePlans(Arguments arguments) {
+  const gpu::Gpu gpu = openLike(arguments[0]);
+  std::vector<std::pair<u64, std::vector<Plan>>> work;
+  std::vector<device::ProgramText> texts;
+  for (auto start = arguments.begin() + 1; start != arguments.end();) {
+    const auto end = std::find_if(start + 1, arguments.end(), isDigits);
+    const u64 exponent = std::stoull(*start);
+    const auto& plans = work.emplace_back(exponent, plansFor({start + 1, end}, exponent, gpu.hardware)).second;
+    for (const Plan& plan : plans) {
+      const bool squaringsOnly = &plan != plans.data();  // the first gives the others their residue
+      std::ranges::move(gpu::programTexts(gpu, plan, exponent, squaringsOnly), std::back_inserter(texts));
+    }
+    start = end;
+  }
+  device::compileAhead(gpu.compiler, texts);
+  bool allWorked = true;
+  for (const auto& [exponent, plans] : work) { allWorked &= printTimings(gpu, arguments[0], exponent, plans); }
+  return allWorked;
+}
+
+bool timeStages(Arguments arguments) {
+  constexpr u32 REPEATS = 100;
+  const gpu::Gpu gpu = openLike(arguments[0]);
+  std::vector<Fitted> fits;
+  std::vector<device::ProgramText> texts;
+  for (const std::string& spec : arguments.subspan(1)) {
+    const Fitted& fit = fits.emplace_back(fitted(withKnobs(parsePlan(spec), {{Knob::resident, 0}}), gpu.hardware));
+    const std::string definitions =
+        fmt::format("#define JOB SQUARE\n#define ROW_AHEAD 0\n#define HOST_ROW_FACTORS {}\n", fit.shape.rowFactors());
+    texts.push_back(gpu::ringProgramText(fit, "stage", "lab/stage.cl", fit.rows.threads, fit.shape.row.radices,
+                                         definitions, fit.rows.localBytes));
+    texts.back().maxRegisters = fit.rows.registers;
+  }
+  device::compileAhead(gpu.compiler, texts);
+
+  device::Queue queue(gpu.device(), true);
+  for (size_t i = 0; i < fits.size(); ++i) {
+    const Fitted& fit = fits[i];
+    const auto kernel = gpu.compiler.kernel(texts[i], "stage", fit.rows.threads);
+    const u32 groups = fit.groupsAtOnce(Pass::rows);
+    const device::Buffer out = queue.allocate(u64{groups} * fit.rows.threads * sizeof(u32));
+    double micros = 0;
+    for (int round = 0; round < 3; ++round) {  // the last counts
+      queue.launch(*kernel, groups, {out, REPEATS});
+      micros = queue.takeTimes()["stage"].micros;
+    }
+    const double values = 2.0 * REPEATS * groups * fit.shape.row.length() *
+                          fit.shape.lanes(Pass::rows, fit.shape.arithmetic->largestRing());
+    fmt::print("{}: {:.3f} us for a million values, with {} groups of {} threads on a unit\n", arguments[i + 1],
+               micros / values * 1e6, fit.rows.groupsPerUnit, fit.rows.threads);
+  }
+  return true;
+}
+
+}  // namespace gpuowl::lab
