@@ -32,6 +32,23 @@ target_link_libraries(readers PUBLIC app)
 add_executable(fuzz_readers EXCLUDE_FROM_ALL)
 target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)
 
+# Machine code for cards that are not at hand: each family's own plan at the wavefront, and then the other paths.
+function(add_machine_code_test name)
+  add_test(NAME MachineCode.${name} COMMAND ${CMAKE_SOURCE_DIR}/tools/machine_code.py --lab $<TARGET_FILE:gpuowl-lab> ${ARGN})
+endfunction()
+add_machine_code_test(Nvidia --imitation sm_75 sm_80 sm_86 sm_89 sm_90 sm_120)
+add_machine_code_test(Amd gfx906 gfx1100)
+add_machine_code_test(Intel intel)
+add_machine_code_test(EveryKernel --all --exponent 20011 --plan fp32+m31:2x7:2:4x4:COLUMN_SPLIT=1 gfx906 intel)
+add_machine_code_test(Resident --all --exponent 20011 --plan fp64:4x4:4x4:RESIDENT=1:COLUMN_REGISTERS=168 sm_80)
+add_machine_code_test(NoAssembly --exponent 20011 --plan fp64+m31:2x4:4x8:PTX=0 sm_75 gfx906)
+
+# Mesa's driver, on one CPU thread, as it cuts long waits short. The residue is that of 3 squared 100 times.
+add_test(NAME Rusticl.RunsATest COMMAND gpuowl -prp 9689 -fft fp32+m31:4x4:4x4:FUSED=1 -residue 100 -nocache)
+set_tests_properties(Rusticl.RunsATest PROPERTIES ENVIRONMENT "OCL_ICD_VENDORS=rusticl.icd;RUSTICL_ENABLE=llvmpipe;LP_NUM_THREADS=1"
+                     PASS_REGULAR_EXPRESSION "llvmpipe.*beb143580a3f45f9" FAIL_REGULAR_EXPRESSION "Warning")
+
+add_test(NAME Tools.TablesAreCurrent COMMAND ${CMAKE_SOURCE_DIR}/tools/tables.py --check --lab $<TARGET_FILE:gpuowl-lab>)
 add_test(NAME Tools.CompareAndChart COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/tools/compare_test.py)
 set_tests_properties(Tools.CompareAndChart PROPERTIES ENVIRONMENT GPUOWL=$<TARGET_FILE:gpuowl>)
 

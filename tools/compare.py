@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 TOOLS = Path(__file__).resolve().parent
 COLUMNS = ["name", "exponent", "fft", "prpll_fft", "iterations", "gpuowl_us", "prpll_us", "ratio", "res64"]
-COLUMNS += ["use", "gpuowl_joules", "prpll_joules"]
+COLUMNS += ["use", "gpuowl_joules", "prpll_joules", "plan"]
 READING_MILLIS = 50
 
 # 20260105 10:03:00 136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 04:19; round-off 0.281; 8757 it/s
@@ -32,6 +32,8 @@ READING_MILLIS = 50
 PROGRESS = re.compile(
     r" (?P<iteration>\d+) +(?:[\d.]+% +)?(?P<res64>[0-9a-f]{16}) +(?P<micros>[\d.]+)(?:.* (?P<rate>\d+) it/s)?"
 )
+# 20260105 10:03:00 136279841 FFT: 7.5M FP64 fp64:8x16x16:15x16x8 (17.33 bpw)
+PLAN = re.compile(r"FFT: .* (\S+:\S+) \(")
 
 
 class Row(NamedTuple):
@@ -50,6 +52,7 @@ class Timing(NamedTuple):
     micros: float
     res64: str
     joules: str  # empty without readings
+    plan: str  # empty for PRPLL
 
 
 class RunError(Exception):
@@ -103,7 +106,7 @@ def run(program: Path, flags: dict[str, str], iterations: int, options: argparse
     if iterations not in lines or " EE " in output:
         raise RunError(f"{' '.join(command)} did not reach its last iteration cleanly:\n{output[-2000:]}")
     micros = min(micros_of(line) for iteration, line in lines.items() if iteration >= iterations // 2)
-    return Timing(micros, lines[iterations]["res64"], joules_of(watts, micros, iterations))
+    return Timing(micros, lines[iterations]["res64"], joules_of(watts, micros, iterations), "".join(PLAN.findall(output)[-1:]))
 
 
 def compare(row: Row, options: argparse.Namespace) -> list[object]:
@@ -116,7 +119,7 @@ def compare(row: Row, options: argparse.Namespace) -> list[object]:
         raise RunError(f"residues differ at iteration {iterations}: gpuowl {ours.res64}, PRPLL {theirs.res64}")
     ratio = f"{theirs.micros / ours.micros:.2f}"
     figures = [iterations, ours.micros, theirs.micros, ratio, ours.res64]
-    return [row.name, row.exponent, row.fft, row.prpll_fft, *figures, row.use, ours.joules, theirs.joules]
+    return [row.name, row.exponent, row.fft, row.prpll_fft, *figures, row.use, ours.joules, theirs.joules, ours.plan]
 
 
 def main() -> int:

@@ -5,9 +5,7 @@ source "$(dirname "$0")/setup.sh"
 cd "$root"
 
 install_packages clang-format clang-tidy mypy shellcheck
-# Debian has no ruff.
-PATH=$PATH:$root/build/ruff/bin
-command -v ruff >/dev/null || micromamba create --yes --quiet --prefix "$root/build/ruff" --channel conda-forge ruff
+install_from_conda ruff ruff
 
 # clang-tidy cannot read the precompiled headers of another compiler.
 cmake -S . -B build/lint --log-level=WARNING -DGPUOWL_TESTS=ON -DGPUOWL_SHARED_FMT=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
@@ -23,7 +21,7 @@ check() {
   done | xargs --no-run-if-empty "${@:2}" || failed+=("${*:2}")
 }
 
-check '\.(cpp|h)$' clang-format --dry-run --Werror
+check '\.(cpp|h|cl)$' clang-format --dry-run --Werror
 check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
 check '\.py$' ruff check --quiet --no-cache
 check '\.py$' ruff format --quiet --no-cache --diff

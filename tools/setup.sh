@@ -21,6 +21,12 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# install_from_conda PROGRAM PACKAGE: puts a program that Debian lacks on the PATH, from conda-forge.
+install_from_conda() {
+  PATH=$PATH:$root/build/$1/bin
+  command -v "$1" >/dev/null || micromamba create --yes --quiet --prefix "$root/build/$1" --channel conda-forge "$2"
+}
+
 install_build_packages() {
   install_packages g++ make cmake libb2-dev libfmt-dev libgmp-dev libprimesieve-dev libutfcpp-dev nettle-dev \
     nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev

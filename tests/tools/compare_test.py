@@ -3,7 +3,6 @@
 import csv
 import os
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -20,7 +19,7 @@ class Compare(unittest.TestCase):
         self.folder = Path(scratch.name)
 
     def tool(self, name, *arguments):
-        command = [sys.executable, TOOLS / name, *arguments]
+        command = [TOOLS / name, *arguments]
         environment = os.environ | {"PATH": f"{self.folder}:{os.environ['PATH']}"}
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, encoding="utf-8")
 

@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Builds a plan's kernels into machine code for cards that are not at hand, and reports what they need.
+
+Fails when a kernel does not build, or one of a plain squaring spills or needs more local memory than the card has.
+NVIDIA's own OpenCL compiler comes only with its driver, so clang makes the PTX that ptxas assembles.
+"""
+
+import argparse
+import csv
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_120", "gfx906", "gfx1100", "intel"]
+CLANG = ["clang-19", "-cl-std=CL1.2", "-O3", "-S", "-Werror", "-Wno-linker-warnings", "-nogpulib"]
+LIKE = {"sm_75": "turing", "sm_80": "a100", "sm_89": "ada"}
+IMITATION_TOLERANCE = 0.03
+LIBCLC = Path("/usr/lib/clc")
+
+
+@dataclass
+class Needs:
+    registers: int
+    spilled_bytes: int
+    instructions: int = 0
+    wide_products: int = 0  # both counts need nvdisasm
+
+
+def run(*command: str | Path) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}")
+    return done.stdout
+
+
+def largest(pattern: str, text: str) -> int:
+    return max(map(int, re.findall(pattern, text)))
+
+
+def with_builtins(library: str) -> list[str]:
+    return ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(LIBCLC / library)]
+
+
+def build_for_nvidia(source: Path, target: str, registers: int) -> Needs:
+    ptx, cubin = source.with_suffix(".ptx"), source.with_suffix(".cubin")
+    oldest = ["--target=nvptx64-nvidia-nvcl", "-march=sm_70", "-Xclang", "-target-feature", "-Xclang", "+ptx78"]
+    run(*CLANG, *oldest, *with_builtins("nvptx64--nvidiacl.bc"), "-DDYNAMIC_LOCAL", "-o", ptx, source)
+    # The same changes as in src/device/cuda/ptx.cpp. NVIDIA's compiler is not told the size of a work-group.
+    text = ptx.read_text().replace(".shared .align 16 .b8 dynamic_local[16];", "")
+    text = text.replace(".address_size 64", ".address_size 64\n.extern .shared .align 16 .b8 dynamic_local[];")
+    text = re.sub(r"\.(req|max)ntid .*", "", re.sub(r"\.target .*", f".target {target}", text))
+    ptx.write_text(re.sub(r"\.version .*", ".version 8.7", text))
+    log = run("ptxas", "-v", f"-arch={target}", f"-maxrregcount={registers}", "-o", cubin, ptx)
+    needs = Needs(largest(r"Used (\d+) registers", log), largest(r"(\d+) bytes stack frame", log))
+    if shutil.which("nvdisasm"):
+        listing = run("nvdisasm", "-c", cubin)
+        source.with_suffix(".sass").write_text(listing)
+        # Those that begin with U run once for a whole wave. Hopper has more of them, as it loads its constants that way.
+        names = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+ )?(?!NOP|U)([A-Z]\S*)", listing)
+        needs.instructions = len(names)
+        needs.wide_products = sum(name.startswith(("IMAD.WIDE", "IMAD.HI")) for name in names)
+    return needs
+
+
+def build_for_amd(source: Path, target: str) -> Needs:
+    assembly = source.with_suffix(".s")
+    chip = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}"]
+    run(*CLANG, *chip, *with_builtins("amdgcn--amdhsa.bc"), "-o", assembly, source)
+    text = assembly.read_text()
+    return Needs(largest(r"\.vgpr_count: +(\d+)", text), largest(r"\.private_segment_fixed_size: +(\d+)", text))
+
+
+def build_for_intel(source: Path) -> Needs:
+    options = ["-device", "dg2", "-options", "-cl-std=CL1.2 -cl-intel-256-GRF-per-thread", "-out_dir", str(source.parent)]
+    log = run("ocloc", "compile", "-file", source, *options)
+    spilled = sum(map(int, re.findall(r"spilled around (\d+)", log)))
+    return Needs(256, spilled * 32)
+
+
+def write_programs(target: str, plan: str, options: argparse.Namespace, work: Path) -> list[dict[str, str]]:
+    """The chosen rows of the lab's listing, each with the path of its `source`."""
+    folder = work / target
+    folder.mkdir(parents=True, exist_ok=True)
+    command = [options.lab.resolve(), "programs", target, options.exponent, plan]
+    listing = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+    rows = [row | {"source": str(folder / f"{row['program']}.cl")} for row in csv.DictReader(listing.splitlines())]
+    return [row for row in rows if options.all or row["squares"] == "1"]
+
+
+def build(row: dict[str, str], target: str) -> Needs:
+    source = Path(row["source"])
+    if target.startswith("sm_"):
+        return build_for_nvidia(source, target, int(row["registers"]))
+    return build_for_amd(source, target) if target.startswith("gfx") else build_for_intel(source)
+
+
+def check(target: str, options: argparse.Namespace, work: Path) -> bool:
+    sound = True
+    rows = write_programs(target, options.plan, options, work)
+    real = 0
+    for row in rows:
+        needs = build(row, target)
+        real += needs.instructions
+        facts = [f"{row['threads']} threads", f"{needs.registers} registers", f"{row['localBytes']} local bytes"]
+        if needs.instructions:
+            facts.append(f"{needs.instructions} instructions, {needs.wide_products} of them wide products")
+        faults = [f"SPILLS {needs.spilled_bytes} bytes"] if needs.spilled_bytes else []
+        if int(row["localBytes"]) > int(row["localLimit"]):
+            faults.append("TOO MUCH LOCAL MEMORY")
+        print(f"{target} {row['plan']} {row['program']}: {', '.join(facts + faults)}", flush=True)
+        sound = sound and not (faults and row["squares"] == "1")
+    if options.imitation and target in LIKE:
+        if real == 0:
+            sys.exit("counting instructions needs nvdisasm")
+        imitated = write_programs(LIKE[target], rows[0]["plan"], options, work)
+        excess = sum(build(row, "sm_90").instructions for row in imitated) / real - 1
+        print(f"LIKE={LIKE[target]} on sm_90: {excess:+.1%} instructions", flush=True)
+        sound = sound and abs(excess) <= IMITATION_TOLERANCE
+    return sound
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=TARGETS, help="as their compilers name them, or intel")
+    parser.add_argument("--lab", type=Path, default=Path(__file__).parent / "../build/gpuowl-lab")
+    parser.add_argument("--exponent", default="140100013")
+    parser.add_argument("--plan", default="1@auto", help="a plan; by default each target's own")
+    parser.add_argument("--all", action="store_true", help="every program, not only those of plain squarings")
+    parser.add_argument("--imitation", action="store_true", help="compare the count of instructions with LIKE's")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sources and the assembly there")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        results = [check(target, options, options.keep or Path(temporary)) for target in options.targets]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

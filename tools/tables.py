@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Rewrites the generated parts of the manual: each lies between `<!-- NAME -->` and `<!-- end -->`.
+
+Speeds come from docs/speed.csv, which compare.py writes, and bits per word from the program itself.
+"""
+
+import argparse
+import csv
+import re
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
+Row = dict[str, str]
+
+
+def table(heads: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in [heads, *rows]]
+    return "\n".join([lines[0], "|---" * len(heads) + "|", *lines[1:]])
+
+
+def speed_table(rows: list[Row], first: str) -> str:
+    heads = [first, "Exponent", "Our plan", "gpuowl", "PRPLL", "Ratio", "Our millijoules", "PRPLL's"]
+
+    def cells(row: Row) -> list[str]:
+        times = [f"{float(row[name]):.1f}" for name in ("gpuowl_us", "prpll_us")]
+        energy = [f"{1000 * float(row[name]):.3g}" if row[name] else "" for name in ("gpuowl_joules", "prpll_joules")]
+        return [row["name"], row["exponent"], f"`{row['plan']}`", *times, row["ratio"], *energy]
+
+    return table(heads, map(cells, rows))
+
+
+def headline(rows: list[Row]) -> str:
+    names = {"136M": "H100", "a100-140M": "H100 imitating an A100", "ada-140M": "H100 imitating an RTX 30 or 40"}
+    chosen = [row for name in names for row in rows if row["name"] == name]
+    return table(
+        ["Card", "Exponent", "gpuowl", "PRPLL", "Ratio"],
+        (
+            [names[r["name"]], r["exponent"], *(f"{float(r[us]):.0f}" for us in ("gpuowl_us", "prpll_us")), r["ratio"]]
+            for r in chosen
+        ),
+    )
+
+
+def parts(lab: Path) -> dict[str, str]:
+    speeds = list(csv.DictReader((ROOT / "docs" / "speed.csv").read_text().splitlines()))
+    limits = csv.DictReader(subprocess.check_output([lab, "limits"], text=True).splitlines())
+    return {
+        "headline": headline(speeds),
+        "speed": speed_table([row for row in speeds if not row["use"]], "Row"),
+        "imitations": speed_table([row for row in speeds if row["use"]], "Imitation"),
+        "limits": table(
+            ["Type", "Bits per word at 4M words", "At 8M", "Bytes per word"], (list(row.values()) for row in limits)
+        ),
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lab", type=Path, default=ROOT / "build" / "gpuowl-lab")
+    parser.add_argument("--check", action="store_true", help="change nothing, and fail if a page is out of date")
+    options = parser.parse_args()
+    made = parts(options.lab)
+    status = 0
+    for page in PAGES:
+        old = page.read_text(encoding="utf-8")
+        new, count = re.subn(
+            r"<!-- (\w+) -->\n.*?<!-- end -->",
+            lambda found: f"<!-- {found[1]} -->\n{made[found[1]]}\n<!-- end -->",
+            old,
+            flags=re.DOTALL,
+        )
+        if count == 0 or (options.check and new != old):
+            print(f"{page} is out of date, or has no generated part; run tools/tables.py", file=sys.stderr)
+            status = 1
+        elif new != old:
+            page.write_text(new, encoding="utf-8")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
