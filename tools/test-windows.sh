@@ -10,4 +10,7 @@ x86_64-w64-mingw32-g++-posix -Wall -Wextra -municode -static "$root/tests/window
 
 export LC_ALL=C.UTF-8 WINEDEBUG=-all WINEPREFIX=$root/build-windows/wine
 wineboot --init
+wine reg add 'HKCU\Software\Wine\Drivers' /v Graphics /d null /f  # windows without a display
+wine reg add 'HKCU\Software\Wine\WineDbg' /v ShowCrashDialog /t REG_DWORD /d 0 /f
+wineserver --wait
 python3 "$root/tests/windows/wine_test.py" "$@"

@@ -264,13 +264,13 @@ void startAgain(const std::vector<std::string>& /*arguments*/, const char* varia
 
 }  // namespace os
 
+}  // namespace gpuowl::inline base
+
 // OpenCL.dll, the only library that is loaded late, comes with the GPU's driver. Where it is missing, answer the first
-// call as it would with no driver installed.
+// call as it would with no driver installed. The loader finds this hook by its global name.
 PfnDliHook __pfnDliFailureHook2 = [](unsigned failure, DelayLoadInfo* /*call*/) -> FARPROC {
   if (failure == dliFailLoadLib) { return reinterpret_cast<FARPROC>(GetModuleHandleW(nullptr)); }
   return []() -> INT_PTR { return -1001; };  // CL_PLATFORM_NOT_FOUND_KHR
 };
-
-}  // namespace gpuowl::inline base
 
 #endif

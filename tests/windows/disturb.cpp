@@ -1,6 +1,7 @@
 // Does to gpuowl.exe what only a Windows program can, when its own standard input ends.
 //   disturb hold FILE       keeps FILE open until then, as a virus scanner would: it cannot be replaced
 //   disturb close COMMAND   runs COMMAND, then closes its console, and exits with its status
+//   disturb logoff CLASS    tells the window of that class that the session ends
 //   disturb                 appends its input to the file `events`, as a program for -notify
 #ifdef _WIN32
 
@@ -54,11 +55,20 @@ int closeConsole(wchar_t* command) {
   return static_cast<int>(status);
 }
 
+int logOff(const wchar_t* windowClass) {
+  awaitEndOfInput();
+  HWND window = FindWindowW(windowClass, nullptr);
+  if (window == nullptr || SendMessageW(window, WM_QUERYENDSESSION, 0, ENDSESSION_LOGOFF) == FALSE) { return GAVE_UP; }
+  SendMessageW(window, WM_ENDSESSION, TRUE, ENDSESSION_LOGOFF);
+  return 0;
+}
+
 }  // namespace
 
 int wmain(int argc, wchar_t** argv) {
   if (argc == 1) { return keepEvent(); }
   if (argc != 3) { return GAVE_UP; }
+  if (std::wcscmp(argv[1], L"logoff") == 0) { return logOff(argv[2]); }
   return std::wcscmp(argv[1], L"hold") == 0 ? hold(argv[2]) : closeConsole(argv[2]);
 }
 

@@ -13,10 +13,13 @@ import unittest
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build-windows"
+SLOWLY = ["-throttle", "10", "-log", "1000"]  # leaves time to disturb a short test
+
+Process = subprocess.Popen[str]
 
 
 class Windows(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         scratch = tempfile.TemporaryDirectory()
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name) / "простое 素数"
@@ -24,7 +27,7 @@ class Windows(unittest.TestCase):
         self.work = self.folder / "worktodo.txt"
         self.gmp = [str(BUILD / "gpuowl.exe"), "-dir", self.folder.name, "-fft", "gmp"]
 
-    def start(self, *command, **environment):
+    def start(self, *command: str | Path, **environment: str) -> Process:
         process = subprocess.Popen(
             ["wine", *command],
             cwd=self.folder.parent,
@@ -36,44 +39,54 @@ class Windows(unittest.TestCase):
         )
         watchdog = threading.Timer(600, process.kill)
         watchdog.start()
+        assert process.stdin and process.stdout
         for cleanup in (process.stdin.close, process.stdout.close, process.wait, process.kill, watchdog.cancel):
             self.addCleanup(cleanup)
         return process
 
-    def await_line(self, process, words):
+    def await_line(self, process: Process, words: str) -> None:
+        assert process.stdout
         self.assertTrue(any(words in line for line in process.stdout), f"no line with {words!r}")
 
-    def finish(self, process, status=0):
+    def finish(self, process: Process, status: int = 0) -> str:
+        assert process.stdin and process.stdout
         process.stdin.close()
         output = process.stdout.read()
         self.assertEqual(process.wait(), status, output)
         return output
 
-    def results(self, key):
+    def results(self, key: str) -> list[object]:
         return [json.loads(line)[key] for line in (self.folder / "results.txt").read_text().splitlines()]
 
-    def check_resumes(self, output_of_stop):
+    def check_resumes(self, output_of_stop: str) -> None:
         last_iteration = int(re.findall(r" (?:OK|LL) +(\d+)", output_of_stop)[-1])
         self.assertRegex(self.finish(self.start(*self.gmp)), f"resumes from .*{last_iteration:09}")
         self.assertEqual(self.results("status"), ["P"])
         self.assertEqual(self.work.read_text(), "")
 
-    def test_ctrl_c_saves_and_a_restart_resumes(self):
-        self.work.write_text("PRP=1,2,86243,-1\r\n")
-        process = self.start(*self.gmp)
+    def test_ctrl_c_saves_and_a_restart_resumes(self) -> None:
+        self.work.write_text("PRP=1,2,44497,-1\r\n")
+        process = self.start(*self.gmp, *SLOWLY)
         self.await_line(process, " OK ")
         process.send_signal(signal.SIGINT)
         self.check_resumes(self.finish(process))
         (proof,) = (self.folder / "proof").iterdir()
         self.finish(self.start(*self.gmp, "-verify", f"proof\\{proof.name}"))
 
-    def test_closing_the_console_saves_and_a_restart_resumes(self):
-        self.work.write_text("Test=86243\r\n")
-        process = self.start(BUILD / "disturb.exe", "close", subprocess.list2cmdline([*self.gmp, "-log", "1000"]))
+    def test_closing_the_console_saves_and_a_restart_resumes(self) -> None:
+        self.work.write_text("Test=44497\r\n")
+        process = self.start(BUILD / "disturb.exe", "close", subprocess.list2cmdline([*self.gmp, *SLOWLY]))
         self.await_line(process, " LL ")
         self.check_resumes(self.finish(process))
 
-    def test_waits_for_a_work_file_that_another_program_has_open(self):
+    def test_logging_off_saves_and_a_restart_resumes(self) -> None:
+        self.work.write_text("Test=44497\r\n")
+        process = self.start(*self.gmp, *SLOWLY)
+        self.await_line(process, " LL ")
+        self.finish(self.start(BUILD / "disturb.exe", "logoff", "gpuowl"))
+        self.check_resumes(self.finish(process))
+
+    def test_waits_for_a_work_file_that_another_program_has_open(self) -> None:
         self.work.write_text("Test=9697\r\n")
         holder = self.start(BUILD / "disturb.exe", "hold", f"{self.folder.name}\\worktodo.txt")
         self.await_line(holder, "held")
@@ -84,7 +97,7 @@ class Windows(unittest.TestCase):
         self.assertEqual(self.results("res64"), ["a23dad2328692889"])
         self.assertEqual(self.work.read_text(), "")
 
-    def test_refuses_a_second_copy_until_the_first_is_killed(self):
+    def test_refuses_a_second_copy_until_the_first_is_killed(self) -> None:
         first = self.start(*self.gmp, "-wait")
         self.await_line(first, "gpuowl")
         self.finish(self.start(*self.gmp, "-ll", "127"), 5)
@@ -93,20 +106,35 @@ class Windows(unittest.TestCase):
         first.wait()
         self.finish(self.start(*self.gmp, "-ll", "127"))
 
-    def test_cuts_nothing_to_32_bits(self):
+    def test_cuts_nothing_to_32_bits(self) -> None:
         self.assertIn("4515590323 is not from 3 to", self.finish(self.start(*self.gmp, "-prp", "4515590323"), 2))
         self.work.write_text("Pminus1=1,2,9697,-1,300,10000\r\n")
         self.finish(self.start(*self.gmp))
         self.assertEqual(self.results("factors"), [["724126946527"]])
 
-    def test_says_what_to_install_without_opencl(self):
+    def test_factors_beyond_32_bits_by_trial_and_by_polynomials(self) -> None:
+        self.finish(self.start(*self.gmp, "-tf", "1000081,34,35"))
+        self.finish(self.start(*self.gmp, "-pm1", "9697", "-B1", "300", "-B2", "10000", "-stage2", "polynomial"))
+        self.assertEqual(self.results("factors"), [["26154118313"], ["724126946527"]])
+
+    def test_takes_over_a_dead_workers_test(self) -> None:
+        pool = self.folder.parent / "pool"
+        pool.mkdir()
+        (pool / "worktodo.txt").write_text("PRP=9697\r\n")
+        self.finish(self.start(*self.gmp, "-dir", "dead", "-pool", "pool", "-iters", "2000"))
+        self.assertIn("-reclaim", self.finish(self.start(*self.gmp, "-dir", "pool", "-status")))
+        self.assertIn("resumes from", self.finish(self.start(*self.gmp, "-pool", "pool", "-reclaim", "dead")))
+        self.assertEqual(self.results("res64"), ["797e6d157dfd5794"])
+        self.assertEqual(len(list((pool / "proof").iterdir())), 1)
+
+    def test_says_what_to_install_without_opencl(self) -> None:
         process = self.start(BUILD / "gpuowl.exe", "-prp", "136279841", WINEDLLOVERRIDES="opencl=d")
         self.assertIn("NVIDIA", self.finish(process, 3))
 
-    def order(self, flag):
+    def order(self, flag: str) -> str:
         return self.finish(self.start(*self.gmp, flag))
 
-    def test_obeys_orders_from_another_copy(self):
+    def test_obeys_orders_from_another_copy(self) -> None:
         self.work.write_text("PRP=216091\r\n")
         process = self.start(*self.gmp, "-throttle", "50")
         self.await_line(process, " OK ")
@@ -117,7 +145,7 @@ class Windows(unittest.TestCase):
         self.assertIn("has stopped", self.order("-stop"))
         self.assertIn("stopped and saved at", self.finish(process))
 
-    def test_pauses_while_a_program_runs(self):
+    def test_pauses_while_a_program_runs(self) -> None:
         self.work.write_text("Test=127\r\n")
         (self.folder / "held").touch()
         game = self.start(BUILD / "disturb.exe", "hold", f"{self.folder.name}\\held")
@@ -129,7 +157,7 @@ class Windows(unittest.TestCase):
         self.finish(process)
         self.assertEqual(self.results("status"), ["P"])
 
-    def test_notifies_a_program_in_the_folder(self):
+    def test_notifies_a_program_in_the_folder(self) -> None:
         shutil.copy(BUILD / "disturb.exe", self.folder / "tell me.exe")
         self.finish(self.start(*self.gmp, "-ll", "127", "-notify", "tell me.exe"))
         events = self.folder / "events"
@@ -140,14 +168,14 @@ class Windows(unittest.TestCase):
         self.assertEqual((event["event"], event["exponent"]), ("prime", 127))
         self.assertTrue(event["folder"].endswith(self.folder.name))
 
-    def test_stress_gives_a_verdict_and_the_report_is_written(self):
+    def test_stress_gives_a_verdict_and_the_report_is_written(self) -> None:
         stress = [*self.gmp, "-stress", "0.01", "-prp", "9697"]
         self.finish(self.start(*stress))
         self.finish(self.start(*stress, "-inject", "30"), 1)
         self.order("-report")
         self.assertIn("the CPU has had 1 error", (self.folder / "report.html").read_text())
 
-    def test_runs_the_kernels(self):
+    def test_runs_the_kernels(self) -> None:
         flags = ["-prp", "9697", "-residue", "1000", "-fft", "0:auto", "-pool", self.folder.name]  # an empty cache
         output = self.finish(self.start(BUILD / "gpuowl.exe", *flags))
         self.assertNotIn("GMP", output)
