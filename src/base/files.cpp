@@ -171,7 +171,12 @@ void probeFile(const fs::path& path) {
   attempt("write", path, [&] {
     if (!exists) { return tryNewFileIn(folderOf(linkTarget(path))); }
     before(FileStep::open, path);
-    os::File(path, os::File::Mode::append).write("");
+    try {
+      os::File(path, os::File::Mode::append).write("");
+    } catch (const std::system_error&) {
+      // On Windows another program may hold it for now, and the writer will wait for that.
+      if (os::File::whileAlone(path, [](const os::File&) {})) { throw; }
+    }
   });
 }
 

@@ -40,8 +40,11 @@ class Windows(unittest.TestCase):
         watchdog = threading.Timer(600, process.kill)
         watchdog.start()
         assert process.stdin and process.stdout
-        for cleanup in (process.stdin.close, process.stdout.close, process.wait, process.kill, watchdog.cancel):
-            self.addCleanup(cleanup)
+        self.addCleanup(process.stdin.close)
+        self.addCleanup(process.stdout.close)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        self.addCleanup(watchdog.cancel)
         return process
 
     def await_line(self, process: Process, words: str) -> None:
