@@ -35,6 +35,7 @@ target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)
 # Machine code for cards that are not at hand: each family's own plan at the wavefront, and then the other paths.
 function(add_machine_code_test name)
   add_test(NAME MachineCode.${name} COMMAND ${CMAKE_SOURCE_DIR}/tools/machine_code.py --lab $<TARGET_FILE:gpuowl-lab> ${ARGN})
+  set_tests_properties(MachineCode.${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 add_machine_code_test(Nvidia --imitation sm_75 sm_80 sm_86 sm_89 sm_90 sm_120)
 add_machine_code_test(Amd gfx906 gfx1100)
@@ -47,6 +48,9 @@ add_machine_code_test(NoAssembly --exponent 20011 --plan fp64+m31:2x4:4x8:PTX=0 
 add_test(NAME Rusticl.RunsATest COMMAND gpuowl -prp 9689 -fft fp32+m31:4x4:4x4:FUSED=1 -residue 100 -nocache)
 set_tests_properties(Rusticl.RunsATest PROPERTIES ENVIRONMENT "OCL_ICD_VENDORS=rusticl.icd;RUSTICL_ENABLE=llvmpipe;LP_NUM_THREADS=1"
                      PASS_REGULAR_EXPRESSION "llvmpipe.*beb143580a3f45f9" FAIL_REGULAR_EXPRESSION "Warning")
+if(NOT EXISTS /etc/OpenCL/vendors/rusticl.icd)
+  set_tests_properties(Rusticl.RunsATest PROPERTIES DISABLED ON)
+endif()
 
 add_test(NAME Tools.TablesAreCurrent COMMAND ${CMAKE_SOURCE_DIR}/tools/tables.py --check --lab $<TARGET_FILE:gpuowl-lab>)
 add_test(NAME Tools.CompareAndChart COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/tools/compare_test.py)

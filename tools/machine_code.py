@@ -19,6 +19,8 @@ TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_120", "gfx906", "gfx
 CLANG = ["clang-19", "-cl-std=CL1.2", "-O3", "-S", "-Werror", "-Wno-linker-warnings", "-nogpulib"]
 LIKE = {"sm_75": "turing", "sm_80": "a100", "sm_89": "ada"}
 IMITATION_TOLERANCE = 0.03
+TOOLS = {"s": ["clang-19", "ptxas", "nvdisasm"], "g": ["clang-19"], "i": ["ocloc"]}  # by a target's first letter
+SKIPPED = 77
 LIBCLC = Path("/usr/lib/clc")
 
 
@@ -27,7 +29,7 @@ class Needs:
     registers: int
     spilled_bytes: int
     instructions: int = 0
-    wide_products: int = 0  # both counts need nvdisasm
+    wide_products: int = 0
 
 
 def run(*command: str | Path) -> str:
@@ -55,15 +57,12 @@ def build_for_nvidia(source: Path, target: str, registers: int) -> Needs:
     text = re.sub(r"\.(req|max)ntid .*", "", re.sub(r"\.target .*", f".target {target}", text))
     ptx.write_text(re.sub(r"\.version .*", ".version 8.7", text))
     log = run("ptxas", "-v", f"-arch={target}", f"-maxrregcount={registers}", "-o", cubin, ptx)
-    needs = Needs(largest(r"Used (\d+) registers", log), largest(r"(\d+) bytes stack frame", log))
-    if shutil.which("nvdisasm"):
-        listing = run("nvdisasm", "-c", cubin)
-        source.with_suffix(".sass").write_text(listing)
-        # Those that begin with U run once for a whole wave. Hopper has more of them, as it loads its constants that way.
-        names = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+ )?(?!NOP|U)([A-Z]\S*)", listing)
-        needs.instructions = len(names)
-        needs.wide_products = sum(name.startswith(("IMAD.WIDE", "IMAD.HI")) for name in names)
-    return needs
+    listing = run("nvdisasm", "-c", cubin)
+    source.with_suffix(".sass").write_text(listing)
+    # Those that begin with U run once for a whole wave. Hopper has more of them, as it loads its constants that way.
+    names = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+ )?(?!NOP|U)([A-Z]\S*)", listing)
+    wide = sum(name.startswith(("IMAD.WIDE", "IMAD.HI")) for name in names)
+    return Needs(largest(r"Used (\d+) registers", log), largest(r"(\d+) bytes stack frame", log), len(names), wide)
 
 
 def build_for_amd(source: Path, target: str) -> Needs:
@@ -114,8 +113,6 @@ def check(target: str, options: argparse.Namespace, work: Path) -> bool:
         print(f"{target} {row['plan']} {row['program']}: {', '.join(facts + faults)}", flush=True)
         sound = sound and not (faults and row["squares"] == "1")
     if options.imitation and target in LIKE:
-        if real == 0:
-            sys.exit("counting instructions needs nvdisasm")
         imitated = write_programs(LIKE[target], rows[0]["plan"], options, work)
         excess = sum(build(row, "sm_90").instructions for row in imitated) / real - 1
         print(f"LIKE={LIKE[target]} on sm_90: {excess:+.1%} instructions", flush=True)
@@ -133,6 +130,10 @@ def main() -> int:
     parser.add_argument("--imitation", action="store_true", help="compare the count of instructions with LIKE's")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sources and the assembly there")
     options = parser.parse_args()
+    tools = {tool for target in options.targets for tool in TOOLS[target[0]]}
+    if missing := [tool for tool in sorted(tools) if not shutil.which(tool)]:
+        print(f"this needs {', '.join(missing)}; .ci/run installs them", file=sys.stderr)
+        return SKIPPED
     with tempfile.TemporaryDirectory() as temporary:
         results = [check(target, options, options.keep or Path(temporary)) for target in options.targets]
     return 0 if all(results) else 1

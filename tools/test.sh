@@ -5,9 +5,5 @@ source "$(dirname "$0")/setup.sh"
 
 install_build_packages
 install_packages libgtest-dev oclgrind pocl-opencl-icd python3 python3-matplotlib
-install_packages clang-19 libclc-19 intel-opencl-icd mesa-opencl-icd # other vendors' compilers
-PATH=$PATH:/usr/local/cuda/bin
-install_from_conda ptxas cuda-nvcc-tools
-install_from_conda nvdisasm cuda-nvdisasm
 build "$root/build" all -DGPUOWL_TESTS=ON "-DGPUOWL_WERROR=${GPUOWL_WERROR:-OFF}"
 ctest --test-dir "$root/build" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --output-on-failure --no-tests=error "$@"
