@@ -4,6 +4,7 @@ include(GoogleTest)
 add_library(test_common STATIC ${CMAKE_BINARY_DIR}/common.cpp)
 target_include_directories(test_common PUBLIC .)
 target_link_libraries(test_common PUBLIC common GTest::gtest_main)
+target_compile_options(test_common PUBLIC -O1)  # the tests themselves take longer to compile than to run
 target_precompile_headers(test_common PRIVATE ${COMMON_HEADERS} <gtest/gtest.h>)
 
 # A test program for each folder here that is named after a layer. Its tests may run the whole program.

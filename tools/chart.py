@@ -5,7 +5,7 @@ import argparse
 import csv
 import sys
 
-from matplotlib import pyplot, ticker  # type: ignore[import, unused-ignore]
+from matplotlib import pyplot, ticker  # type: ignore[import]
 
 OURS, THEIRS = "#0b62c4", "#b45309"
 

@@ -106,7 +106,8 @@ def run(program: Path, flags: dict[str, str], iterations: int, options: argparse
     if iterations not in lines or " EE " in output:
         raise RunError(f"{' '.join(command)} did not reach its last iteration cleanly:\n{output[-2000:]}")
     micros = min(micros_of(line) for iteration, line in lines.items() if iteration >= iterations // 2)
-    return Timing(micros, lines[iterations]["res64"], joules_of(watts, micros, iterations), "".join(PLAN.findall(output)[-1:]))
+    plans = PLAN.findall(output)
+    return Timing(micros, lines[iterations]["res64"], joules_of(watts, micros, iterations), plans[-1] if plans else "")
 
 
 def compare(row: Row, options: argparse.Namespace) -> list[object]:

@@ -74,8 +74,8 @@ def build_for_amd(source: Path, target: str) -> Needs:
 
 
 def build_for_intel(source: Path) -> Needs:
-    options = ["-device", "dg2", "-options", "-cl-std=CL1.2 -cl-intel-256-GRF-per-thread", "-out_dir", str(source.parent)]
-    log = run("ocloc", "compile", "-file", source, *options)
+    options = "-cl-std=CL1.2 -cl-intel-256-GRF-per-thread"
+    log = run("ocloc", "compile", "-file", source, "-device", "dg2", "-options", options, "-out_dir", source.parent)
     spilled = sum(map(int, re.findall(r"spilled around (\d+)", log)))
     return Needs(256, spilled * 32)
 

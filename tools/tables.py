@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
+PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 Row = dict[str, str]
 
 
@@ -64,15 +65,14 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="change nothing, and fail if a page is out of date")
     options = parser.parse_args()
     made = parts(options.lab)
+
+    def rewritten(part: re.Match[str]) -> str:
+        return f"<!-- {part[1]} -->\n{made[part[1]]}\n<!-- end -->"
+
     status = 0
     for page in PAGES:
         old = page.read_text(encoding="utf-8")
-        new, count = re.subn(
-            r"<!-- (\w+) -->\n.*?<!-- end -->",
-            lambda found: f"<!-- {found[1]} -->\n{made[found[1]]}\n<!-- end -->",
-            old,
-            flags=re.DOTALL,
-        )
+        new, count = PART.subn(rewritten, old)
         if count == 0 or (options.check and new != old):
             print(f"{page} is out of date, or has no generated part; run tools/tables.py", file=sys.stderr)
             status = 1

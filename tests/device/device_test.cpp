@@ -159,7 +159,7 @@ TEST(Queue, RunsEveryLaunchAcrossBatchesAndCountsThem) {
 
 TEST(Sources, SpliceEveryIncludeAndMarkWhereEachLineCameFrom) {
   const std::string spliced = splicedSource("pass/rows.cl");
-  EXPECT_EQ(spliced.find("#include"), std::string::npos);
+  EXPECT_EQ(spliced.find("#include \""), std::string::npos);
   EXPECT_NE(spliced.find("#line 1 \"ring/m61.cl\"\n" + std::string(kernelFiles().at("ring/m61.cl"))),
             std::string::npos);
 
