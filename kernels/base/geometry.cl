@@ -40,6 +40,15 @@ enum { COLUMN, ROW };
 #define INNER_STAGES_BACK(line, s, statement) \
   AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
 
+// Where the last column radix R shares no factor with the count B of its blocks, that stage needs no twiddles (Good's
+// prime-factor algorithm). In return a column is *skewed*: cell a R + b holds row a R + b (SKEW + 1) of the matrix,
+// where SKEW + 1 is 0 modulo B and 1 modulo R. In other plans SKEW is 0.
+INLINE uint rowOfCell(uint cell) { return SKEW ? (cell + cell % LAST_RADIX(COLUMN) * SKEW) % COLUMN_LENGTH : cell; }
+INLINE uint cellAbove(uint cell) {
+  const uint row = rowOfCell(cell) + COLUMN_LENGTH - 1;
+  return (row + row % LAST_RADIX(COLUMN) * (SKEW ? COLUMN_LENGTH - SKEW : 0)) % COLUMN_LENGTH;
+}
+
 // The last column stage pairs its blocks k and -k. Those that are their own partner are stored twice.
 #define BLOCK_PAIRS (LAST_BLOCKS(COLUMN) / 2 + 1)
 #define ROW_PAIRS (BLOCK_PAIRS * LAST_RADIX(COLUMN))

@@ -60,7 +60,7 @@ INLINE global long2* slotsOf(Link link, uint group, uint item) {
 // The spans before an item's are the same item's in the group before. For the first group they lie a row higher in the
 // last one.
 INLINE global long2* slotsBefore(Link link, uint group, uint item) {
-  return slotsOf(link, group ? group - 1 : COLUMN_GROUPS - 1, group ? item : (item + ITEMS - 1) % ITEMS);
+  return slotsOf(link, group ? group - 1 : COLUMN_GROUPS - 1, group ? item : cellAbove(item) % ITEMS);
 }
 
 INLINE void sendCarries(Link link, Carries carries, uint group, uint item) {
@@ -89,12 +89,13 @@ INLINE Carries receiveCarries(Link link, Carries seen, uint group, uint item) {
   for (uint polls = 0; isMissing(seen) && keepWaiting(&polls, link.status);) seen = lookForCarries(link, group, item);
   EACH(i, SLOTS) publishPair(slotsBefore(link, group, item) + i * ITEMS, NO_CARRY);
 
-  // Above item 0 lies the last item's leg before; and above the very first span, since 2^p = 1, the very last.
-  Carries carries = seen;
-  if (group == 0 && item == 0) {
-    EACH(leg, LEGS) carries.of[leg] = seen.of[(leg + LEGS - 1) % LEGS];
+  // The rows above an item's legs need not begin with their own item's first. Above row 0, as 2^p = 1, lies the last.
+#pragma unroll 1
+  for (uint first = group ? 0 : cellAbove(item) / ITEMS; first % LEGS; ++first) {
+    const Carries old = seen;
+    EACH(leg, LEGS) seen.of[leg] = old.of[(leg + LEGS - 1) % LEGS];
   }
-  return carries;
+  return seen;
 }
 
 // One thread's wait for the release of another turn. It takes two steps, so that work can hide the first loads.

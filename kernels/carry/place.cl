@@ -40,5 +40,5 @@ INLINE Place joinPlaces(Place a, Place b) {
 
 // Because legs count from their centre, the words lie rotated in the matrix: word 0 has position FIRST_WORD_AT.
 INLINE uint wordPosition(uint group, uint item, int leg, int k) {
-  return ((leg * ITEMS + item) * COLUMN_GROUPS + group) * SPAN + k;
+  return (rowOfCell(leg * ITEMS + item) * COLUMN_GROUPS + group) * SPAN + k;
 }

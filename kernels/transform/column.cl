@@ -49,7 +49,7 @@ INLINE global Elem* columnLeg(ColumnBlock block, int leg) {
 
 // The row pair where the conjugate of output `leg` of block k belongs, for a block that is its own partner.
 INLINE uint partnerPair(uint k, int leg) {
-  const uint blocks = LAST_BLOCKS(COLUMN), frequency = (k + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
+  const uint blocks = LAST_BLOCKS(COLUMN), frequency = ((SKEW ? 0 : k) + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
   return k + frequency / blocks * BLOCK_PAIRS;
 }
 
@@ -58,8 +58,13 @@ INLINE void loadColumnBlock(local ColumnCells* cells, global const char* roots, 
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
   EACH(leg, radix) v[leg] = load(columnLeg(block, leg));
-  BUTTERFLY(v, radix, true, PART(roots, INVERSE_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
-  if (INVERSE_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], INVERSE_SCALE);
+  if (SKEW) {
+    dft(v, radix, true);
+    EACH(leg, radix) v[leg] = INVERSE_SCALE != 1 ? scale(v[leg], INVERSE_SCALE) : settle(v[leg]);
+  } else {
+    BUTTERFLY(v, radix, true, PART(roots, INVERSE_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
+    if (INVERSE_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], INVERSE_SCALE);
+  }
   EACH(leg, radix) v[leg] = conjugateIf(v[leg], block.side);
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, true);
 }
@@ -69,8 +74,13 @@ INLINE void storeColumnBlock(local ColumnCells* cells, global const char* roots,
   Elem v[MAX_RADIX];
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, false);
   EACH(leg, radix) v[leg] = conjugateLooseIf(v[leg], block.side);
-  if (FORWARD_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], FORWARD_SCALE);
-  BUTTERFLY(v, radix, false, PART(roots, FORWARD_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
+  if (SKEW) {
+    EACH(leg, radix) v[leg] = FORWARD_SCALE != 1 ? scale(v[leg], FORWARD_SCALE) : settle(v[leg]);
+    dft(v, radix, false);
+  } else {
+    if (FORWARD_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], FORWARD_SCALE);
+    BUTTERFLY(v, radix, false, PART(roots, FORWARD_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
+  }
   EACH(leg, radix) store(columnLeg(block, leg), v[leg]);
   if (block.ownPartner) {
     EACH(leg, radix) {

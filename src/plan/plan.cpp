@@ -69,6 +69,13 @@ u32 Plan::lanes(Pass pass, Ring ring) const {
 
 u32 Plan::rootCopies(Ring ring) const { return isFinite(ring) && !std::has_single_bit(words()) ? 2 : 1; }
 
+u32 Plan::skew() const {
+  for (u32 multiple = 0; multiple < column.length(); multiple += column.lastBlocks()) {
+    if (multiple % column.radices.back() == 1) { return multiple - 1; }
+  }
+  return 0;
+}
+
 u32 Plan::rowFactors() const {
   u32 count = 3;
   for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.powers(s); }
@@ -79,7 +86,8 @@ u64 Plan::firstWordAt() const {
   u64 value = 0;
   for (const Line* line : {&column, &middle, &row}) {
     for (u32 s = line == &column ? 1 : 0; s < line->stages(); ++s) {  // the very first stage has no roots
-      value = value * line->radices[s] + (line->radices[s] - 1) / 2;
+      const bool skewed = line == &column && s + 1 == line->stages() && skew() != 0;  // nor has that one
+      value = value * line->radices[s] + (skewed ? 0 : (line->radices[s] - 1) / 2);
     }
   }
   return 2 * value;

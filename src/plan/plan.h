@@ -61,6 +61,7 @@ struct Plan {
   [[nodiscard]] u32 launchGroups(Pass pass) const { return pass == Pass::rows ? rowGroups() : columnGroups() + 1; }
   [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
+  [[nodiscard]] u32 skew() const;         // see kernels/base/geometry.cl
   [[nodiscard]] u32 rowFactors() const;   // see kernels/transform/row_roots.cl
   [[nodiscard]] u64 firstWordAt() const;  // see kernels/carry/place.cl
 

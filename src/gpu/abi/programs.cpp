@@ -87,6 +87,7 @@ void defineShape(Header& header, const Fitted& plan) {
   }
   header.define("MIDDLE_LENGTH", shape.middle.length());
   header.define("COLUMNS", shape.columns());
+  header.define("SKEW", shape.skew());
   header.define("COLUMN_BARE", shape.isBare(Pass::columns));
   header.define("RUN", plan.run);
   header.define("WORD", shape.arithmetic->wordBytes == 4 ? "int" : "long");

@@ -1,6 +1,7 @@
 #include "gpu/abi/tables.h"
 
 #include <cassert>
+#include <functional>
 #include <utility>
 
 #include "gpu/abi/ring_values.h"
@@ -40,15 +41,22 @@ void appendInnerRoots(const Writer& ring, const Line& line) {
   }
 }
 
+// The frequency that the columns give a row pair: an output of a block of their last stage.
+u64 pairFrequency(const Plan& plan, u32 pair) {
+  const u32 length = plan.column.length(), block = pair % plan.blockPairs(), output = pair / plan.blockPairs();
+  return (block * (plan.skew() == 0 ? 1 : length - plan.skew()) + output * plan.column.lastBlocks()) % length;
+}
+
 // The frequency of a block of a row pair, when middle stage `stage` begins.
 u64 rowFrequency(const Plan& plan, u32 stage, u32 index) {
   const u32 pair = index / plan.middle.blocks(stage), block = index % plan.middle.blocks(stage);
-  return pair % plan.blockPairs() + pair / plan.blockPairs() * plan.column.lastBlocks() +
-         u64{plan.column.length()} * plan.middle.frequency(stage, block);
+  return pairFrequency(plan, pair) + u64{plan.column.length()} * plan.middle.frequency(stage, block);
 }
 
+u32 lastColumnPowers(const Plan& plan) { return plan.skew() == 0 ? plan.column.powers(plan.column.stages() - 1) : 0; }
+
 void appendLastColumnRoots(const Writer& ring, const Plan& plan, Scale scale) {
-  for (u64 power = 1; power <= plan.column.powers(plan.column.stages() - 1); ++power) {
+  for (u64 power = 1; power <= lastColumnPowers(plan); ++power) {
     for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length(), scale); }
   }
 }
@@ -85,15 +93,15 @@ void appendRowFactors(const Writer& ring, const Plan& plan) {
   }
 }
 
-// Of `count` words that are `step` apart. One of the tables that are joined is the `base`: it starts at the word in
+// Of the words in `count` positions. One of the tables that are joined is the `base`: it counts from the word in
 // position 0, and has the weights' scale.
-std::string places(const Plan& plan, u64 exponent, u64 count, u64 step, bool base) {
+std::string places(const Plan& plan, u64 exponent, u64 count, const auto& position, bool base) {
   std::vector<std::unique_ptr<RingValues>> rings;
   for (Ring ring : plan.arithmetic->rings) { rings.push_back(ringValues(plan, ring)); }
   const u64 words = plan.words();
   std::string out;
   for (u64 i = 0; i < count; ++i) {
-    const u64 word = i * step + (base ? words - plan.firstWordAt() : 0);
+    const u64 word = position(i) + (base ? words - plan.firstWordAt() : 0);
     const u64 phase = (words - exponent % words * word % words) % words;
     for (const auto& ring : rings) { ring->appendWeight(out, phase, base); }
     appendBytes(out, static_cast<u32>(divideUp(phase << 32, words)));
@@ -116,7 +124,7 @@ u64 middleRootsBefore(const Plan& plan, u32 stage) {
 
 std::vector<RootOffsets> rootOffsets(const Plan& plan) {
   std::vector<RootOffsets> offsets;
-  const u32 lastRoots = plan.blockPairs() * plan.column.powers(plan.column.stages() - 1);
+  const u32 lastRoots = plan.blockPairs() * lastColumnPowers(plan);
   u64 end = 0;
   for (Ring ring : plan.arithmetic->rings) {
     const auto reserve = [&](u64 entries) {
@@ -162,12 +170,16 @@ std::string rootTable(const Plan& plan) {
 
 std::string placeTable(const Plan& plan, u64 exponent) {
   const u64 rowWords = plan.words() / plan.column.length();
-  return places(plan, exponent, plan.column.stride(0), rowWords, true) + places(plan, exponent, rowWords, 1, false);
+  const auto ofCell = [&](u64 cell) {
+    return (cell + cell % plan.column.radices.back() * plan.skew()) % plan.column.length() * rowWords;
+  };
+  return places(plan, exponent, plan.column.stride(0), ofCell, true) +
+         places(plan, exponent, rowWords, std::identity(), false);
 }
 
 std::string legPlacesArgument(const Plan& plan, u64 exponent) {
   const u64 words = plan.words(), legs = plan.column.radices[0];
-  std::string out = places(plan, exponent, legs, words / legs, false);
+  std::string out = places(plan, exponent, legs, [&](u64 leg) { return words / legs * leg; }, false);
   appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
   out.resize(aligned(out.size(), plan.arithmetic->has(Ring::f64) ? 16 : 8));
   return out;
