@@ -3,7 +3,8 @@
 #include "rings.cl"
 #include "pass/fused_carry.cl"
 
-KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step) {
+// A recorded launch cannot change its arguments, so it takes its step from a `list`. That is null for the others.
+KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step, global const DeviceSteps* list, uint index) {
   SCRATCH(ColumnScratch, scratch);
   const ColumnWork work = COLUMN_WORK(scratch);
   uint me = get_local_id(0), turn = get_group_id(0);
@@ -12,6 +13,7 @@ KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step) {
     if (inFirstWave(turn)) prefetchColumnGroup(work, turn, me);
     awaitLaunchBefore();
   }
+  if ((SCALED || WATCHED) && list) step = list->of[index];
 #if TICKETS
   // Where work-groups may start in any order, a ticket makes sure that the one waited for is running.
   if (me == 0) {

@@ -52,3 +52,8 @@ KERNEL void linear(global char* to, global const char* x, global const char* y, 
   EACH_RING(STEP)
 #undef STEP
 }
+
+// One work-group fills the list that recorded column passes read.
+KERNEL void listSteps(global DeviceSteps* list, DeviceSteps steps) {
+  SHARE(i, get_local_id(0), SQUARINGS_PER_LAUNCH) list->of[i] = steps.of[i];
+}

@@ -13,6 +13,10 @@ namespace {
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 constexpr u32 RECORDED_SQUARINGS = 32;
 
+Program columnProgram(bool scaled, bool watched) {
+  return scaled ? Program::generalColumns : watched ? Program::watchedColumns : Program::columns;
+}
+
 }  // namespace
 
 Passes::Passes(const Gpu& gpu, const Fitted& fittedPlan, u64 p, Purpose purpose)
@@ -27,6 +31,7 @@ Passes::Passes(const Gpu& gpu, const Fitted& fittedPlan, u64 p, Purpose purpose)
   places = queue.upload(placeTable(plan, exponent));
   link = queue.allocate(LINK_BYTES(plan.columnGroups(), plan.column.radices[0], plan.column.stride(0)));
   status = queue.allocate(sizeof(Status));
+  stepList = queue.allocate(sizeof(DeviceSteps));
   wordBuffer = queue.allocate(plan.words() * plan.arithmetic->wordBytes);
   clearCarries();
 }
@@ -69,7 +74,7 @@ void Passes::linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int 
 
 void Passes::columnPass(Program program, const Buffer& x, Step step) {
   if (fused) {
-    launchColumns(program, "columns", plan.launchGroups(Pass::columns), 1, x, deviceStep(step));
+    launchColumns(program, "columns", plan.launchGroups(Pass::columns), 1, x, deviceStep(step), Buffer(), 0);
   } else {
     launchColumns(Program::words, "toWords", plan.columnGroups(), 1, x, wordBuffer, 1, deviceStep(step));
     launchColumns(Program::words, "fromWords", plan.columnGroups(), 1, x, wordBuffer, 1);
@@ -77,8 +82,7 @@ void Passes::columnPass(Program program, const Buffer& x, Step step) {
 }
 
 void Passes::joinedPasses(Program program, const Buffer& x, std::span<const Step> steps) {
-  DeviceSteps list{};
-  std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
+  const DeviceSteps list = deviceSteps(steps);
   const auto count = static_cast<u32>(steps.size());
   if (fit.launch == Launch::resident) {
     const u32 room =
@@ -102,51 +106,65 @@ DeviceStep Passes::deviceStep(Step step) const {
           static_cast<u32>(step.factor)};
 }
 
-// Launches cost the host more than a fast card's passes leave it, and a recording also shortens the gaps between them.
-bool Passes::replay(const Buffer& x, std::span<const Step> steps) {
-  const auto isPlain = [](Step step) { return step.factor == 1 && step.addend == 0; };
-  if (!fused || fit.joinsPasses() || plan.middle.stages() != 0 || steps.size() < RECORDED_SQUARINGS ||
-      !std::ranges::all_of(steps.first(RECORDED_SQUARINGS), isPlain)) {
-    return false;
-  }
-  if (recorded.lock() != x.memory) {
-    kernel(Program::square, "rows");  // nothing may be built during a recording
-    kernel(Program::columns, "columns");
-    recording = queue.record([&] {
-      for (u32 i = 0; i < RECORDED_SQUARINGS; ++i) {
-        rowPass(Program::square, x, x);
-        columnPass(Program::columns, x);
-      }
-    });
-    recorded = x.memory;
-  }
-  if (recording) { queue.play(*recording, 2 * RECORDED_SQUARINGS); }
-  return recording != nullptr;
+DeviceSteps Passes::deviceSteps(std::span<const Step> steps) const {
+  DeviceSteps list{};
+  std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
+  return list;
 }
 
-// The first steps that one launch can do. Returns how many.
-size_t Passes::squareSome(const Buffer& x, std::span<const Step> steps) {
-  const bool joined = fused && fit.joinsPasses();
-  const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE && steps[0].factor == 1;
-  if (!sample && replay(x, steps)) {
-    unwatched += RECORDED_SQUARINGS;
-    return RECORDED_SQUARINGS;
+const device::Recording* Passes::recordingOf(Program program, const Buffer& x) {
+  std::erase_if(recordings, [](const Recorded& old) { return old.x.expired(); });
+  for (const Recorded& known : recordings) {
+    if (known.program == program && known.x.lock() == x.memory) { return known.launches.get(); }
   }
+  kernel(Program::square, "rows");  // nothing may be built during a recording
+  kernel(program, "columns");
+  auto launches = queue.record([&] {
+    for (u32 i = 0; i < RECORDED_SQUARINGS; ++i) {
+      rowPass(Program::square, x, x);
+      launchColumns(program, "columns", plan.launchGroups(Pass::columns), 1, x, DeviceStep(), stepList, i);
+    }
+  });
+  recordings.push_back({program, x.memory, std::move(launches)});
+  return recordings.back().launches.get();
+}
 
+// Launches cost the host more than a fast card's passes leave it, and a recording also shortens the gaps between them.
+bool Passes::replay(Program program, const Buffer& x, std::span<const Step> steps) {
+  const bool recordable = fused && !fit.joinsPasses() && plan.middle.stages() == 0;
+  const auto* recording = recordable && steps.size() == RECORDED_SQUARINGS ? recordingOf(program, x) : nullptr;
+  if (recording == nullptr) { return false; }
+  if (program != Program::columns) { queue.launch(kernel(Program::words, "listSteps"), 1, {stepList, deviceSteps(steps)}); }
+  queue.play(*recording, 2 * RECORDED_SQUARINGS);
+  return true;
+}
+
+// The first steps that one launch or one recording can do. Returns how many.
+size_t Passes::squareSome(const Buffer& x, std::span<const Step> steps) {
   const auto adds = [](Step step) { return step.addend != 0; };
+  const auto scales = [](Step step) { return step.factor != 1; };
+  const bool joined = fused && fit.joinsPasses();
+  const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE && !scales(steps[0]);
   const bool watched = sample || adds(steps[0]);
-  steps = steps.first(joined && !sample ? std::min<size_t>(steps.size(), SQUARINGS_PER_LAUNCH) : 1);
+  const size_t most = sample ? 1 : joined ? SQUARINGS_PER_LAUNCH : RECORDED_SQUARINGS;
+  steps = steps.first(std::min(steps.size(), most));
   steps = {steps.begin(), std::ranges::find(steps, !adds(steps[0]), adds)};
-  const bool scales = std::ranges::any_of(steps, [](Step step) { return step.factor != 1; });
-  if (joined && !(watched && scales)) {
-    joinedPasses(watched ? Program::watchedJoined : scales ? Program::scaledJoined : Program::joined, x, steps);
+
+  const bool scaled = std::ranges::any_of(steps, scales);
+  if (joined && !(watched && scaled)) {
+    joinedPasses(watched ? Program::watchedJoined : scaled ? Program::scaledJoined : Program::joined, x, steps);
     unwatched = watched ? 0 : unwatched + steps.size();
     return steps.size();
   }
-  rowPass(Program::square, x, x);
-  columnPass(scales ? Program::generalColumns : watched ? Program::watchedColumns : Program::columns, x, steps[0]);
-  unwatched = scales || watched ? 0 : unwatched + 1;
-  return 1;
+  Program program = columnProgram(scaled, watched);
+  if (!replay(program, x, steps)) {
+    steps = steps.first(1);
+    program = columnProgram(scales(steps[0]), watched);
+    rowPass(Program::square, x, x);
+    columnPass(program, x, steps[0]);
+  }
+  unwatched = program == Program::columns ? unwatched + steps.size() : 0;
+  return steps.size();
 }
 
 void Passes::square(const Buffer& x, std::span<const Step> steps) {

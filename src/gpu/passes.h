@@ -6,6 +6,7 @@
 
 #include <map>
 #include <span>
+#include <vector>
 
 #include "device/queue.h"
 #include "engine/engine.h"
@@ -42,6 +43,13 @@ class Passes {
   device::Queue queue;
 
  private:
+  // RECORDED_SQUARINGS squarings of one register.
+  struct Recorded {
+    Program program;
+    std::weak_ptr<device::Memory> x;
+    std::unique_ptr<device::Recording> launches;
+  };
+
   device::Kernel& kernel(Program program, const char* name);
   // Launches a kernel that takes COLUMN_PARAMETERS and then `more`.
   template <typename... More>
@@ -51,10 +59,12 @@ class Passes {
   void linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int sign);
   void columnPass(Program program, const Buffer& x, Step step = {});
   void joinedPasses(Program program, const Buffer& x, std::span<const Step> steps);
-  // Does the first RECORDED_SQUARINGS steps from a recording, if it can.
-  bool replay(const Buffer& x, std::span<const Step> steps);
+  const device::Recording* recordingOf(Program program, const Buffer& x);  // null where the launcher makes none
+  // Does the steps from a recording with that column program, if it can.
+  bool replay(Program program, const Buffer& x, std::span<const Step> steps);
   size_t squareSome(const Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
+  [[nodiscard]] DeviceSteps deviceSteps(std::span<const Step> steps) const;
   void clearCarries();
 
   Fitted fit;
@@ -62,9 +72,8 @@ class Passes {
   u64 exponent;
   device::Compiler compiler;
   std::map<std::pair<Program, std::string_view>, std::unique_ptr<device::Kernel>> kernels;
-  Buffer roots, places, link, status, wordBuffer;
-  std::unique_ptr<device::Recording> recording;  // of plain squarings
-  std::weak_ptr<device::Memory> recorded;        // their register
+  Buffer roots, places, link, status, stepList, wordBuffer;
+  std::vector<Recorded> recordings;
   std::string legPlaces;
   bool fused;
   bool samplesRoundOff;

@@ -102,12 +102,12 @@ class RecordedSquarings : public testing::Test {
     return x;
   }
 
-  // Runs of equal steps, given to the passes all at once.
+  // Runs of like steps, given to the passes all at once.
   void square(Twin& x, std::initializer_list<std::pair<u64, Step>> runs) {
     std::vector<Step> steps;
-    for (const auto& [times, step] : runs) {
-      steps.insert(steps.end(), times, step);
+    for (auto [times, step] : runs) {
       oracle->square(x.expected, times, step);
+      while (times-- > 0) { steps.push_back(step = step.next(P)); }
     }
     passes.square(x.buffer, steps);
   }
@@ -138,14 +138,15 @@ TEST_F(RecordedSquarings, DoMostOfALongRunAndLeaveRoundOffWatched) {
   EXPECT_GT(passes.takeHealth().roundOff, 0);
 }
 
-TEST_F(RecordedSquarings, StandInForNoStepWithAFactorOrAnAddend) {
+TEST_F(RecordedSquarings, GiveEachStepItsOwnFactorAndShiftedAddend) {
   Twin x = load(3);
-  square(x, {{31, {}}, {1, {3, 0}}, {40, {}}, {40, {1, -2}}, {20, {}}});
+  square(x, {{9, {}}, {1, {3, 0}}, {20, {}}, {4, {2, 0}}, {30, {}}, {64, {1, -2, 77}}, {32, {3, 5, 1}}, {31, {}}});
   EXPECT_TRUE(isRight(x));
-  EXPECT_EQ(tally.plays, 1);
+  EXPECT_EQ(tally.plays, 5);
+  EXPECT_EQ(tally.recordings, 2);
 }
 
-TEST_F(RecordedSquarings, AreMadeAgainForAnotherRegister) {
+TEST_F(RecordedSquarings, AreKeptForEachRegisterWhileItLasts) {
   Twin x = load(3), y = load(5);
   for (Twin* const next : {&x, &y, &x}) { square(*next, {{40, {}}}); }
   EXPECT_TRUE(isRight(x) && isRight(y));
@@ -154,7 +155,7 @@ TEST_F(RecordedSquarings, AreMadeAgainForAnotherRegister) {
   x = load(7);
   square(x, {{40, {}}});
   EXPECT_TRUE(isRight(x));
-  EXPECT_EQ(tally.recordings, 4);
+  EXPECT_EQ(tally.recordings, 3);
 }
 
 }  // namespace
