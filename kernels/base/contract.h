@@ -18,10 +18,10 @@
 //              EACH_RING, EACH_HELD_RING, EACH_LOCAL_RING   Apply a macro to names of rings; see column_group.cl
 //   Each ring, after its name as in m61_DATA_AT:
 //              DATA_AT          Its bytes' offset in a register
-//              COLUMN_ROOTS_AT, FORWARD_ROOTS_AT, INVERSE_ROOTS_AT, MIDDLE_ROOTS_AT, ROW_ROOTS_AT, ROW_FACTORS_AT
+//              COLUMN_ROOTS_AT, LAST_COLUMN_ROOTS_AT, MIDDLE_ROOTS_AT, ROW_ROOTS_AT, ROW_FACTORS_AT
 //              ROOT_COPIES      2 where a table has each root's inverse after it, 1 where that is the conjugate
 //              COLUMN_PADS, ROW_PADS, ROW_LANES   See line.cl and row.cl
-//              FORWARD_SCALE, INVERSE_SCALE, LINEAR_SCALE   See src/gpu/abi/ring_values.h
+//              COLUMN_SCALE, ROW_SCALE, LINEAR_SCALE   See src/gpu/abi/ring_values.h
 //   Rows       JOB, ROW_AHEAD, HOST_ROW_FACTORS
 //   Columns    WORD_BITS, FIRST_WORD_AT, HOST_PLACE_BYTES   See carry/place.cl
 //              SCALED, WATCHED, FIRST_CARRIED   See takeWords in column_words.cl

@@ -49,22 +49,30 @@ INLINE global Elem* columnLeg(ColumnBlock block, int leg) {
 
 // The row pair where the conjugate of output `leg` of block k belongs, for a block that is its own partner.
 INLINE uint partnerPair(uint k, int leg) {
-  const uint blocks = LAST_BLOCKS(COLUMN), frequency = ((SKEW ? 0 : k) + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
+  const uint blocks = LAST_BLOCKS(COLUMN);
+  const uint frequency = ((SKEW ? 0 : k) + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
   return k + frequency / blocks * BLOCK_PAIRS;
 }
 
-// The roots of this stage include what weights cannot undo of the transform's gain, and the centre has no root.
+// This stage applies COLUMN_SCALE. Its roots include that, and the legs that take no root are multiplied by it.
+INLINE void lastColumnButterfly(Elem* v, global const char* roots, uint k, bool inverse) {
+  const int radix = LAST_RADIX(COLUMN), centre = CENTRE(radix);
+  if (SKEW) {
+    if (inverse) dft(v, radix, true);
+    EACH(leg, radix) v[leg] = COLUMN_SCALE != 1 ? scale(v[leg], COLUMN_SCALE) : settle(v[leg]);
+    if (!inverse) dft(v, radix, false);
+    return;
+  }
+  if (COLUMN_SCALE != 1 && !inverse) v[centre] = scale(v[centre], COLUMN_SCALE);
+  BUTTERFLY(v, radix, inverse, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * k, BLOCK_PAIRS, ROOT_COPIES);
+  if (COLUMN_SCALE != 1 && inverse) v[centre] = scale(v[centre], COLUMN_SCALE);
+}
+
 INLINE void loadColumnBlock(local ColumnCells* cells, global const char* roots, ColumnBlock block) {
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
   EACH(leg, radix) v[leg] = load(columnLeg(block, leg));
-  if (SKEW) {
-    dft(v, radix, true);
-    EACH(leg, radix) v[leg] = INVERSE_SCALE != 1 ? scale(v[leg], INVERSE_SCALE) : settle(v[leg]);
-  } else {
-    BUTTERFLY(v, radix, true, PART(roots, INVERSE_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
-    if (INVERSE_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], INVERSE_SCALE);
-  }
+  lastColumnButterfly(v, roots, block.k, true);
   EACH(leg, radix) v[leg] = conjugateIf(v[leg], block.side);
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, true);
 }
@@ -74,13 +82,7 @@ INLINE void storeColumnBlock(local ColumnCells* cells, global const char* roots,
   Elem v[MAX_RADIX];
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, false);
   EACH(leg, radix) v[leg] = conjugateLooseIf(v[leg], block.side);
-  if (SKEW) {
-    EACH(leg, radix) v[leg] = FORWARD_SCALE != 1 ? scale(v[leg], FORWARD_SCALE) : settle(v[leg]);
-    dft(v, radix, false);
-  } else {
-    if (FORWARD_SCALE != 1) v[CENTRE(radix)] = scale(v[CENTRE(radix)], FORWARD_SCALE);
-    BUTTERFLY(v, radix, false, PART(roots, FORWARD_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, ROOT_COPIES);
-  }
+  lastColumnButterfly(v, roots, block.k, false);
   EACH(leg, radix) store(columnLeg(block, leg), v[leg]);
   if (block.ownPartner) {
     EACH(leg, radix) {

@@ -18,6 +18,7 @@
 #define columnBlock IN_RING(columnBlock)
 #define columnLeg IN_RING(columnLeg)
 #define partnerPair IN_RING(partnerPair)
+#define lastColumnButterfly IN_RING(lastColumnButterfly)
 #define loadColumnBlock IN_RING(loadColumnBlock)
 #define storeColumnBlock IN_RING(storeColumnBlock)
 #define innerColumnStage IN_RING(innerColumnStage)

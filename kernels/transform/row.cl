@@ -189,6 +189,7 @@ INLINE void inverseSides(local RowScratch* scratch, RowWork work, Elem* held, ui
       Elem v[MAX_RADIX];
       EACH(leg, RADIX(ROW, 0)) v[leg] = scratch->cells[firstStageSlot(item, leg)];
       BUTTERFLY(v, RADIX(ROW, 0), true, scratch->roots.factors, 1, ROOT_COPIES);
+      if (ROW_SCALE != 1) v[CENTRE(RADIX(ROW, 0))] = scale(v[CENTRE(RADIX(ROW, 0))], ROW_SCALE);
       EACH(leg, RADIX(ROW, 0)) store(firstStageCell(work.to, work.row, turn, item, leg), v[leg]);
     }
   }

@@ -37,6 +37,7 @@ struct Model {
   [[nodiscard]] double stageWork(Pass pass, u32 stage, u32 rounds) const {
     const bool rows = pass == Pass::rows, first = stage == 0, last = stage + 1 == plan.line(pass).stages();
     const bool multiplies = rows && last, carries = !rows && first, loads = rows ? first : last;
+    const bool twiddles = rows || !(first || (last && plan.skew() != 0));
     const u32 radix = plan.line(pass).radices[stage], held = radix * (multiplies ? 2 : 1);
     double work = loads ? costs.loadPerLeg * radix : 0;
     if (carries) {
@@ -46,7 +47,7 @@ struct Model {
       const double crowding = isFinite(ring) ? (held > 12 ? costs.crowdedFinite : 1)
                               : held > 16    ? costs.crowdedFloat
                                              : 1;
-      work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, !carries)) * crowding;
+      work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, twiddles)) * crowding;
       if (multiplies) {
         work += (costs.product + costs.secondRootCopy * (plan.rootCopies(ring) - 1)) * ringFactor(ring);
       }

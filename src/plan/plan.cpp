@@ -70,8 +70,9 @@ u32 Plan::lanes(Pass pass, Ring ring) const {
 u32 Plan::rootCopies(Ring ring) const { return isFinite(ring) && !std::has_single_bit(words()) ? 2 : 1; }
 
 u32 Plan::skew() const {
-  for (u32 multiple = 0; multiple < column.length(); multiple += column.lastBlocks()) {
-    if (multiple % column.radices.back() == 1) { return multiple - 1; }
+  const u32 blocks = column.lastBlocks(), radix = column.radices.back();
+  for (u32 multiple = blocks; multiple < blocks * radix; multiple += blocks) {
+    if (multiple % radix == 1) { return multiple - 1; }
   }
   return 0;
 }

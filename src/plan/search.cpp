@@ -28,7 +28,8 @@ std::map<u32, std::vector<Line>> allLines(const Arithmetic& arithmetic, Pass pas
   std::map<u32, std::vector<Line>> lines;
   const bool finite = arithmetic.hasFiniteRing();
   const auto extend = [&](const auto& self, const Line& start) -> void {
-    for (u32 radix = 4; radix <= (finite ? 18 : 28) && start.length() * radix <= MAX_LINE; ++radix) {
+    const u32 least = finite && pass == Pass::columns && start.stages() >= 2 ? 3 : 4;  // skewed, 3 costs little
+    for (u32 radix = least; radix <= (finite ? 18 : 28) && start.length() * radix <= MAX_LINE; ++radix) {
       if (!isRadix(arithmetic, radix)) { continue; }
       Line line = start;
       line.radices.push_back(radix);

@@ -136,8 +136,7 @@ void defineRings(Header& header, const Plan& plan) {
     define("DATA_AT", dataAt);
     dataAt += plan.storedValues() * elemBytes(rings[i]);
     define("COLUMN_ROOTS_AT", offsets[i].column);
-    define("FORWARD_ROOTS_AT", offsets[i].forward);
-    define("INVERSE_ROOTS_AT", offsets[i].inverse);
+    define("LAST_COLUMN_ROOTS_AT", offsets[i].lastColumn);
     define("MIDDLE_ROOTS_AT", offsets[i].middle);
     define("ROW_ROOTS_AT", offsets[i].row);
     define("ROW_FACTORS_AT", offsets[i].rowFactors);

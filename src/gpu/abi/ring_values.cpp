@@ -24,9 +24,9 @@ std::string unitRoots(std::string_view ring, std::string_view type, const auto& 
   return text + "};\n";
 }
 
-std::string scales(std::string_view ring, const auto& forward, const auto& inverse, const auto& linear) {
-  return fmt::format("#define {0}_FORWARD_SCALE {1}\n#define {0}_INVERSE_SCALE {2}\n#define {0}_LINEAR_SCALE {3}\n",
-                     ring, forward, inverse, linear);
+std::string scales(std::string_view ring, const auto& column, const auto& row, const auto& linear) {
+  return fmt::format("#define {0}_COLUMN_SCALE {1}\n#define {0}_ROW_SCALE {2}\n#define {0}_LINEAR_SCALE {3}\n", ring,
+                     column, row, linear);
 }
 
 // e^(-2 pi i k / n). Whole quarter turns are taken exactly, so that the angle's own rounding hardly shows, even where a
@@ -44,8 +44,8 @@ class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
-    appendBytes(out, root(k, n, scale == Scale::none ? 1 : rootScale));
+  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
+    appendBytes(out, root(k, n, scaled ? rootScale : 1));
   }
 
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
@@ -70,13 +70,13 @@ class FloatValues : public RingValues {
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
     const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
     return unitRoots(ring, DOUBLE ? "double" : "float", write) +
-           scales(ring, literal(rootScale), literal(rootScale),
+           scales(ring, literal(rootScale), 1,
                   literal(static_cast<Real>(rowLength * BIAS * rootScale)));
   }
 
  private:
   static constexpr bool DOUBLE = sizeof(Real) == 8;
-  // This, rootScale and gain are B, F and the gain of ring_values.h.
+  // This, rootScale and gain are B, C and the gain of ring_values.h.
   static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
 
   static std::array<Real, 2> pair(long double x, long double y) { return {static_cast<Real>(x), static_cast<Real>(y)}; }
@@ -126,8 +126,8 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n, Scale scale) const override {
-    const Value value = root(k, n) * (scale == Scale::inverse ? oddScale : Value{1});
+  void appendRoot(std::string& out, u64 k, u64 n, bool /*scaled*/) const override {
+    const Value value = root(k, n);
     appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
   }
 
@@ -157,7 +157,7 @@ class FiniteValues : public RingValues {
     };
     return unitRoots(ring, type, write) +
            fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
-           scales(ring, 1, stored(oddScale.x), rowLength);
+           scales(ring, 1, stored(oddScale.x), stored((oddScale * Value{rowLength}).x));
   }
 
  private:

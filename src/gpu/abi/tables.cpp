@@ -21,9 +21,9 @@ struct Writer {
   const RingValues& values;
   u32 copies;
 
-  void root(u64 k, u64 n, Scale scale = Scale::none) const {
-    values.appendRoot(out, k, n, scale);
-    if (copies == 2) { values.appendRoot(out, n - k % n, n, scale); }
+  void root(u64 k, u64 n, bool scaled = false) const {
+    values.appendRoot(out, k, n, scaled);
+    if (copies == 2) { values.appendRoot(out, n - k % n, n, scaled); }
   }
   void rowFactor(u64 k, u64 n) const {
     values.appendRowFactor(out, k, n);
@@ -55,9 +55,9 @@ u64 rowFrequency(const Plan& plan, u32 stage, u32 index) {
 
 u32 lastColumnPowers(const Plan& plan) { return plan.skew() == 0 ? plan.column.powers(plan.column.stages() - 1) : 0; }
 
-void appendLastColumnRoots(const Writer& ring, const Plan& plan, Scale scale) {
+void appendLastColumnRoots(const Writer& ring, const Plan& plan) {
   for (u64 power = 1; power <= lastColumnPowers(plan); ++power) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length(), scale); }
+    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length(), true); }
   }
 }
 
@@ -131,8 +131,7 @@ std::vector<RootOffsets> rootOffsets(const Plan& plan) {
       return std::exchange(end, aligned(end + entries * elemBytes(ring), ALIGNMENT));
     };
     const auto next = [&](u64 roots) { return reserve(roots * plan.rootCopies(ring)); };
-    const u64 column = reserve(plan.column.innerRoots()), forward = next(lastRoots);
-    offsets.push_back({column, forward, isFinite(ring) ? next(lastRoots) : forward,
+    offsets.push_back({reserve(plan.column.innerRoots()), next(lastRoots),
                        next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
                        next(u64{plan.rowGroups()} * plan.rowFactors())});
@@ -152,12 +151,8 @@ std::string rootTable(const Plan& plan) {
     const Writer ring{out, *values, plan.rootCopies(plan.arithmetic->rings[i])};
     moveTo(offsets[i].column);
     appendInnerRoots({out, *values, 1}, plan.column);
-    moveTo(offsets[i].forward);
-    appendLastColumnRoots(ring, plan, Scale::forward);
-    if (offsets[i].inverse != offsets[i].forward) {
-      moveTo(offsets[i].inverse);
-      appendLastColumnRoots(ring, plan, Scale::inverse);
-    }
+    moveTo(offsets[i].lastColumn);
+    appendLastColumnRoots(ring, plan);
     moveTo(offsets[i].middle);
     appendMiddleRoots(ring, plan);
     moveTo(offsets[i].row);

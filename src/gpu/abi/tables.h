@@ -12,8 +12,7 @@ using namespace plan;  // this layer runs plans, and speaks their language throu
 // Byte offsets of one ring's tables among the roots.
 struct RootOffsets {
   u64 column;
-  u64 forward;  // of the last column stage
-  u64 inverse;
+  u64 lastColumn;  // of the last column stage
   u64 middle;
   u64 row;
   u64 rowFactors;
