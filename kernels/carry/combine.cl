@@ -63,7 +63,9 @@ INLINE Coefficient combine(Residues weighted, Place place, RoundOff* roundOff) {
   *roundOff = m31_balanced(m31) * 0x1p-31f;
   return (Coefficient){m31_balanced(m31), 0};
 #elif HAS_f64
-  return (Coefficient){f64_roundProduct(weighted.f64, place.f64.y, roundOff), 0};
+  // A word and a short carry end below bit 51, so what rounding has added there may stay.
+  const long rounder = WORD_BITS + 1 + 8 * sizeof(CARRY) <= 51 ? as_long(0x1.8p52) : 0;
+  return (Coefficient){f64_roundProduct(weighted.f64, place.f64.y, roundOff) + rounder, 0};
 #else
   return (Coefficient){f32_roundProduct(weighted.f32, place.f32.y, roundOff), 0};
 #endif

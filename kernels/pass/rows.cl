@@ -10,5 +10,18 @@ KERNEL void rows(global char* to, global const char* from, global const char* re
     allowNextLaunch();
     awaitLaunchBefore();
   }
+#if RINGS_APART  // the heaviest ring is the last, and its work-groups come first
+  const uint group = get_group_id(0), rowCount = ROW_PAIRS * MIDDLE_LENGTH;
+  const RowWork work = {to, from, roots, y, z, group % rowCount};
+  uint ringsBefore = HAS_f64 + HAS_f32 + HAS_m31 + HAS_m61;
+#define STEP(r)                                                          \
+  if (group / rowCount == --ringsBefore) {                               \
+    r##_transformRow(&scratch->r, work, fresh(get_local_id(0)), JOB);    \
+    BARRIER(); /* without it, PoCL miscompiles the barriers before it */ \
+  }
+  EACH_RING(STEP)
+#undef STEP
+#else
   transformRows(scratch, (RowWork){to, from, roots, y, z, get_group_id(0)}, get_local_id(0), JOB);
+#endif
 }

@@ -8,6 +8,7 @@ INLINE uint conjugatePower() { return ((1ul << RING_BITS) - 1) % COLUMN_LENGTH; 
 INLINE Elem quarter(Elem a) { return (Elem)(timesPowerOf2(a.x, RING_BITS - 2), timesPowerOf2(a.y, RING_BITS - 2)); }
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, flag ? negate(a.y) : a.y); }
 INLINE Elem shiftRoot(Elem root, Elem by) { return twiddle(by, root); }
+INLINE Elem scaleRoot(Elem root, Scalar s) { return asRoot(twiddle((Elem)(s, 0), root)); }
 
 INLINE Elem quarterTurn(Elem a) { return (Elem)(a.y, negate(a.x)); }
 INLINE Elem oddTurn(Elem a, int k, int n) { return scale(a, UNIT_ROOT(k, n).x); }

@@ -19,6 +19,7 @@ INLINE Elem scale(Elem a, Scalar s) { return a * s; }
 INLINE Elem scaleAdd(Elem a, Scalar s, Elem b) { return (Elem)(fma(a.x, s, b.x), fma(a.y, s, b.y)); }
 INLINE Elem mul(Elem a, Elem b) { return (Elem)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x)); }
 INLINE Elem asRoot(Elem w) { return w; }
+INLINE Elem scaleRoot(Elem root, Scalar s) { return root * s; }
 INLINE Elem twiddle(Elem a, Elem root) { return mul(a, root); }
 INLINE Elem twiddleConjugate(Elem a, Elem root) { return mul(a, (Elem)(root.x, -root.y)); }
 INLINE Elem sqr(Elem a) { return (Elem)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
@@ -26,7 +27,7 @@ INLINE Elem sqrMinus(Elem a, Elem t) { return (Elem)(fma(a.x, a.x, fma(-a.y, a.y
 
 // Works on the sign bit, which spares the floating-point unit.
 #if RING_BYTES == 16
-INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_double(as_uint2(a.y) ^ (uint2)(0, flag << 31))); }
+INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_double(as_ulong(a.y) ^ (ulong)flag << 63)); }
 #else
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, as_float(as_uint(a.y) ^ flag << 31)); }
 #endif

@@ -25,6 +25,7 @@
 #define conjugateIf IN_RING(conjugateIf)            // tight -> tight
 #define conjugateLooseIf IN_RING(conjugateLooseIf)  // loose -> loose
 #define asRoot IN_RING(asRoot)                      // a tight root of unity -> the form that tables hold
+#define scaleRoot IN_RING(scaleRoot)                // root * tight scalar -> that form
 #define twiddle IN_RING(twiddle)                    // loose * root -> tight
 #define twiddleConjugate IN_RING(twiddleConjugate)  // loose * conj root -> tight
 #define shiftRoot IN_RING(shiftRoot)                // root * a row's factor -> tight
@@ -45,7 +46,6 @@
 #define COLUMN_PADS IN_RING(COLUMN_PADS)
 #define ROW_PADS IN_RING(ROW_PADS)
 #define ROW_LANES IN_RING(ROW_LANES)
-#define COLUMN_SCALE IN_RING(COLUMN_SCALE)
 #define ROW_SCALE IN_RING(ROW_SCALE)
 #define LINEAR_SCALE IN_RING(LINEAR_SCALE)
 #define DATA_AT IN_RING(DATA_AT)

@@ -19,6 +19,8 @@ INLINE Elem columnRoot(global const char* roots, uint i) { return PART(roots, CO
 
 INLINE void innerColumnStage(int s, local ColumnCells* cells, COLUMN_TABLE const ColumnRoots* roots, uint me,
                              bool inverse) {
+  // Where the items leave some waves idle, M61 and the lighter rings leave different ones.
+  if (HAS_m61 && RING_BYTES == 8 && INNER_ITEMS(COLUMN, s) % THREADS) me = THREADS - 1 - me;
   SHARE(item, me, INNER_ITEMS(COLUMN, s)) INNER_BUTTERFLY(COLUMN, s, cells->of, roots->of, item, inverse);
 }
 
@@ -54,18 +56,15 @@ INLINE uint partnerPair(uint k, int leg) {
   return k + frequency / blocks * BLOCK_PAIRS;
 }
 
-// This stage applies COLUMN_SCALE. Its roots include that, and the legs that take no root are multiplied by it.
 INLINE void lastColumnButterfly(Elem* v, global const char* roots, uint k, bool inverse) {
-  const int radix = LAST_RADIX(COLUMN), centre = CENTRE(radix);
+  const int radix = LAST_RADIX(COLUMN);
   if (SKEW) {
     if (inverse) dft(v, radix, true);
-    EACH(leg, radix) v[leg] = COLUMN_SCALE != 1 ? scale(v[leg], COLUMN_SCALE) : settle(v[leg]);
+    EACH(leg, radix) v[leg] = settle(v[leg]);
     if (!inverse) dft(v, radix, false);
-    return;
+  } else {
+    BUTTERFLY(v, radix, inverse, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * k, BLOCK_PAIRS, ROOT_COPIES);
   }
-  if (COLUMN_SCALE != 1 && !inverse) v[centre] = scale(v[centre], COLUMN_SCALE);
-  BUTTERFLY(v, radix, inverse, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * k, BLOCK_PAIRS, ROOT_COPIES);
-  if (COLUMN_SCALE != 1 && inverse) v[centre] = scale(v[centre], COLUMN_SCALE);
 }
 
 INLINE void loadColumnBlock(local ColumnCells* cells, global const char* roots, ColumnBlock block) {

@@ -92,7 +92,7 @@ Convolver::Convolver(const device::Compiler& compiler, device::Queue& planQueue,
   for (const Ring ring : plan.shape.arithmetic->rings) {
     std::unique_ptr<RingValues> values = ringValues(plan.shape, ring);
     std::string twiddles;
-    for (u32 power = 0; power <= rootOrder; ++power) { values->appendRoot(twiddles, power, rootOrder, false); }
+    for (u32 power = 0; power <= rootOrder; ++power) { values->appendRoot(twiddles, power, rootOrder); }
     kernels.push_back({ring, std::move(values),
                        compiler.kernel(text, fmt::format("{}_convolve", nameOf(ring)), threads),
                        queue.upload(twiddles)});

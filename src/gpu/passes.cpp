@@ -14,7 +14,8 @@ constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 constexpr u32 RECORDED_SQUARINGS = 32;
 
 Program columnProgram(bool scaled, bool watched) {
-  return scaled ? Program::generalColumns : watched ? Program::watchedColumns : Program::columns;
+  if (watched) { return scaled ? Program::generalColumns : Program::watchedColumns; }
+  return scaled ? Program::scaledColumns : Program::columns;
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void Passes::rowPass(Program job, const Buffer& to, const Buffer& from, const Bu
   const u32 stagesIn = job == Program::invert ? 0 : plan.middle.stages();
   const u32 stagesOut = job == Program::prepare ? 0 : plan.middle.stages();
   for (u32 stage = 0; stage < stagesIn; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(kernel(job, "rows"), plan.rowGroups(), {to, stagesIn == 0 ? from : to, roots, y, z});
+  queue.launch(kernel(job, "rows"), plan.rowGroups() * fit.groupsPerRow(), {to, stagesIn == 0 ? from : to, roots, y, z});
   for (u32 stage = stagesOut; stage-- > 0;) { middlePass(stage, "middleOut", to, to); }
 }
 
@@ -153,17 +154,12 @@ size_t Passes::squareSome(const Buffer& x, std::span<const Step> steps) {
   const bool scaled = std::ranges::any_of(steps, scales);
   if (joined && !(watched && scaled)) {
     joinedPasses(watched ? Program::watchedJoined : scaled ? Program::scaledJoined : Program::joined, x, steps);
-    unwatched = watched ? 0 : unwatched + steps.size();
-    return steps.size();
-  }
-  Program program = columnProgram(scaled, watched);
-  if (!replay(program, x, steps)) {
+  } else if (!replay(columnProgram(scaled, watched), x, steps)) {
     steps = steps.first(1);
-    program = columnProgram(scales(steps[0]), watched);
     rowPass(Program::square, x, x);
-    columnPass(program, x, steps[0]);
+    columnPass(columnProgram(scales(steps[0]), watched), x, steps[0]);
   }
-  unwatched = program == Program::columns ? unwatched + steps.size() : 0;
+  unwatched = watched ? 0 : unwatched + steps.size();
   return steps.size();
 }
 

@@ -26,10 +26,11 @@ struct Costs {
 
   // Other work.
   double exchangePerByte = 0.249;  // through local memory
-  double carry = 4.63;
+  double carry = 4.95;
   double carryWaitPerRound = 2.81;
   double unusedSlot = 3.95;   // short carries travel in fours
   double loadPerLeg = 0.086;  // in a stage that meets device memory
+  double lastColumnRoots = 0.5;  // which come from there too
 
   // Factors on a stage.
   double crowdedFloat = 1.25;  // with many values in registers

@@ -29,7 +29,7 @@ struct Model {
   [[nodiscard]] double butterflyWork(Ring ring, u32 radix, bool twiddles = true) const {
     const auto& transform = isFinite(ring) ? costs.finiteTransform : costs.floatTransform;
     const u32 even = 1U << std::countr_zero(radix);
-    const double twiddle = !isFinite(ring) ? costs.floatTwiddle : twiddles ? costs.finiteTwiddle : 0;
+    const double twiddle = !twiddles ? 0 : isFinite(ring) ? costs.finiteTwiddle : costs.floatTwiddle;
     return (twiddle * (radix - 1) / radix + transform.at(even) + transform.at(radix / even)) * ringFactor(ring);
   }
 
@@ -40,6 +40,7 @@ struct Model {
     const bool twiddles = rows || !(first || (last && plan.skew() != 0));
     const u32 radix = plan.line(pass).radices[stage], held = radix * (multiplies ? 2 : 1);
     double work = loads ? costs.loadPerLeg * radix : 0;
+    if (loads && twiddles && !rows) { work += costs.lastColumnRoots; }
     if (carries) {
       work += costs.carry + costs.carryWaitPerRound * rounds + costs.unusedSlot * ((4 - radix % 4) % 4) / radix;
     }
@@ -94,7 +95,8 @@ struct Model {
     const u32 perUnit = divideUp(plan.launchGroups(pass), hardware.units);
     const u32 room = std::max(1U, ours.groupsPerUnit), together = std::min(perUnit, room), rest = perUnit % together;
     const double fullWaves = wave(together) * (perUnit - rest) / together;
-    const double lastWave = std::lerp(wave(together) * rest / together, wave(rest), costs.lastWaveShare);
+    const double unevenness = pass == Pass::rows && fit.ringsApart ? 0 : costs.lastWaveShare;
+    const double lastWave = std::lerp(wave(together) * rest / together, wave(rest), unevenness);
     return (fullWaves + lastWave) * (room == 1 ? costs.singleGroup : 1);
   }
 

@@ -138,6 +138,9 @@ Fitted fitted(const Plan& plan, const Hardware& hardware) {
   fit.tickets = knob(Knob::tickets, !hardware.hasPtx()) != 0;  // only NVIDIA starts work-groups in order
   fit.stalls = knob(Knob::stall, 0) != 0;
   chooseLaunch(fit);
+  // The lighter rings' short groups fill the gaps that M61's leave at the end of a pass.
+  const bool unequal = plan.arithmetic->has(Ring::m61);
+  fit.ringsApart = plan.arithmetic->rings.size() > 1 && !fit.joinsPasses() && knob(Knob::ringsApart, unequal) != 0;
 
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     const u32 ahead = waitsForMemory(fit) ? groupsAhead(fit, pass) : 0;

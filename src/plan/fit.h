@@ -32,12 +32,14 @@ struct Fitted {
   u32 run = 1;
   u32 stagger = 0;
   bool dependent = false;  // fused passes, each launched as the one before drains
+  bool ringsApart = false;  // each ring of a row has a work-group of its own
   bool tickets = false;
   bool assembly = false;  // the vendor's own instructions
   bool stalls = false;
 
   [[nodiscard]] const PassFit& pass(Pass which) const { return which == Pass::rows ? rows : columns; }
   [[nodiscard]] u32 groupsAtOnce(Pass which) const { return pass(which).groupsPerUnit * hardware.units; }
+  [[nodiscard]] u32 groupsPerRow() const { return ringsApart ? static_cast<u32>(shape.arithmetic->rings.size()) : 1; }
   [[nodiscard]] bool hasPtx() const { return assembly && hardware.hasPtx(); }
   [[nodiscard]] bool joinsPasses() const { return launch == Launch::resident || launch == Launch::chained; }
   // The work-groups of the resident kernel: no more than are sure to run at once.

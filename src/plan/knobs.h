@@ -15,6 +15,7 @@ enum class Knob {
   columns,
   columnSplit,
   rowSplit,
+  ringsApart,
   columnBare,
   run,
   columnThreads,

@@ -143,7 +143,7 @@ TEST_F(RecordedSquarings, GiveEachStepItsOwnFactorAndShiftedAddend) {
   square(x, {{9, {}}, {1, {3, 0}}, {20, {}}, {4, {2, 0}}, {30, {}}, {64, {1, -2, 77}}, {32, {3, 5, 1}}, {31, {}}});
   EXPECT_TRUE(isRight(x));
   EXPECT_EQ(tally.plays, 5);
-  EXPECT_EQ(tally.recordings, 2);
+  EXPECT_EQ(tally.recordings, 3);
 }
 
 TEST_F(RecordedSquarings, AreKeptForEachRegisterWhileItLasts) {

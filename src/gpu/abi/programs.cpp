@@ -36,6 +36,7 @@ constexpr std::array RULES{
     ProgramRule{Program::prepare, "prepare", Runs::rows, "PREPARE"},
     ProgramRule{Program::invert, "invert", Runs::rows, "INVERT"},
     ProgramRule{Program::columns, "columns", Runs::columns},
+    ProgramRule{Program::scaledColumns, "scaled", Runs::columns, "", true},
     ProgramRule{Program::watchedColumns, "watched", Runs::columns, "", false, true},
     ProgramRule{Program::generalColumns, "general", Runs::columns, "", true, true},
     ProgramRule{Program::joined, "joined", Runs::bothPasses},
@@ -188,7 +189,7 @@ std::vector<Program> programsOf(const Fitted& plan, Purpose purpose) {
   if (purpose == Purpose::timing) { return programs; }
 
   if (joins) { programs.insert(programs.end(), {scaledJoined, watchedJoined, generalColumns}); }
-  if (fused) { programs.insert(programs.end(), {watchedColumns, generalColumns}); }
+  if (fused) { programs.insert(programs.end(), {scaledColumns, watchedColumns, generalColumns}); }
   programs.insert(programs.end(), {multiply, prepare});
   return programs;
 }
@@ -243,7 +244,9 @@ device::ProgramText programText(const Fitted& plan, u64 exponent, Program progra
     header.define("ROW_AHEAD", plan.rows.ahead);
     header.define("HOST_ROW_FACTORS", shape.rowFactors());
   }
-  if (rule.runs != Runs::rows) {
+  if (rule.runs == Runs::rows) {
+    header.define("RINGS_APART", plan.ringsApart);
+  } else {
     radices.insert(radices.end(), shape.column.radices.begin(), shape.column.radices.end());
     defineCarry(header, plan, exponent, rule);
   }

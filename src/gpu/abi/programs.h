@@ -22,6 +22,7 @@ enum class Program {
   prepare,
   invert,
   columns,
+  scaledColumns,
   watchedColumns,
   generalColumns,
   joined,

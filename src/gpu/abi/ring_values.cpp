@@ -24,9 +24,8 @@ std::string unitRoots(std::string_view ring, std::string_view type, const auto& 
   return text + "};\n";
 }
 
-std::string scales(std::string_view ring, const auto& column, const auto& row, const auto& linear) {
-  return fmt::format("#define {0}_COLUMN_SCALE {1}\n#define {0}_ROW_SCALE {2}\n#define {0}_LINEAR_SCALE {3}\n", ring,
-                     column, row, linear);
+std::string scales(std::string_view ring, const auto& row, const auto& linear) {
+  return fmt::format("#define {0}_ROW_SCALE {1}\n#define {0}_LINEAR_SCALE {2}\n", ring, row, linear);
 }
 
 // e^(-2 pi i k / n). Whole quarter turns are taken exactly, so that the angle's own rounding hardly shows, even where a
@@ -44,8 +43,8 @@ class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const override {
-    appendBytes(out, root(k, n, scaled ? rootScale : 1));
+  void appendRoot(std::string& out, u64 k, u64 n) const override {
+    appendBytes(out, root(k, n));
   }
 
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
@@ -70,25 +69,25 @@ class FloatValues : public RingValues {
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
     const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
     return unitRoots(ring, DOUBLE ? "double" : "float", write) +
-           scales(ring, literal(rootScale), 1,
-                  literal(static_cast<Real>(rowLength * BIAS * rootScale)));
+           scales(ring, literal(rowScale),
+                  literal(static_cast<Real>(rowLength * BIAS * rowScale)));
   }
 
  private:
   static constexpr bool DOUBLE = sizeof(Real) == 8;
-  // This, rootScale and gain are B, C and the gain of ring_values.h.
+  // This, rowScale and gain are B, R and the gain of ring_values.h.
   static constexpr long double BIAS = DOUBLE ? 1 + 0x1p-40L : 0x1p-16L;
 
   static std::array<Real, 2> pair(long double x, long double y) { return {static_cast<Real>(x), static_cast<Real>(y)}; }
-  static std::array<Real, 2> root(u64 k, u64 n, Real scale = 1) {
+  static std::array<Real, 2> root(u64 k, u64 n) {
     const auto value = turned(k, n);
-    return pair(scale * value.real(), scale * value.imag());
+    return pair(value.real(), value.imag());
   }
 
   u64 words;
   u32 rowLength;
-  Real rootScale = DOUBLE ? static_cast<Real>(std::cbrt(1.0L / words)) : 1;
-  long double gain = 0.5L * words * std::pow(static_cast<long double>(rootScale), 3) * BIAS * BIAS;  // of a product
+  Real rowScale = DOUBLE ? 1 / static_cast<Real>(words) : 1;
+  long double gain = 0.5L * words * rowScale * BIAS * BIAS;  // of a product
 };
 
 // x + iy modulo 2^BITS - 1.
@@ -126,7 +125,7 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n, bool /*scaled*/) const override {
+  void appendRoot(std::string& out, u64 k, u64 n) const override {
     const Value value = root(k, n);
     appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
   }
@@ -157,7 +156,7 @@ class FiniteValues : public RingValues {
     };
     return unitRoots(ring, type, write) +
            fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
-           scales(ring, 1, stored(oddScale.x), stored((oddScale * Value{rowLength}).x));
+           scales(ring, stored(oddScale.x), stored((oddScale * Value{rowLength}).x));
   }
 
  private:

@@ -16,26 +16,25 @@ void appendBytes(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// No transform here divides by its length n = N / 2. The last column stage multiplies by C = COLUMN_SCALE in both
-// directions, the rows' inverse ends by multiplying by R = ROW_SCALE, and weights are B times too large. So a product
-// arrives at the carry times
+// No transform here divides by its length n = N / 2. The rows' inverse ends by multiplying by R = ROW_SCALE, and
+// weights are B times too large. So a product arrives at the carry times
 //
-//   gain = n C^3 R B^2
+//   gain = n R B^2
 //
 // and the inverse weights undo that. A sum skips the rows, so `linear` multiplies it by
 //
-//   LINEAR_SCALE = (row length) C R B
+//   LINEAR_SCALE = (row length) R B
 //
-//   Ring       C          R                     B           Why
-//   f64        N^(-1/3)   1                     1 + 2^-40   The gain is then about 1/2, as joinWeights needs
-//   f32        1          1                     2^-16       Squares of long words stay within a float's range
-//   m31, m61   1          1 / (odd part of n)   1           The gain is then a power of 2, which a shift undoes
+//   Ring       R                     B           Why
+//   f64        1 / N                 1 + 2^-40   The gain is then about 1/2, as joinWeights needs
+//   f32        1                     2^-16       Squares of long words stay within a float's range
+//   m31, m61   1 / (odd part of n)   1           The gain is then a power of 2, which a shift undoes
 class RingValues {
  public:
   virtual ~RingValues() = default;
 
-  // The k-th power of the root of order n, times COLUMN_SCALE if it is `scaled`.
-  virtual void appendRoot(std::string& out, u64 k, u64 n, bool scaled) const = 0;
+  // The k-th power of the root of order n.
+  virtual void appendRoot(std::string& out, u64 k, u64 n) const = 0;
   // The same root in the form that `shiftRoot` takes.
   virtual void appendRowFactor(std::string& out, u64 k, u64 n) const = 0;
   // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the rest of that gain.

@@ -21,9 +21,9 @@ struct Writer {
   const RingValues& values;
   u32 copies;
 
-  void root(u64 k, u64 n, bool scaled = false) const {
-    values.appendRoot(out, k, n, scaled);
-    if (copies == 2) { values.appendRoot(out, n - k % n, n, scaled); }
+  void root(u64 k, u64 n) const {
+    values.appendRoot(out, k, n);
+    if (copies == 2) { values.appendRoot(out, n - k % n, n); }
   }
   void rowFactor(u64 k, u64 n) const {
     values.appendRowFactor(out, k, n);
@@ -57,7 +57,7 @@ u32 lastColumnPowers(const Plan& plan) { return plan.skew() == 0 ? plan.column.p
 
 void appendLastColumnRoots(const Writer& ring, const Plan& plan) {
   for (u64 power = 1; power <= lastColumnPowers(plan); ++power) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length(), true); }
+    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * k, plan.column.length()); }
   }
 }
 
