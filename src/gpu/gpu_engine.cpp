@@ -135,7 +135,7 @@ class WordEngine : public GpuEngine {
     Convolver slots;
   };
 
-  // Squarings gather into batches, which few launches may do, however few the caller asks for at a time.
+  // Squarings wait until they fill a joined launch or a recording, however few the caller asks for at a time.
   void repeat(Reg& x, u64 times, Step step) override {
     if (owing != bufferOf(x)) {
       inOrder();
@@ -143,7 +143,9 @@ class WordEngine : public GpuEngine {
     }
     for (u64 i = 0; i < times; ++i) {
       owed.push_back(step = step.next(p));
-      if (2 * owed.size() > passes.queue.batch()) { inOrder(); }
+      while (2 * owed.size() > passes.queue.batch()) {
+        owed.erase(owed.begin(), owed.begin() + static_cast<ptrdiff_t>(passes.squareSome(owing, owed)));
+      }
     }
   }
 

@@ -140,7 +140,6 @@ bool Passes::replay(Program program, const Buffer& x, std::span<const Step> step
   return true;
 }
 
-// The first steps that one launch or one recording can do. Returns how many.
 size_t Passes::squareSome(const Buffer& x, std::span<const Step> steps) {
   const auto adds = [](Step step) { return step.addend != 0; };
   const auto scales = [](Step step) { return step.factor != 1; };

@@ -25,6 +25,8 @@ class Passes {
 
   // Once for each step, whose shift is that of its result.
   void square(const Buffer& x, std::span<const Step> steps);
+  // Only the first steps, as many as one launch or one recording can do. Returns how many.
+  size_t squareSome(const Buffer& x, std::span<const Step> steps);
   void prepare(const Buffer& to, const Buffer& y);
   // to <- x * (y - minus), where `minus` may be null.
   void multiply(const Buffer& to, const Buffer& x, const Buffer& y, const Buffer& minus);
@@ -62,7 +64,6 @@ class Passes {
   const device::Recording* recordingOf(Program program, const Buffer& x);  // null where the launcher makes none
   // Does the steps from a recording with that column program, if it can.
   bool replay(Program program, const Buffer& x, std::span<const Step> steps);
-  size_t squareSome(const Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
   [[nodiscard]] DeviceSteps deviceSteps(std::span<const Step> steps) const;
   void clearCarries();

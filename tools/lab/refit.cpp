@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <regex>
+#include <tuple>
+#include <utility>
 
 #include "base/files.h"
 #include "lab.h"
@@ -22,17 +25,33 @@ constexpr double RELUCTANCE = 0.04;
 
 double squaredLog(double ratio) { return std::pow(std::log(ratio), 2); }
 
+// Rivals share a card, an exponent and a type. A first run times few of them, so their order counts most.
+constexpr double CLOSE_RIVAL = 1.06, RIVAL_WEIGHT = 6;
+
+auto rivalry(const Recorded& timing) { return std::tie(timing.like, timing.exponent, timing.fit.shape.arithmetic); }
+
+// Rivals come together, the fastest first. `ratios` are their estimates over their times.
+double rankingMisfit(const std::vector<Recorded>& timings, const std::vector<double>& ratios) {
+  double sum = 0;
+  for (size_t i = 0, fastest = 0; i < timings.size(); ++i) {
+    if (rivalry(timings[i]) != rivalry(timings[fastest])) { fastest = i; }
+    if (timings[i].micros < timings[fastest].micros * CLOSE_RIVAL) { sum += squaredLog(ratios[i] / ratios[fastest]); }
+  }
+  return RIVAL_WEIGHT * sum;
+}
+
 double misfit(const std::vector<Recorded>& timings, const Constants& constants) {
   const Costs costs = asRecorded(std::bit_cast<Costs>(constants));
+  std::vector<double> ratios;
   double sum = 0;
   for (const Recorded& timing : timings) {
-    sum += squaredLog(estimateMicros(timing.fit, costs) / timing.micros);
+    sum += squaredLog(ratios.emplace_back(estimateMicros(timing.fit, costs) / timing.micros));
     if (timing.rowMicros == 0) { continue; }
     const double share = estimatePassMicros(timing.fit, Pass::rows, costs) + costs.launchMicros;
     const double other = estimatePassMicros(timing.fit, Pass::columns, costs) + costs.launchMicros;
     sum += squaredLog(share / other * timing.columnMicros / timing.rowMicros) / 4;
   }
-  return sum;
+  return sum + rankingMisfit(timings, ratios);
 }
 
 // Tries each constant a step up and a step down, with ever smaller steps.
@@ -77,7 +96,8 @@ std::string withConstants(std::string header, const Constants& constants) {
 }  // namespace
 
 bool refit(Arguments arguments) {
-  const std::vector<Recorded> timings = readTimings(arguments[0]);
+  std::vector<Recorded> timings = readTimings(arguments[0]);
+  std::ranges::sort(timings, {}, [](const Recorded& row) { return std::pair(rivalry(row), row.micros); });
   const auto before = std::bit_cast<Constants>(FITTED_COSTS), after = descend(timings, before);
   for (const Recorded& timing : timings) {
     fmt::print("{:6} {:10} {:7.1f} us, estimated {:7.1f}: {}\n", timing.like, timing.exponent, timing.micros,
