@@ -29,11 +29,11 @@ constexpr std::array SHAPES{
     Shape{"Fp64InManyRounds", "fp64:3x2x5x7:9x8:FUSED=1:COLUMN_THREADS=8:ROW_THREADS=8:TICKETS=1", true},
     Shape{"Fp64FourColumns", "fp64:2x16:11:13x8:COLUMNS=4:RUN=286:FUSED=0:ROW_SPLIT=1:ROW_THREADS=8"},
     Shape{"Fp64TwoMiddles", "fp64:6x15:3x2:10x2:COLUMNS=1:FUSED=0"},
-    Shape{"M31AndM61", "m31+m61:2x14:4x4:FUSED=0"},
+    Shape{"M31AndM61", "m31+m61:2x14:4x4:FUSED=0:RINGS_APART=0"},
     Shape{"Fp32AndM61", "fp32+m61:4x2x2:2x2x8:FUSED=1:COLUMN_SPLIT=1:ROW_SPLIT=1:ROW_THREADS=8:COLUMN_BARE=1"},
     Shape{"M61", "m61:2x9:16:2x2:FUSED=0"},
-    Shape{"Fp32AndM31AndM61", "fp32+m31+m61:2x3:2x2:4x2:COLUMNS=1:FUSED=1:COLUMN_SPLIT=1"},
-    Shape{"Fp32AndM31", "fp32+m31:2x2x6:2:2x2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8"},
+    Shape{"Fp32AndM31AndM61", "fp32+m31+m61:4x2x3:2x2:4x2:COLUMNS=1:FUSED=1:COLUMN_SPLIT=1"},
+    Shape{"Fp32AndM31", "fp32+m31:2x2x6:2:2x2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8:RINGS_APART=1"},
     Shape{"Fp64AndM31", "fp64+m31:2x8:4x2x4:FUSED=0:COLUMN_AHEAD=1:ROW_AHEAD=1"},
     Shape{"M31", INTEGER_PLAN},
     Shape{"Fp32", "fp32:2x12:4x4:COLUMNS=4:FUSED=1"},
@@ -74,16 +74,28 @@ TEST(GpuEngine, AgreesWithGmpAtEachWordLengthNear32Bits) {
   }
 }
 
-// Unless their mean is zero, it swamps them.
-TEST(GpuEngine, AgreesWithGmpOnShortWordsInALongTransform) {
-  const auto engine = engineFor("fp32:4x16x8:16x16x8:COLUMNS=4:FUSED=0:COLUMN_BARE=1", 7'340'033);
-  TwinEngines(*engine).checkBriefly();
-}
-
 mpz_class threeSquared(Engine& engine, u64 times) {
   Reg x = engine.load(3);
   engine.square(x, times);
   return engine.read(x);
+}
+
+// A short carry of the shorter words ends just below what rounding adds.
+TEST(GpuEngine, AgreesWithGmpOnTheLongestWordsWithShortCarries) {
+  if (!testDevice().fp64) { GTEST_SKIP() << "the device has no FP64"; }
+  const Plan plan = parsePlan(FLOAT_PLAN);
+  for (const u64 bits : {18, 19}) {
+    const u64 exponent = plan.words() * bits + plan.words() / 2 + 1;
+    ASSERT_TRUE(plan.hasShortCarries(exponent, true));
+    const auto engine = makeGpuEngine(testGpu(), plan, exponent, Purpose::timing);
+    EXPECT_TRUE(threeSquared(*engine, 30) == threeSquared(*makeGmpEngine(exponent), 30)) << bits;
+  }
+}
+
+// Unless their mean is zero, it swamps them.
+TEST(GpuEngine, AgreesWithGmpOnShortWordsInALongTransform) {
+  const auto engine = engineFor("fp32:4x16x8:16x16x8:COLUMNS=4:FUSED=0:COLUMN_BARE=1", 7'340'033);
+  TwinEngines(*engine).checkBriefly();
 }
 
 // Plans for the largest exponents have these.

@@ -141,6 +141,8 @@ TEST_P(FiniteRing, KeepsEachPrimitiveRightAndWithinItsBounds) {
        [&](Pair a, Pair b) {
          return f.times(a, {b[0], -b[1]});
        }},
+      {"twiddle(a, scaleRoot(asRoot(b), negate(1)))", f.loose, f.root, f.tight,
+       [&](Pair a, Pair b) { return f.plus({}, f.times(a, b), -1); }},
       {"sqr(a)", f.tight, {0, 1}, f.tight, [&](Pair a, Pair) { return f.times(a, a); }},
       {"sqrMinus(a, b)", f.tight, f.tight, f.tight, [&](Pair a, Pair b) { return f.plus(f.times(a, a), b, -1); }},
       {"quarter(a)", f.tight, {0, 1}, f.tight, [&](Pair a, Pair) { return f.shifted(a, f.bits - 2); }},

@@ -169,6 +169,15 @@ TEST(Fit, PutsBareColumnsInExactlyTheirValuesBytes) {
   EXPECT_EQ(columns("4x8x8x3:8x8x8x4:COLUMN_BARE=1").localBytes, columns("4x8x8x3:8x8x8x4").localBytes);
 }
 
+TEST(Fit, GivesRingsTheirOwnGroupsBesideM61UnlessOneKernelRunsBothPasses) {
+  const auto groupsPerRow = [](const char* spec) { return fitted(parsePlan(spec), HOPPER).groupsPerRow(); };
+  EXPECT_EQ(groupsPerRow("fp32+m31+m61:4x8x8:8x8x4"), 3);
+  EXPECT_EQ(groupsPerRow("m31+m61:4x8x8:8x8x4:RINGS_APART=0"), 1);
+  EXPECT_EQ(groupsPerRow("fp32+m31:4x8x8:8x8x4:RESIDENT=0"), 1);
+  EXPECT_EQ(groupsPerRow("fp32+m31:4x8x8:8x8x4:RESIDENT=0:RINGS_APART=1"), 2);
+  EXPECT_EQ(groupsPerRow("fp32+m31:4x8x8:8x8x4:RESIDENT=1:RINGS_APART=1"), 1);
+}
+
 TEST(Fit, MakesLaunchesDependentOnlyWhereTheCardHasThem) {
   const Plan wavefront = parsePlan("fp64:8x16x16:15x16x8");
   const Hardware& hopper = nearestFamily("sm_90")->hardware;
