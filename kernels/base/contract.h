@@ -61,6 +61,11 @@ typedef struct {
   DeviceStep of[SQUARINGS_PER_LAUNCH];
 } DeviceSteps;
 
+enum { RECORDED_SQUARINGS = 32 };  // their steps must fit the 1 KB of arguments that every device has
+typedef struct {
+  DeviceStep of[RECORDED_SQUARINGS];
+} RecordedSteps;
+
 // The buffer of carry/link.cl: a counter for each turn of a column pass, and then slots for the carries of every group.
 // The host fills all of it with EMPTY_SLOT, a value that no carry has.
 #define LINK_COUNTER_BYTES(groups) (((groups) / 32 + 1) * 128)

@@ -4,7 +4,7 @@
 #include "pass/fused_carry.cl"
 
 // A recorded launch cannot change its arguments, so it takes its step from a `list`. That is null for the others.
-KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step, global const DeviceSteps* list, uint index) {
+KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step, global const RecordedSteps* list, uint index) {
   SCRATCH(ColumnScratch, scratch);
   const ColumnWork work = COLUMN_WORK(scratch);
   uint me = get_local_id(0), turn = get_group_id(0);

@@ -53,7 +53,8 @@ KERNEL void linear(global char* to, global const char* x, global const char* y, 
 #undef STEP
 }
 
-// One work-group fills the list that recorded column passes read.
-KERNEL void listSteps(global DeviceSteps* list, DeviceSteps steps) {
-  SHARE(i, get_local_id(0), SQUARINGS_PER_LAUNCH) list->of[i] = steps.of[i];
+// Fills the list that recorded column passes read.
+KERNEL void listSteps(global RecordedSteps* list, RecordedSteps steps) {
+  if (get_global_id(0) != 0) return;
+  EACH(i, RECORDED_SQUARINGS) list->of[i] = steps.of[i];
 }

@@ -37,8 +37,7 @@ INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
 
 // The first stage's roots serve only its inverse from here, so they take on ROW_SCALE.
 INLINE void storeRowRoots(local RowRoots* to, RootSources sources, uint i) {
-  if (ROW_SCALE != 1 && i < ROOT_COPIES * ROW_FACTORS_BEFORE(1))
-    sources.factor = scaleRoot(sources.factor, ROW_SCALE);
+  if (ROW_SCALE != 1 && i < ROOT_COPIES * ROW_FACTORS_BEFORE(1)) sources.factor = scaleRoot(sources.factor, ROW_SCALE);
   if (i < ROOT_COPIES * ROW_FACTORS) to->factors[i] = sources.factor;
   if (i < ROOT_COPIES * INNER_ROOTS(ROW)) to->inner[i] = asRoot(shiftRoot(sources.shared, sources.sharedFactor));
 }

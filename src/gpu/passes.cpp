@@ -11,7 +11,6 @@ namespace {
 
 // Squarings without an addend are PRP's or P-1's, which have checks of their own, so their round-off is only sampled.
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
-constexpr u32 RECORDED_SQUARINGS = 32;
 
 Program columnProgram(bool scaled, bool watched) {
   if (watched) { return scaled ? Program::generalColumns : Program::watchedColumns; }
@@ -32,7 +31,7 @@ Passes::Passes(const Gpu& gpu, const Fitted& fittedPlan, u64 p, Purpose purpose)
   places = queue.upload(placeTable(plan, exponent));
   link = queue.allocate(LINK_BYTES(plan.columnGroups(), plan.column.radices[0], plan.column.stride(0)));
   status = queue.allocate(sizeof(Status));
-  stepList = queue.allocate(sizeof(DeviceSteps));
+  stepList = queue.allocate(sizeof(RecordedSteps));
   wordBuffer = queue.allocate(plan.words() * plan.arithmetic->wordBytes);
   clearCarries();
 }
@@ -65,7 +64,8 @@ void Passes::rowPass(Program job, const Buffer& to, const Buffer& from, const Bu
   const u32 stagesIn = job == Program::invert ? 0 : plan.middle.stages();
   const u32 stagesOut = job == Program::prepare ? 0 : plan.middle.stages();
   for (u32 stage = 0; stage < stagesIn; ++stage) { middlePass(stage, "middleIn", to, stage == 0 ? from : to); }
-  queue.launch(kernel(job, "rows"), plan.rowGroups() * fit.groupsPerRow(), {to, stagesIn == 0 ? from : to, roots, y, z});
+  queue.launch(kernel(job, "rows"), plan.rowGroups() * fit.groupsPerRow(),
+               {to, stagesIn == 0 ? from : to, roots, y, z});
   for (u32 stage = stagesOut; stage-- > 0;) { middlePass(stage, "middleOut", to, to); }
 }
 
@@ -82,8 +82,15 @@ void Passes::columnPass(Program program, const Buffer& x, Step step) {
   }
 }
 
+template <typename List>
+List Passes::deviceSteps(std::span<const Step> steps) const {
+  List list{};
+  std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
+  return list;
+}
+
 void Passes::joinedPasses(Program program, const Buffer& x, std::span<const Step> steps) {
-  const DeviceSteps list = deviceSteps(steps);
+  const auto list = deviceSteps<DeviceSteps>(steps);
   const auto count = static_cast<u32>(steps.size());
   if (fit.launch == Launch::resident) {
     const u32 room =
@@ -105,12 +112,6 @@ DeviceStep Passes::deviceStep(Step step) const {
   const auto start = static_cast<u64>(divideUp(Wide{word} * exponent, count));
   return {step.addend * (i64{1} << (step.shift - start)), static_cast<u32>((word + plan.firstWordAt()) % count),
           static_cast<u32>(step.factor)};
-}
-
-DeviceSteps Passes::deviceSteps(std::span<const Step> steps) const {
-  DeviceSteps list{};
-  std::ranges::transform(steps, list.of, [&](Step step) { return deviceStep(step); });
-  return list;
 }
 
 const device::Recording* Passes::recordingOf(Program program, const Buffer& x) {
@@ -135,7 +136,9 @@ bool Passes::replay(Program program, const Buffer& x, std::span<const Step> step
   const bool recordable = fused && !fit.joinsPasses() && plan.middle.stages() == 0;
   const auto* recording = recordable && steps.size() == RECORDED_SQUARINGS ? recordingOf(program, x) : nullptr;
   if (recording == nullptr) { return false; }
-  if (program != Program::columns) { queue.launch(kernel(Program::words, "listSteps"), 1, {stepList, deviceSteps(steps)}); }
+  if (program != Program::columns) {
+    queue.launch(kernel(Program::words, "listSteps"), 1, {stepList, deviceSteps<RecordedSteps>(steps)});
+  }
   queue.play(*recording, 2 * RECORDED_SQUARINGS);
   return true;
 }
@@ -146,7 +149,7 @@ size_t Passes::squareSome(const Buffer& x, std::span<const Step> steps) {
   const bool joined = fused && fit.joinsPasses();
   const bool sample = samplesRoundOff && unwatched >= UNWATCHED_PER_SAMPLE && !scales(steps[0]);
   const bool watched = sample || adds(steps[0]);
-  const size_t most = sample ? 1 : joined ? SQUARINGS_PER_LAUNCH : RECORDED_SQUARINGS;
+  const size_t most = sample ? 1 : joined ? size_t{SQUARINGS_PER_LAUNCH} : size_t{RECORDED_SQUARINGS};
   steps = steps.first(std::min(steps.size(), most));
   steps = {steps.begin(), std::ranges::find(steps, !adds(steps[0]), adds)};
 

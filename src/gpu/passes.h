@@ -65,7 +65,8 @@ class Passes {
   // Does the steps from a recording with that column program, if it can.
   bool replay(Program program, const Buffer& x, std::span<const Step> steps);
   [[nodiscard]] DeviceStep deviceStep(Step step) const;
-  [[nodiscard]] DeviceSteps deviceSteps(std::span<const Step> steps) const;
+  template <typename List>
+  [[nodiscard]] List deviceSteps(std::span<const Step> steps) const;
   void clearCarries();
 
   Fitted fit;

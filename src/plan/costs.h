@@ -16,7 +16,7 @@ struct Costs {
   double withoutMinOfSum = 1.1;  // on M31; see kernels/base/vendor/ptx.cl
   double m61 = 8.17;
   std::array<double, 17> floatTransform{0,     0, 0.219, 0.238, 0.242, 0.549, 0,    0.985, 0.568,
-                                        0.889, 0, 0.946,  0,     1.75,   0,     1.32, 1.02};
+                                        0.889, 0, 0.946, 0,     1.75,  0,     1.32, 1.02};
   std::array<double, 17> finiteTransform{0, 0, 0.1, 1.5, 0.139, 0, 0, 1.92, 0.528, 1.65, 0, 0, 0, 0, 0, 0, 4.46};
   double floatTwiddle = 0.331;
   double finiteTwiddle = 0.798;
@@ -28,8 +28,8 @@ struct Costs {
   double exchangePerByte = 0.249;  // through local memory
   double carry = 4.32;
   double carryWaitPerRound = 1.13;
-  double unusedSlot = 2.26;   // short carries travel in fours
-  double loadPerLeg = 0.139;  // in a stage that meets device memory
+  double unusedSlot = 2.26;        // short carries travel in fours
+  double loadPerLeg = 0.139;       // in a stage that meets device memory
   double lastColumnRoots = 0.887;  // which come from there too
 
   // Factors on a stage.

@@ -31,7 +31,7 @@ struct Fitted {
   PassFit columns{}, rows{};
   u32 run = 1;
   u32 stagger = 0;
-  bool dependent = false;  // fused passes, each launched as the one before drains
+  bool dependent = false;   // fused passes, each launched as the one before drains
   bool ringsApart = false;  // each ring of a row has a work-group of its own
   bool tickets = false;
   bool assembly = false;  // the vendor's own instructions

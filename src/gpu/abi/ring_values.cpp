@@ -43,9 +43,7 @@ class FloatValues : public RingValues {
  public:
   explicit FloatValues(const Plan& plan) : words(plan.words()), rowLength(plan.middle.length() * plan.row.length()) {}
 
-  void appendRoot(std::string& out, u64 k, u64 n) const override {
-    appendBytes(out, root(k, n));
-  }
+  void appendRoot(std::string& out, u64 k, u64 n) const override { appendBytes(out, root(k, n)); }
 
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
     const long double halfSine = turned(k, 2 * n).imag();
@@ -69,8 +67,7 @@ class FloatValues : public RingValues {
     const auto literal = [](Real x) { return fmt::format("{:a}{}", x, DOUBLE ? "" : "f"); };
     const auto write = [&](u32 k, u32 n) { return literal(root(k, n)[0]) + ", " + literal(root(k, n)[1]); };
     return unitRoots(ring, DOUBLE ? "double" : "float", write) +
-           scales(ring, literal(rowScale),
-                  literal(static_cast<Real>(rowLength * BIAS * rowScale)));
+           scales(ring, literal(rowScale), literal(static_cast<Real>(rowLength * BIAS * rowScale)));
   }
 
  private:

@@ -174,7 +174,8 @@ std::string placeTable(const Plan& plan, u64 exponent) {
 
 std::string legPlacesArgument(const Plan& plan, u64 exponent) {
   const u64 words = plan.words(), legs = plan.column.radices[0];
-  std::string out = places(plan, exponent, legs, [&](u64 leg) { return words / legs * leg; }, false);
+  std::string out = places(
+      plan, exponent, legs, [&](u64 leg) { return words / legs * leg; }, false);
   appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
   out.resize(aligned(out.size(), plan.arithmetic->has(Ring::f64) ? 16 : 8));
   return out;
