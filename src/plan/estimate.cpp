@@ -40,6 +40,7 @@ struct Model {
     const bool twiddles = rows || !(first || (last && plan.skew() != 0));
     const u32 radix = plan.line(pass).radices[stage], held = radix * (multiplies ? 2 : 1);
     double work = loads ? costs.loadPerLeg * radix : 0;
+    if (multiplies) { work += costs.blockRoots / radix; }
     if (loads && twiddles && !rows) { work += costs.lastColumnRoots; }
     if (carries) {
       work += costs.carry + costs.carryWaitPerRound * rounds + costs.unusedSlot * ((4 - radix % 4) % 4) / radix;

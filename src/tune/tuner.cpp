@@ -69,7 +69,10 @@ class SizeSearch {
     options.resize(budget.affords(options.size(), OPTIONS_SHARE, clock.seconds()));
     const std::vector<Trial> tweaks = time("options", options);
     for (auto tweak = tweaks.rbegin(); tweak != tweaks.rend(); ++tweak) {
-      if (tweak->micros < shapes[0].micros * (1 - NOISE)) { together = withKnobs(together, tweak->plan.knobs); }
+      const Plan both = withKnobs(together, tweak->plan.knobs);
+      if (tweak->micros < shapes[0].micros * (1 - NOISE) && obstacle(both, exponent, setup.gpu.hardware).empty()) {
+        together = both;
+      }
     }
     for (const Plan& plan :
          {together, tweaks.empty() ? together : tweaks[0].plan, shapes[shapes.size() > 1 ? 1 : 0].plan}) {

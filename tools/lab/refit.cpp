@@ -26,32 +26,33 @@ constexpr double RELUCTANCE = 0.04;
 double squaredLog(double ratio) { return std::pow(std::log(ratio), 2); }
 
 // Rivals share a card, an exponent and a type. A first run times few of them, so their order counts most.
-constexpr double CLOSE_RIVAL = 1.06, RIVAL_WEIGHT = 6;
+constexpr double ORDER_WEIGHT = 8;
 
 auto rivalry(const Recorded& timing) { return std::tie(timing.like, timing.exponent, timing.fit.shape.arithmetic); }
 
-// Rivals come together, the fastest first. `ratios` are their estimates over their times.
-double rankingMisfit(const std::vector<Recorded>& timings, const std::vector<double>& ratios) {
+// The estimates should show at least half of the fastest rival's lead. Rivals come together, the fastest first.
+double misorder(const std::vector<Recorded>& timings, const std::vector<double>& estimates) {
   double sum = 0;
   for (size_t i = 0, fastest = 0; i < timings.size(); ++i) {
     if (rivalry(timings[i]) != rivalry(timings[fastest])) { fastest = i; }
-    if (timings[i].micros < timings[fastest].micros * CLOSE_RIVAL) { sum += squaredLog(ratios[i] / ratios[fastest]); }
+    const double wanted = estimates[fastest] * std::sqrt(timings[i].micros / timings[fastest].micros);
+    sum += squaredLog(std::max(1.0, wanted / estimates[i]));
   }
-  return RIVAL_WEIGHT * sum;
+  return ORDER_WEIGHT * sum;
 }
 
 double misfit(const std::vector<Recorded>& timings, const Constants& constants) {
   const Costs costs = asRecorded(std::bit_cast<Costs>(constants));
-  std::vector<double> ratios;
+  std::vector<double> estimates;
   double sum = 0;
   for (const Recorded& timing : timings) {
-    sum += squaredLog(ratios.emplace_back(estimateMicros(timing.fit, costs) / timing.micros));
+    sum += squaredLog(estimates.emplace_back(estimateMicros(timing.fit, costs)) / timing.micros);
     if (timing.rowMicros == 0) { continue; }
     const double share = estimatePassMicros(timing.fit, Pass::rows, costs) + costs.launchMicros;
     const double other = estimatePassMicros(timing.fit, Pass::columns, costs) + costs.launchMicros;
     sum += squaredLog(share / other * timing.columnMicros / timing.rowMicros) / 4;
   }
-  return sum + rankingMisfit(timings, ratios);
+  return sum + misorder(timings, estimates);
 }
 
 // Tries each constant a step up and a step down, with ever smaller steps.
