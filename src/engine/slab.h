@@ -10,7 +10,7 @@
 
 namespace gpuowl::inline engine {
 
-// A convolution runs at the next length of the form 2^k or 3 * 2^k, from 8 up. Every ring has the roots for those.
+// A convolution runs at the next of the lengths 8, 16, 24, 32, 48, 64 ... Every ring has the roots for 2^k and 3 * 2^k.
 constexpr u32 convolutionLength(u32 count) {
   const u32 power = std::bit_ceil(count < 8 ? 8 : count);
   return power > 16 && power / 4 * 3 >= count ? power / 4 * 3 : power;

@@ -1,5 +1,5 @@
 // Progress lines, as a log holds them after the time of day. AutoPrimeNet reads the first two kinds, and -report all:
-//   136279841 OK    200000   0.15% 0123456789abcdef  114 us/it; ETA 1d 04:19; round-off 0.281
+//   136279841 OK    200000   0.14% 0123456789abcdef  114 us/it; ETA 04:19; round-off 0.281; 8772 it/s
 //   136279841 P2 4100000/30000000:  10.68% 0123456789abcdef 90211 muls, 130 us/mul; ETA 00:02; round-off 0.281
 //   136279841 TF 412/960:  42.91% 11873 GHz-d/day; ETA 00:03
 #pragma once

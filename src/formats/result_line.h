@@ -29,7 +29,7 @@ std::string withAid(std::string_view line, const std::string& aid);
 
 struct ReportedResult {
   Task task;              // its exponent, AID and known factors
-  Result result;          // all but res2048, the proof and the transform
+  Result result;          // its kind, verdict, res64, llSafe, hash, bounds, bit levels, factors and errors.total()
   std::string timestamp;  // UTC
 };
 

@@ -70,7 +70,7 @@ class Meter {
   void show(Mark mark);
   // Prints a line, with the device idle.
   void line(Mark mark, const Reading& reading, u64 errors);
-  // "iteration 2000 (20.62%)".
+  // "iteration 2000 (PRP 20.62%)".
   [[nodiscard]] std::string place(u64 position) const;
 
   // All of these are busy time.

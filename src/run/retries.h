@@ -62,7 +62,7 @@ class Retries {
   void record(Savefile& file) const;
   void restore(const Savefile& file);
 
-  // The state that the files hold, such as "iteration 2000 (20.62%)", for the line that ends a stopped run.
+  // The state that the files hold, as Meter::place() words it, for the line that ends a stopped run.
   void savedAt(std::string place) { lastSave = std::move(place); }
   void sayStopped() const;
 
