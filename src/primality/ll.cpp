@@ -157,6 +157,7 @@ class LlJob : public run::Job {
     Snapshot value = saving ? term->snapshot() : nullptr;
     const bool checked = saving && settings.llSafe;
     if (checked) {
+      // A snapshot may be called only once, and both the check and the save need its value.
       value = [taken = value()] { return taken; };
     }
     const bool wiped = res64 == 2 && p > 64 && k <= p - 3;  // 0 becomes -2, and then 2 for good

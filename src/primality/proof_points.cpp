@@ -60,6 +60,7 @@ int affordablePower(const run::RunSettings& settings, u64 exponent, const fs::pa
 
 }  // namespace
 
+// Point i is the sum of proofSpan(exponent, power - b) over the set bits b of i.
 std::vector<u64> proofPoints(u64 exponent, int power) {
   std::vector<u64> points = {0};
   for (int level = power; level > 0; --level) {

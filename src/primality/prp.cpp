@@ -18,7 +18,7 @@ mpz_class productOfFactors(const Task& task) {
   return product;
 }
 
-// M is 1 modulo 3, so adding it once or twice makes any value divisible.
+// value / 3 modulo M. M is 1 modulo 3, so adding it once or twice makes any value divisible.
 mpz_class third(const mpz_class& value, u64 exponent) {
   return (value + mersenne(exponent) * ((3 - mpz_fdiv_ui(value.get_mpz_t(), 3)) % 3)) / 3;
 }
@@ -27,6 +27,7 @@ Result resultOf(const mpz_class& residue, int residueType, bool prime) {
   mpz_class low;
   mpz_fdiv_r_2exp(low.get_mpz_t(), residue.get_mpz_t(), 2048);
   Result result;
+  result.kind = TaskKind::prp;
   result.prime = prime;
   result.res64 = low64(residue);
   result.res2048 = fmt::format("{:0>512}", low.get_str(16));
@@ -34,7 +35,14 @@ Result resultOf(const mpz_class& residue, int residueType, bool prime) {
   return result;
 }
 
-// With factors, types 1 and 2 are 3^(C - 1) and 3^((C - 1) / 2) modulo C, and 3 and 4 fall back to them.
+// The residue that each type reports, for M = 2^p - 1 and R(k) = 3^(2^k) modulo M, and a cofactor C:
+//
+//   type   without factors                  with factors
+//   1      3^(M - 1) = R(p) / 9             3^(C - 1) modulo C
+//   2      3^((M - 1) / 2) = R(p - 1) / 3   3^((C - 1) / 2) modulo C
+//   3      3^(M + 1) = R(p)                 becomes type 1
+//   4      3^((M + 1) / 2) = R(p - 1)       becomes type 2
+//   5      becomes type 1                   3^(M - 1) modulo M
 int residueTypeOf(const Task& task) {
   if (task.knownFactors.empty()) { return task.residueType == 5 ? 1 : task.residueType; }
   return task.residueType == 5 ? 5 : 2 - task.residueType % 2;

@@ -161,6 +161,7 @@ void cleanUpTest(const Task& task, const Result& result, const run::RunSettings&
     const bool keepsSavefiles = result.kind == task.kind && !run::listSavefiles(settings, id).empty();
     if (keepsSavefiles) { replaceFile(reportedMark(settings, id), ""); }
   } else if (result.kind == task.kind || !isReported(task, settings)) {
+    // A factor that ends the task before its test leaves alone the savefiles that an earlier run kept.
     removeFiles(settings, id);
   }
   // Last, as the savefiles are found by it.
