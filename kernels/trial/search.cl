@@ -52,7 +52,7 @@ KERNEL void search(global Report* restrict report, global const SievePrime* rest
   sieveSegment(segment->struck, primes, lastMultiples, base, start, count - start, me);
 
   // A thread takes the next word when it has used up its own, so all threads stay busy to the segment's end. The rare
-  // word with no survivor costs an idle test, which is cheaper than a loop that would split the warp.
+  // word with no survivor costs an idle test, which is cheaper than a loop that would split the wave.
   const Origin origin = originOf(base);
   uint survivors = 0, wordStart = 0, tested = 0;
   while (true) {

@@ -1,4 +1,4 @@
-// A worker's device: the only place that chooses an engine, and the commands that measure them.
+// A worker's device: the only place that chooses an engine, and the commands that time and test the device.
 #pragma once
 
 #include <memory>
@@ -23,7 +23,7 @@ class Machine {
   ~Machine();
 
   // A task of many `squarings` is worth a few seconds of timing. On a GPU that holds even if this run stops after
-  // `iterations`, so that a trial shows the task's real speed. Throws InputError when this exponent cannot run with
+  // `iterations`, so that a short run shows the task's real speed. Throws InputError when this exponent cannot run with
   // these options. The result may outlive this.
   std::unique_ptr<EngineSource> engines(u64 exponent, u64 squarings, std::optional<u64> iterations = {});
 

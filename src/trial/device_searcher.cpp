@@ -21,6 +21,7 @@ constexpr u32 FIRST_TABLE_PRIME = 67;  // the kernel has the smaller ones built 
 constexpr u32 SHARED_STRIKES = 256;    // a prime that strikes a segment this often is shared by 32 threads
 constexpr u32 MAX_REGISTERS = 64;
 
+// search.cl's Report, which checks its size against this one.
 struct DeviceReport {
   u32 hitCount;
   std::array<u32, MAX_HITS> hits;
@@ -31,9 +32,9 @@ std::span<const Sieve::Prime> tableOf(const Sieve& sieve) {
   return {std::ranges::lower_bound(sieve.primes(), FIRST_TABLE_PRIME, {}, &Sieve::Prime::value), sieve.primes().end()};
 }
 
-// All that one batch needs. Each stream has its own queue, so the next launch fills the units that the last one leaves.
-struct Stream {
-  Stream(const device::Device& device, size_t primes)
+// All that one batch needs. Each has its own queue, so the next launch fills the units that the last one leaves.
+struct Workspace {
+  Workspace(const device::Device& device, size_t primes)
       : queue(device),
         lastMultiples(queue.allocate(primes * sizeof(u32))),
         report(queue.allocate(sizeof(DeviceReport))),
@@ -61,33 +62,33 @@ class DeviceSearcher : public Searcher {
       primeWords.insert(primeWords.end(), {prime, UINT32_MAX / prime});
       strideWords.push_back(stride);
     }
-    while (streams.size() < BATCHES_IN_FLIGHT) { streams.emplace_back(*compiler.device, strideWords.size()); }
-    primes = upload(streams.front().queue, primeWords);
-    strides = upload(streams.front().queue, strideWords);
+    while (workspaces.size() < BATCHES_IN_FLIGHT) { workspaces.emplace_back(*compiler.device, strideWords.size()); }
+    primes = upload(workspaces.front().queue, primeWords);
+    strides = upload(workspaces.front().queue, strideWords);
   }
 
   // The kernel's indices have 32 bits, and every prime needs a multiple beyond the last segment's start.
   [[nodiscard]] u32 maxSegments() const override {
-    return std::min(MAX_SEGMENTS, (UINT32_MAX - method.depth) / method.segmentBits);
+    return std::min(MAX_SEGMENTS, (UINT32_MAX - method.sieveLimit) / method.segmentBits);
   }
 
   std::function<Report()> start(const Batch& batch) override {
-    Stream& stream = streams[launches++ % streams.size()];
+    Workspace& workspace = workspaces[launches++ % workspaces.size()];
     const u64 low = low64(batch.first);
     const auto high = static_cast<u32>(low64(batch.first >> 64));
     const u32 segments = (batch.count - 1) / method.segmentBits + 1, mask = (1U << batch.nearBits) - 1;
     const u64 locateGroups = (tableOf(sieve).size() - 1) / method.threads + 1;
 
     // The launches count as no rounds, so that the queue leaves the pacing to us.
-    stream.queue.fill(stream.report, 0);
-    stream.queue.launch(*locate, locateGroups, {stream.lastMultiples, primes, strides, low, high}, 0);
-    stream.queue.launch(*search, segments, {stream.report, primes, stream.lastMultiples, low, high, batch.count, mask},
-                        0);
-    stream.staging.transfer = stream.queue.read(stream.staging.memory.get(), stream.report);
+    workspace.queue.fill(workspace.report, 0);
+    workspace.queue.launch(*locate, locateGroups, {workspace.lastMultiples, primes, strides, low, high}, 0);
+    workspace.queue.launch(*search, segments,
+                           {workspace.report, primes, workspace.lastMultiples, low, high, batch.count, mask}, 0);
+    workspace.staging.transfer = workspace.queue.read(workspace.staging.memory.get(), workspace.report);
 
-    return [&stream, segments] {
-      device::sleepUntil(stream.staging.transfer);
-      const DeviceReport& report = stream.staging.items<DeviceReport>(1).front();
+    return [&workspace, segments] {
+      device::sleepUntil(workspace.staging.transfer);
+      const DeviceReport& report = workspace.staging.items<DeviceReport>(1).front();
       return Report{{report.hits.begin(), report.hits.begin() + std::min(report.hitCount, MAX_HITS)},
                     {report.tested.begin(), report.tested.begin() + segments}};
     };
@@ -98,7 +99,7 @@ class DeviceSearcher : public Searcher {
   std::unique_ptr<device::Kernel> search;
   device::Buffer primes;
   device::Buffer strides;
-  std::deque<Stream> streams;  // after all that their launches use
+  std::deque<Workspace> workspaces;  // after all that their launches use
   u64 launches = 0;
 };
 

@@ -21,23 +21,23 @@ constexpr u32 PLAIN_SEGMENT_BYTES = 16 << 10;
 constexpr u32 OTHER_LOCAL_BYTES = 128;
 
 // A prime r costs every segment the same, and spares it a share of 1 / r of its tests. They break even about here.
-constexpr u32 DEPTH_PER_CANDIDATE = 6;
-constexpr u32 LEAST_DEPTH = 128;
+constexpr u32 SIEVE_LIMIT_PER_CANDIDATE = 6;
+constexpr u32 LEAST_SIEVE_LIMIT = 128;
 
 // Where FP64 is this much slower than on a card made for it, integers win.
 constexpr double MOST_FP64_SLOWNESS = 1.5;
 // Below this, 2^p mod q is too regular for the near misses to be counted on.
 constexpr u64 FIRST_BARRETT_EXPONENT = 1000;
 
-u32 depthFor(const Range& range, u32 segmentBits) {
+u32 sieveLimitFor(const Range& range, u32 segmentBits) {
   const auto candidates = static_cast<u32>(std::min<double>(segmentBits, candidatesPerClass(range)));
-  return std::max(LEAST_DEPTH, std::bit_floor(DEPTH_PER_CANDIDATE * candidates));
+  return std::max(LEAST_SIEVE_LIMIT, std::bit_floor(SIEVE_LIMIT_PER_CANDIDATE * candidates));
 }
 
 Method deviceMethod(const Range& range, Arithmetic arithmetic, const plan::Hardware& hardware, Fallback fallback) {
   const bool plain = fallback == Fallback::plain, small = plain || hardware.cpu;
-  const u32 shared = hardware.localBytesPerUnit / GROUPS_PER_UNIT - hardware.localReserveBytes;
-  const u32 localBytes = std::min(hardware.localBytes, small ? PLAIN_SEGMENT_BYTES : shared);
+  const u32 shareOfUnit = hardware.localBytesPerUnit / GROUPS_PER_UNIT - hardware.localReserveBytes;
+  const u32 localBytes = std::min(hardware.localBytes, small ? PLAIN_SEGMENT_BYTES : shareOfUnit);
   const u32 segmentBits = (localBytes - OTHER_LOCAL_BYTES) / 128 * 128 * 8;
   return {.range = range,
           .arithmetic = arithmetic,
@@ -45,8 +45,8 @@ Method deviceMethod(const Range& range, Arithmetic arithmetic, const plan::Hardw
           .ptx = hardware.hasPtx() && !plain,
           .threads = std::min(hardware.maxThreads, small ? PLAIN_THREADS : FAST_THREADS),
           .segmentBits = segmentBits,
-          .wave = hardware.units * GROUPS_PER_UNIT,
-          .depth = depthFor(range, segmentBits)};
+          .groupsAtOnce = hardware.units * GROUPS_PER_UNIT,
+          .sieveLimit = sieveLimitFor(range, segmentBits)};
 }
 
 // The level from which doubles take over; the range's end for never. A lower start means more squarings for some
@@ -74,7 +74,7 @@ bool worthDevice(const Range& range) {
 }
 
 Method hostMethod(const Range& range) {
-  return {.range = range, .segmentBits = HOST_SEGMENT_BITS, .depth = depthFor(range, HOST_SEGMENT_BITS)};
+  return {.range = range, .segmentBits = HOST_SEGMENT_BITS, .sieveLimit = sieveLimitFor(range, HOST_SEGMENT_BITS)};
 }
 
 std::vector<Method> deviceMethods(const Range& range, const plan::Hardware& hardware, Fallback fallback) {

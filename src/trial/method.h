@@ -1,4 +1,4 @@
-// How a range is searched: with which arithmetic, how deep a sieve and what size of work-group.
+// How a range is searched: with which arithmetic, how many primes in the sieve and what size of work-group.
 #pragma once
 
 #include <string>
@@ -23,10 +23,10 @@ struct Method {
   Arithmetic arithmetic = Arithmetic::gmp;
   bool plain = false;  // by Fallback::plain
   bool ptx = false;
-  u32 threads = 0;      // in a work-group
-  u32 segmentBits = 0;  // the candidates that a work-group sieves
-  u32 wave = 1;         // the work-groups that the device runs at once
-  u32 depth = 0;        // the sieve's primes go up to this
+  u32 threads = 0;       // in a work-group
+  u32 segmentBits = 0;   // the candidates that a work-group sieves
+  u32 groupsAtOnce = 1;  // that the whole device runs
+  u32 sieveLimit = 0;    // the sieve's primes go up to this
 
   // For the log and the result, as in "barrett77_fp64".
   [[nodiscard]] std::string name() const;

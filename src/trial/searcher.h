@@ -32,7 +32,7 @@ mpz_class excessOf(const mpz_class& q, u64 exponent, Arithmetic arithmetic);
 
 class Searcher {
  public:
-  explicit Searcher(const Method& how) : method(how), sieve(how.range.exponent, how.depth) {}
+  explicit Searcher(const Method& how) : method(how), sieve(how.range.exponent, how.sieveLimit) {}
   virtual ~Searcher() = default;
 
   // The most segments in a batch.

@@ -7,9 +7,9 @@
 
 namespace gpuowl::trial {
 
-Sieve::Sieve(u64 exponent, u32 depth) : step(stepOf(exponent)) {
+Sieve::Sieve(u64 exponent, u32 limit) : step(stepOf(exponent)) {
   std::vector<u32> values;
-  primesieve::generate_primes(13, depth, &values);
+  primesieve::generate_primes(13, limit, &values);
   std::erase(values, exponent);
   const mpz_class minusStep = -toBig(step);
   mpz_class modulus, stride;

@@ -16,8 +16,8 @@ class Sieve {
     u32 stride;  // -1 / step mod value: it divides first + i step for i = first * stride
   };
 
-  // With the primes from 13 to `depth`, but for the exponent.
-  Sieve(u64 exponent, u32 depth);
+  // With the primes from 13 to `limit`, but for the exponent.
+  Sieve(u64 exponent, u32 limit);
 
   [[nodiscard]] const std::vector<Prime>& primes() const { return table; }
   // The share of a class that is expected to survive.

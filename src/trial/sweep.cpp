@@ -38,10 +38,12 @@ double Sweep::speed() const {
   return searched / std::max(clock.seconds() - (supervisor.idleSeconds() - idleBefore), 1e-6);
 }
 
+// Its work-groups fill the device a whole number of times.
 u32 Sweep::batchSize(const Searcher& searcher) const {
   const Method& method = searcher.method;
-  const double waves = speed() * supervisor.sliceSeconds().value_or(BATCH_SECONDS) / method.segmentBits / method.wave;
-  const double segments = std::min<double>(std::max(std::floor(waves), 1.0) * method.wave, searcher.maxSegments());
+  const double wanted = speed() * supervisor.sliceSeconds().value_or(BATCH_SECONDS) / method.segmentBits;
+  const double fillings = std::max(std::floor(wanted / method.groupsAtOnce), 1.0);
+  const double segments = std::min<double>(fillings * method.groupsAtOnce, searcher.maxSegments());
   const u32 size = static_cast<u32>(segments) * method.segmentBits;
   return next.rest.count < size ? static_cast<u32>(low64(next.rest.count)) : size;
 }
