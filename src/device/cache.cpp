@@ -17,7 +17,8 @@ constexpr u64 MAX_BINARY_BYTES = 64 << 20;
 // A cached file is the binary's MD5 and then the binary, since drivers crash on damaged ones.
 constexpr size_t SUM_BYTES = 16;
 
-// Also what a killed helper left, whose name goes on after the ".kernel".
+// Keeps the newest CACHED_PROGRAMS files. Names such as x.kernel.job count too, as a killed process leaves those
+// behind.
 void removeOldest(const std::filesystem::path& folder) {
   std::vector<std::pair<std::filesystem::file_time_type, std::filesystem::path>> byAge;
   for (const auto& path : listFolder(folder)) {

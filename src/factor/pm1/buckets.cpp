@@ -26,8 +26,8 @@ unsigned windowBits(u64 bits, const EngineInfo& info) {
   return window;
 }
 
-Buckets::Buckets(mpz_class power, u64 b1, double cost, run::Recovery& taskRecovery)
-    : exponent(std::move(power)), bound(b1), costInSquarings(cost), recovery(taskRecovery) {}
+Buckets::Buckets(mpz_class e, u64 b1, double cost, run::Recovery& taskRecovery)
+    : exponent(std::move(e)), bound(b1), costInSquarings(cost), recovery(taskRecovery) {}
 
 std::optional<mpz_class> Buckets::result() const {
   if (leftBehind || bitsDone < bits()) { return {}; }

@@ -20,8 +20,8 @@ constexpr double multiplicationsPerBit(unsigned window) { return 2.0 / (window +
 
 class Buckets : public run::Rider {
  public:
-  // `power` is even and stems from the bound `b1`. `cost` is that of a multiplication, in squarings.
-  Buckets(mpz_class power, u64 b1, double cost, run::Recovery& taskRecovery);
+  // `e` is E, which is even and stems from the bound `b1`. `cost` is that of a multiplication, in squarings.
+  Buckets(mpz_class e, u64 b1, double cost, run::Recovery& taskRecovery);
 
   [[nodiscard]] u64 bits() const { return mpz_sizeinbase(exponent.get_mpz_t(), 2); }
   // base^E, after the chain was called off or has ended. Nothing when the chain had gone ahead without this rider.

@@ -13,6 +13,7 @@ namespace {
 constexpr u64 B2_PER_GIVEN_B1 = 100;     // as in Prime95
 constexpr double WORTH_TIMING = 20'000;  // multiplications
 constexpr double COMPILE_SECONDS = 0.5;  // for a program, allowing for the times when the cache has it
+constexpr u64 SQUARINGS_TO_FILL = 40;    // after which 3 has grown into every word
 
 // The mean time of a call.
 double secondsFor(Engine& engine, const Reg& x, const std::function<void()>& call, int calls = 64) {
@@ -33,7 +34,7 @@ void timeConvolution(Engine& engine, Stage2Resources& resources) {
   if (info.longestConvolution < USUAL_LENGTH || info.spareBytes / info.regBytes < u64{2} * USUAL_LENGTH) { return; }
   const std::unique_ptr<Slab> slab = engine.makeSlab(USUAL_LENGTH + SUMS);
   Reg x = constant(engine, 3);
-  squareRepeatedly(engine, x, 40);
+  squareRepeatedly(engine, x, SQUARINGS_TO_FILL);
   for (u32 slot = 0; slot < USUAL_LENGTH; ++slot) { slab->put(slot, x); }
 
   const auto convolve = [&] {
@@ -52,7 +53,7 @@ Pm1Costs measureCosts(run::Recovery& recovery) {
   recovery.persist([&](Engine& engine) {
     Reg x = constant(engine, 3);
     const Prepared small = engine.prepare(x);
-    squareRepeatedly(engine, x, 40);  // fills every word
+    squareRepeatedly(engine, x, SQUARINGS_TO_FILL);
     const Prepared large = engine.prepare(x);
     const double squaring = secondsFor(engine, x, [&] { engine.square(x, 1); });
     // The limits keep a moment's disturbance from spoiling the bounds.
@@ -65,9 +66,9 @@ Pm1Costs measureCosts(run::Recovery& recovery) {
   return costs;
 }
 
-Stage2Resources measureResources(Bounds range, run::Stage2Method wish, run::Recovery& recovery) {
+Stage2Resources measureResources(u64 from, u64 to, run::Stage2Method wish, run::Recovery& recovery) {
   Stage2Resources resources{.exponent = recovery.exponent(), .engine = recovery.info(), .mayEnlargePlan = true};
-  const Stage2Choice planned(range.b1, range.b2, resources, wish);
+  const Stage2Choice planned(from, to, resources, wish);
   if (planned.isPolynomial() && planned.multiplications() >= WORTH_TIMING) {
     recovery.persist([&](Engine& engine) {
       resources.engine = recovery.info();
@@ -84,10 +85,11 @@ std::optional<Bounds> boundsFor(const Task& task, double testsSaved, bool shared
 
   const u64 b1 = task.b1 != 0 ? task.b1 : usualB1(task.exponent);
   const Pm1Costs costs = measureCosts(recovery);
-  const Stage2Resources resources = measureResources({b1, b1 * B2_PER_GIVEN_B1}, wish, recovery);
+  const Stage2Resources resources = measureResources(b1, b1 * B2_PER_GIVEN_B1, wish, recovery);
   Prospect prospect{task.exponent, trialDepth(task.exponent, task.factoredBits), testsSaved};
   if (shared) {
-    prospect.costPerBit = multiplicationsPerBit(windowBits(task.exponent / 100, resources.engine)) * costs.product;
+    const u64 usualBits = task.exponent / 100;  // about usualB1() / ln 2
+    prospect.costPerBit = multiplicationsPerBit(windowBits(usualBits, resources.engine)) * costs.product;
   }
   prospect.costOfStage2 = [&](Bounds bounds) {
     return costs.term * Stage2Choice(bounds.b1, bounds.b2, resources, wish).multiplications();

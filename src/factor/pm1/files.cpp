@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// Empty once the test's P-1 has found no factor and that result is recorded. It holds a word when none was worth doing.
+// The file is empty when the test's P-1 found no factor and that result is recorded, and says "skipped" when no P-1 was
+// worth doing.
 fs::path doneMark(const Task& task, const run::RunSettings& settings) {
   return run::saveFolder(settings, pm1SaveId(task)) / "done";
 }

@@ -134,6 +134,7 @@ Pairing makePairing(u64 stride, u64 offsetCount) {
 
 PairingChoice choosePairing(u64 from, u64 to, u64 maxOffsets) {
   const auto span = static_cast<double>(to - from);
+  // That of the primes a little below the range's middle is about its mean.
   const double density = 1 / std::log(static_cast<double>(from) + 0.4 * span + 3);
   PairingChoice best{.multiplications = std::numeric_limits<double>::infinity()};
   for (const auto& [stride, near] : STRIDES) {
@@ -144,6 +145,7 @@ PairingChoice choosePairing(u64 from, u64 to, u64 maxOffsets) {
       const double candidates = static_cast<double>(count) / static_cast<double>(near) * density * numbersPerOffset;
       const double terms = span * density * (1 - pairedShare(candidates) / 2);
       const double steps = 2 * span / static_cast<double>(stride);
+      // The walk along the offsets, preparing each, and the powers that start the walk anew for each shift.
       const double setUp = static_cast<double>(count) * (numbersPerOffset + 1) + 60 * static_cast<double>(shifts);
       const double total = terms + steps + setUp;
       if (total < best.multiplications) { best = {stride, count, total, span * density}; }

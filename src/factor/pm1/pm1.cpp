@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 #include <semaphore>
+#include <thread>
 #include <utility>
 
 #include "base/bigint.h"
@@ -201,7 +202,8 @@ class Pm1Run {
     return reached.end == End::finished ? std::optional(std::move(reached.residue)) : std::nullopt;
   }
 
-  // Only a factor of 3 comes free with a squaring, so an extension squares the old result and collects the power.
+  // A squaring can multiply by 3 for free, but not by the old result. So an extension only squares that, and buckets
+  // collect the power.
   std::optional<mpz_class> extension(const mpz_class& exponent, u64 bits) {
     for (;;) {
       Buckets buckets = bucketsFor(exponent);

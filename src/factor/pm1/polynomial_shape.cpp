@@ -52,6 +52,8 @@ std::optional<double> growthFor(u32 products, const Stage2Resources& resources) 
   return SIZE_STEP * bitsPerWord / (bitsPerWord - lacking);
 }
 
+// In multiplications. A level of the tree takes and prepares h coefficients, beside its convolutions. The set-up also
+// makes the 2h terms that give no value.
 double costOf(const PolynomialShape& shape, u64 values, double convolutionCost) {
   const auto convolution = [&](u32 count) {
     const double length = convolutionLength(count);

@@ -29,7 +29,7 @@ class Stage2Job : public run::Job {
 
   // A polynomial may call for a roomier plan, which the work after stage 2 must not keep.
   run::End run() {
-    resources = measureResources({state.covered, state.goalB2}, settings.stage2, recovery);
+    resources = measureResources(state.covered, state.goalB2, settings.stage2, recovery);
     const Stage2Choice planned(state.covered, state.goalB2, resources, settings.stage2);
     method = planned.isPolynomial() ? settings.stage2 : run::Stage2Method::pairing;
     needs = planned.needs();
