@@ -17,8 +17,7 @@ constexpr u64 MAX_BINARY_BYTES = 64 << 20;
 // A cached file is the binary's MD5 and then the binary, since drivers crash on damaged ones.
 constexpr size_t SUM_BYTES = 16;
 
-// Keeps the newest CACHED_PROGRAMS files. Names such as x.kernel.job count too, as a killed process leaves those
-// behind.
+// Keeps the newest CACHED_PROGRAMS files, counting those like x.kernel.job that a killed process leaves.
 void removeOldest(const std::filesystem::path& folder) {
   std::vector<std::pair<std::filesystem::file_time_type, std::filesystem::path>> byAge;
   for (const auto& path : listFolder(folder)) {

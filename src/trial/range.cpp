@@ -41,7 +41,7 @@ u32 targetBits(u64 exponent) {
   return passed == 0 ? 44 : 59 + static_cast<u32>(passed);
 }
 
-// The numbers are PrimeNet's, as mfaktc has them: the level that ends at 2^b earns c(b) 2^(b - 48) 1680 / p.
+// The level that ends at 2^b earns c 2^(b - 48) 1680 / p, where c changes after 62 and 64 bits.
 double ghzDays(const Range& range) {
   double sum = 0;
   for (u32 bits = range.lowBits + 1; bits <= range.highBits; ++bits) {

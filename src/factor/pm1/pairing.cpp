@@ -134,7 +134,7 @@ Pairing makePairing(u64 stride, u64 offsetCount) {
 
 PairingChoice choosePairing(u64 from, u64 to, u64 maxOffsets) {
   const auto span = static_cast<double>(to - from);
-  // That of the primes a little below the range's middle is about its mean.
+  // The mean density of primes is about 1 / ln n, for an n a little below the range's middle.
   const double density = 1 / std::log(static_cast<double>(from) + 0.4 * span + 3);
   PairingChoice best{.multiplications = std::numeric_limits<double>::infinity()};
   for (const auto& [stride, near] : STRIDES) {
