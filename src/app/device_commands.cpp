@@ -71,7 +71,7 @@ ExitCode runOnDevice(const Options& options, machine::EngineOptions engine, cont
   if (options.command == Command::stress) { return stress(options, machine, governor); }
   if (options.command == Command::selftest) { return passedIf(machine.selftest()); }
   if (options.command == Command::tune) {
-    machine.tune(options.argument, within(options.folder(), "config.txt"));
+    machine.tune(options.tuneList, within(options.folder(), "config.txt"));
     return ExitCode::done;
   }
   if (options.flagTask && options.flagTask->task.kind == TaskKind::tf) {

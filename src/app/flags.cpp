@@ -19,9 +19,8 @@ using Text = std::string_view;
 constexpr int MAX_WORKERS = 64;
 
 template <Command COMMAND>
-void command(Options& options, Text value) {
+void command(Options& options, Text /*value*/) {
   options.command = COMMAND;
-  options.argument = value;
 }
 
 template <control::Order ORDER>
@@ -212,7 +211,10 @@ constexpr Flag COMMANDS[] = {
   {"json", "", "With -status: print JSON",
    [](Options& o, Text) { o.json = true; }},
   {"report", "[FILE]", "Write a page with the results and charts of speed, round-off and errors (default: report.html)",
-   command<Command::report>},
+   [](Options& o, Text v) {
+     o.command = Command::report;
+     o.reportFile = textPath(v.empty() ? "report.html" : v);
+   }},
   {"verify", "FILE...", "Check PRP proofs",
    [](Options& o, Text v) {
      o.command = Command::verify;
@@ -226,7 +228,10 @@ constexpr Flag COMMANDS[] = {
   {"selftest", "", "Check known answers in every arithmetic that the device can run", command<Command::selftest>, "st"},
   {"bench", "[LIST]", "Time a list of exponents, -prp P, -tf P or a standard set; -fft may list several plans", bench},
   {"tune", "[LIST]", "Find the fastest plans and write plans.txt and config.txt; takes quick, minexp=P and maxexp=P",
-   command<Command::tune>},
+   [](Options& o, Text v) {
+     o.command = Command::tune;
+     o.tuneList = v;
+   }},
 };
 
 constexpr Flag FOREIGN[] = {

@@ -60,8 +60,7 @@ std::string showStatus(const Options& options) {
 }
 
 std::string writeReport(const Options& options) {
-  const fs::path file =
-      fs::absolute(within(options.folder(), textPath(options.argument.empty() ? "report.html" : options.argument)));
+  const fs::path file = fs::absolute(options.reportFile);
   if (!mayHoldReport(file, options)) {
     throw InputError(
         fmt::format("-report {}: that file is for something else; name a new one, or a page", pathText(file)));

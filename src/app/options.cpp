@@ -112,7 +112,7 @@ void checkCombination(const Options& options) {
 
 void placeFiles(Options& options, const fs::path& folder) {
   options.run.dir = folder;
-  for (fs::path* path : {&options.results, &options.run.tmpDir, &options.engine.dumpDir}) {
+  for (fs::path* path : {&options.results, &options.reportFile, &options.run.tmpDir, &options.engine.dumpDir}) {
     if (!path->empty()) { *path = placed(folder, *path); }
   }
   if (std::string& program = options.control.notify; program.starts_with("~/")) {

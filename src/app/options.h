@@ -31,7 +31,8 @@ enum class DeviceKey { number, uid, pci };
 
 struct Options : work::WorkSettings {
   Command command = Command::work;
-  std::string argument;  // of -report or -tune
+  std::string tuneList;
+  std::filesystem::path reportFile;
   bool json = false;
   std::vector<u64> residues;  // -residue, ascending
   std::vector<std::filesystem::path> proofs;

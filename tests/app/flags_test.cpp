@@ -49,6 +49,7 @@ TEST_F(Flags, ReadATildeAsTheHomeFolderUnlessItNamesAnother) {
   put("config.txt", "-tmpDir ~/tmp -notify ~/tell.sh");
   EXPECT_EQ(readOptions({}).run.tmpDir, home + std::string("/tmp"));
   EXPECT_EQ(readOptions({}).control.notify, home + std::string("/tell.sh"));
+  EXPECT_EQ(readOptions({"-report=~/page.html"}).reportFile, home + std::string("/page.html"));
   makeFolders("~/tmp");
   EXPECT_EQ(readOptions({}).run.tmpDir, "~/tmp");
 }
