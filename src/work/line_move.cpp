@@ -1,5 +1,6 @@
 #include "work/line_move.h"
 
+#include <algorithm>
 #include <random>
 
 #include "base/errors.h"
@@ -169,6 +170,13 @@ bool hasCertLine(const fs::path& folder, u64 exponent) {
   return false;
 }
 
+// Whether a copy that runs in the folder has a task of that exponent in hand.
+bool isAtWorkOn(const fs::path& folder, u64 exponent) {
+  const TextFile inHand(FolderLock::linesInHand(folder).value_or(""));
+  return std::ranges::any_of(itemsOf({}, inHand, [](auto...) {}),
+                             [&](const WorkItem& item) { return item.task.exponent == exponent; });
+}
+
 }  // namespace
 
 std::optional<fs::path> fileInTheWay(const Task& task, Luggage luggage, const fs::path& fromFolder,
@@ -190,10 +198,8 @@ Luggage luggageFromPool(const Task& task, const fs::path& pool, const fs::path& 
     theirs.trialFirst = trialFirst;
     return taskState(task, theirs).isBegun();
   };
-  const bool isInUse =
-      FolderLock::linesInHand(pool).value_or("").find(std::to_string(task.exponent)) != std::string::npos;
-  const bool follows =
-      (isBegun(false) || isBegun(true)) && !isInUse && !fileInTheWay(task, Luggage::everything, pool, toFolder);
+  const bool follows = (isBegun(false) || isBegun(true)) && !isAtWorkOn(pool, task.exponent) &&
+                       !fileInTheWay(task, Luggage::everything, pool, toFolder);
   return follows ? Luggage::everything : Luggage::startFile;
 }
 

@@ -9,6 +9,7 @@
 #include "formats/residue.h"
 #include "formats/result_line.h"
 #include "formats/work_line.h"
+#include "work/line_move.h"
 #include "work/pool.h"
 #include "work/reclaim.h"
 #include "work/worker.h"
@@ -75,6 +76,18 @@ TEST_F(Fleet, GoesOnFromTheSavefilesThatARunInThePoolsFolderLeft) {
   EXPECT_EQ(gpuowl(in("a", {"-iters", "1000"})), 0);
   EXPECT_EQ(reported("power", "a/results.txt"), Words{"3"}) << log();
   EXPECT_FALSE(has("pool/2213"));
+}
+
+TEST_F(Fleet, SavefilesStayInThePoolOnlyWhileItsOwnWorkerIsOnThatVeryExponent) {
+  put("pool/worktodo.txt", "PRP=2213\n");
+  EXPECT_EQ(gpuowl({"-dir", "pool", "-proof", "3", "-iters", "2000"}), 0);
+  fs::create_directory("a");
+  const Task task = parseWorkLine("PRP=2213").value();
+  const FolderLock theirs("pool");
+  theirs.showLinesInHand("Test=2213\n");
+  EXPECT_EQ(luggageFromPool(task, "pool", "a"), Luggage::startFile);
+  theirs.showLinesInHand("Test=22133\n");
+  EXPECT_EQ(luggageFromPool(task, "pool", "a"), Luggage::everything);
 }
 
 TEST_F(Fleet, LeavesTheLineThatThePoolsOwnWorkerIsRunning) {
