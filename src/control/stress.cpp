@@ -14,7 +14,7 @@ namespace gpuowl::control {
 
 namespace {
 
-constexpr u64 LINK_SQUARINGS = 20;     // L: few enough for a pass to cover the largest card in seconds
+constexpr u64 LINK_SQUARINGS = 20;     // L: few enough for a sweep to cover the largest card in seconds
 constexpr u64 MOST_REGISTERS = 16384;  // binds only for small exponents
 constexpr u64 OWN_REGISTERS = 6;       // beside the chain's
 constexpr double MEMORY_SHARE = 0.9;   // of what the engine may take
@@ -36,7 +36,7 @@ class Stress {
   }
 
   bool run() {
-    const std::optional<std::string> failure = passes();
+    const std::optional<std::string> failure = firstFailure();
     showBar(0, "");
     if (failure) {
       supervisor.faulted(run::Fault::check, "-stress failed: " + *failure);
@@ -56,12 +56,12 @@ class Stress {
     info = engine->info();
   }
 
-  // The cause of the first failure, if there is one.
-  std::optional<std::string> passes() {
+  // Sweeps until the time is up. Returns the cause of a failure.
+  std::optional<std::string> firstFailure() {
     Stopwatch sinceLine;
     while (coveredBytes == 0 || clock.seconds() < test.seconds) {
       try {
-        const bool holds = pass();
+        const bool holds = sweepHolds();
         // Neither a carry that waits too long nor a lack of memory is the card's fault.
         if (engine->takeHealth().stalled && engines.avoidStalls()) {
           open();
@@ -74,7 +74,7 @@ class Stress {
         open();
         continue;
       } catch (const DeviceError& error) { return error.what(); }
-      coveredBytes = std::max(coveredBytes, passBytes);
+      coveredBytes = std::max(coveredBytes, sweepBytes);
       if (sinceLine.seconds() >= LINE_SECONDS) {
         say("{:.0f} s: no error in {} squarings{}", clock.seconds(), squarings, test.conditions());
         sinceLine = {};
@@ -83,7 +83,7 @@ class Stress {
     return {};
   }
 
-  bool pass() {
+  bool sweepHolds() {
     std::vector<Reg> chain;
     chain.push_back(engine->load(random.get_z_bits(engine->exponent() - 1) | 1));
     for (bool isLast = false; !isLast;) {
@@ -98,7 +98,7 @@ class Stress {
       isLast = timeIsUp || chain.size() == registers;
       drawBar();
     }
-    passBytes = chain.size() * info.regBytes;
+    sweepBytes = chain.size() * info.regBytes;
 
     Reg middle = constant(*engine, 1);
     for (std::size_t i = 1; i + 1 < chain.size(); ++i) {
@@ -128,10 +128,10 @@ class Stress {
   std::unique_ptr<Engine> engine;
   EngineInfo info;
   gmp_randclass random{gmp_randinit_default};
-  u64 registers = 0;  // in a whole pass
+  u64 registers = 0;  // in a whole sweep
   u64 squarings = 0;
-  u64 passBytes = 0;
-  u64 coveredBytes = 0;  // by the largest pass that was checked
+  u64 sweepBytes = 0;
+  u64 coveredBytes = 0;  // by the largest sweep that was checked
   Stopwatch clock;
   Stopwatch sinceBar;
 };

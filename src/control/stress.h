@@ -1,6 +1,6 @@
 // -stress: is this card sound?
 //
-// A pass fills most of the card's memory with a chain of registers, R(i + 1) = R(i)^(2^L), and then reads them all
+// A sweep fills most of the card's memory with a chain of registers, R(i + 1) = R(i)^(2^L), and then reads them all
 // back for Gerbicz's check. With M = R(1) R(2) ... R(n - 1):
 //   (R(0) M)^(2^L) = M R(n)
 // That fails if any squaring went wrong, or if any register did not keep its value.
@@ -22,7 +22,8 @@ struct StressTest {
   bool isCard = true;  // and not -fft gmp
   double seconds = 0;
   std::function<std::string()> conditions;  // the card's temperature and power now, to end a line with
-  std::optional<u64> inject;  // flips a bit after that many squarings, or before the last check if that comes first
+  std::optional<u64>
+      inject;  // spoils a residue after that many squarings, or before the last check if that comes first
 };
 
 // Says its progress and its verdict, and ends at the first error. Throws Stopped; or, if it cannot begin, DeviceError

@@ -98,8 +98,8 @@ void FileLock::clearStale(const fs::path& folder) {
 }
 
 bool FileLock::tryTake() {
-  guarded = guarded || tryLock(guard, guardPath);
-  if (!guarded) { return false; }
+  holdsGuard = holdsGuard || tryLock(guard, guardPath);
+  if (!holdsGuard) { return false; }
   locking(guardPath, [&] {
     if (guard.size() == OUR_MARK.size()) { return; }
     guard.truncate(0);

@@ -58,7 +58,7 @@ class FileLock {
   std::filesystem::path path;
   std::filesystem::path guardPath;
   os::File guard;
-  bool guarded = false;
+  bool holdsGuard = false;
 };
 
 }  // namespace gpuowl::work
