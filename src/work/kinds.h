@@ -1,5 +1,6 @@
 // The table of the kinds of work, through which the rest of this folder sees a task. A new kind is a folder with the
-// mathematics, a TaskKind with its work line and result line, and a row in kinds.cpp.
+// mathematics, a TaskKind with its work line and result line, and a row in kinds.cpp. Two kinds are also known
+// outside the table: a Cert runs first and has a start file, and a PRP test's proof residues move with its line.
 //
 // Everything here reports through the log, returns soon after a stop is requested, and may throw InputError (this task
 // cannot run), DeviceError or FileError.

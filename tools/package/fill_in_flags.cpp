@@ -25,7 +25,7 @@ std::string manSections() {
   return replaced(roff, "-", "\\-");  // a bare one is set as a hyphen
 }
 
-// The entries of a bash array from each flag to the form of its value. Flags that do nothing here are not offered.
+// The entries of a bash array from each flag to the form of its value. Flags that are ignored are not offered.
 std::string bashEntries() {
   std::string entries;
   for (const app::FlagGroup& group : app::flagGroups()) {
