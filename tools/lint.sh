@@ -4,7 +4,8 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_packages clang-format clang-tidy mypy shellcheck
+install_build_packages
+install_packages clang-format clang-tidy libgtest-dev mypy shellcheck
 install_from_conda ruff ruff
 
 # clang-tidy cannot read the precompiled headers of another compiler.
