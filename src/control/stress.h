@@ -22,8 +22,7 @@ struct StressTest {
   bool isCard = true;  // and not -fft gmp
   double seconds = 0;
   std::function<std::string()> conditions;  // the card's temperature and power now, to end a line with
-  std::optional<u64>
-      inject;  // spoils a residue after that many squarings, or before the last check if that comes first
+  std::optional<u64> inject;  // adds 1 after that many squarings, or before the last check if that comes first
 };
 
 // Says its progress and its verdict, and ends at the first error. Throws Stopped; or, if it cannot begin, DeviceError
