@@ -51,6 +51,12 @@ const std::vector<std::string> FIRST_ENVIRONMENT = [] {
   return entries;
 }();
 
+// Likewise: once an upgrade has replaced the program, its link names no file.
+const std::filesystem::path FIRST_PROGRAM = [] {
+  std::error_code ignored;
+  return read_symlink(ownProgram(), ignored);
+}();
+
 std::vector<char*> pointersTo(std::vector<std::string>& words) {
   std::vector<char*> pointers;
   for (std::string& word : words) { pointers.push_back(word.data()); }
@@ -239,13 +245,12 @@ std::filesystem::path userCacheFolder() {
 std::filesystem::path ownProgram() { return "/proc/self/exe"; }
 
 void startAgain(const std::vector<std::string>& arguments, const char* variable, const std::string& value) {
-  const std::string program = read_symlink(ownProgram());  // which gives the process its name
   std::vector<std::string> words = arguments, settings = FIRST_ENVIRONMENT;
-  words.insert(words.begin(), program);
+  words.insert(words.begin(), FIRST_PROGRAM);
   const std::string start = std::string(variable) + '=';
   std::erase_if(settings, [&](const std::string& entry) { return entry.starts_with(start); });
   settings.push_back(start + value);
-  execve(program.c_str(), pointersTo(words).data(), pointersTo(settings).data());
+  execve(FIRST_PROGRAM.c_str(), pointersTo(words).data(), pointersTo(settings).data());
   fail(errno);
 }
 

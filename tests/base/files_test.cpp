@@ -117,6 +117,21 @@ TEST_F(Process, StartsAgainWithItsFirstEnvironmentAndOneMoreVariable) {
   EXPECT_TRUE(has("started.xml"));
 }
 
+// A copy of this program runs the test again, and there replaces itself.
+TEST_F(Process, StartsAgainAsTheUpgradeThatHasReplacedIt) {
+  if (const fs::path own = read_symlink(os::ownProgram()); own.filename() == "old") {
+    fs::remove(own);
+    put(own, "#!/bin/sh\ntouch upgraded\n");
+    fs::permissions(own, fs::perms::owner_all);
+    fs::current_path(own.parent_path());
+    fs::remove(root);
+    os::startAgain({}, "AGAIN", "1");
+  }
+  fs::copy_file(read_symlink(os::ownProgram()), "old");
+  EXPECT_EQ(std::system("./old --gtest_filter=*.StartsAgainAsTheUpgrade* >out"), 0);
+  EXPECT_TRUE(has("upgraded"));
+}
+
 TEST_F(Log, StampsEachLineAndFollowsItsWorkerToOtherThreads) {
   const LogScope scope("0.log");
   std::async(std::launch::async, withThisLog([] { say("helper {}", 0); })).get();
