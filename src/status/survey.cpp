@@ -242,7 +242,8 @@ class Survey {
   // From the last savefile to where the worker is now.
   static void catchUp(TaskStatus& item, const control::LiveTask& live) {
     run::TaskState& state = item.state;
-    if (live.percent == 0 && live.iteration == 0) { return; }
+    const bool goesBack = live.tag == "EE";  // in whatever stage
+    if (goesBack || (live.percent == 0 && live.iteration == 0)) { return; }
     state.stage = live.tag == "P1" || live.tag == "P2" || live.tag == "TF" ? live.tag : "";
     state.percent = live.percent;
     if (state.stage.empty()) { state.iteration = std::min(live.iteration, state.total); }

@@ -120,6 +120,20 @@ TEST_F(Status, CallsACopyStalledThatHoldsTheFolderButIsSilent) {
   EXPECT_TRUE(shows("gpuowl is stalled in"));
 }
 
+TEST_F(Status, KeepsTheStageOfATaskWhoseCheckHasJustFailed) {
+  put("worktodo.txt", "Pminus1=1,2,9689,-1,5000,10000\n");
+  EXPECT_EQ(gpuowl({"-iters", "1000"}), 0);
+  const work::FolderLock lock(".");
+  lock.showLinesInHand(get("worktodo.txt"));
+  control::LiveState state = control::readLive(".").value();
+  state.ended = false;
+  state.workers.at(0).task.tag = "EE";
+  state.workers.at(0).task.percent = 20;
+  control::writeLive(".", state);
+  EXPECT_EQ(jsonNow()["tasks"][0]["state"], "running");
+  EXPECT_EQ(jsonNow()["tasks"][0]["stage"], "P1");
+}
+
 TEST_F(Status, IsHeadedByThePrimesAndFactorsFound) {
   put("worktodo.txt", "Pminus1=1,2,9697,-1,300,10000\nTest=127\nPRP=11\n");
   EXPECT_EQ(gpuowl(), 0);
