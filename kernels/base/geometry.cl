@@ -44,6 +44,7 @@ enum { COLUMN, ROW };
 // prime-factor algorithm). In return a column is *skewed*: cell a R + b holds row a R + b (SKEW + 1) of the matrix,
 // where SKEW + 1 is 0 modulo B and 1 modulo R. In other plans SKEW is 0.
 INLINE uint rowOfCell(uint cell) { return SKEW ? (cell + cell % LAST_RADIX(COLUMN) * SKEW) % COLUMN_LENGTH : cell; }
+// The cell that holds the row before that one. The last row comes before row 0.
 INLINE uint cellAbove(uint cell) {
   const uint row = rowOfCell(cell) + COLUMN_LENGTH - 1;
   return (row + row % LAST_RADIX(COLUMN) * (SKEW ? COLUMN_LENGTH - SKEW : 0)) % COLUMN_LENGTH;

@@ -89,9 +89,10 @@ INLINE Carries receiveCarries(Link link, Carries seen, uint group, uint item) {
   for (uint polls = 0; isMissing(seen) && keepWaiting(&polls, link.status);) seen = lookForCarries(link, group, item);
   EACH(i, SLOTS) publishPair(slotsBefore(link, group, item) + i * ITEMS, NO_CARRY);
 
-    // The rows above an item's legs need not begin with their own item's first. Above row 0, as 2^p = 1, lies the last.
+  // In the first group, leg 0 follows this leg of the item above, and so on around: as 2^p = 1, even row 0 follows one.
+  const uint legAbove = group ? 0 : cellAbove(item) / ITEMS;
 #pragma unroll 1
-  for (uint first = group ? 0 : cellAbove(item) / ITEMS; first % LEGS; ++first) {
+  for (uint first = legAbove; first % LEGS; ++first) {
     const Carries old = seen;
     EACH(leg, LEGS) seen.of[leg] = old.of[(leg + LEGS - 1) % LEGS];
   }

@@ -91,7 +91,7 @@ INLINE Pair squareStep(Pair x, Modulus modulus, bool doubled) {
 }
 
 // The power of 2 that x is, when so many steps are still to come.
-#define LEVEL(stepsLeft) ((EXPONENT + 1) >> (stepsLeft))
+#define POWER(stepsLeft) ((EXPONENT + 1) >> (stepsLeft))
 
 // The fewest steps from a power of 2 that is below q. It is above B.
 #define STEPS BIT_LENGTH((EXPONENT + 1) / (LOW_BITS + 1))
@@ -99,7 +99,7 @@ INLINE Pair squareStep(Pair x, Modulus modulus, bool doubled) {
 // The low 26 bits of 2^(p + 1) mod q - 2. They are all in b, so the last step need not find a.
 INLINE uint excess(Origin origin, uint i) {
   const Modulus modulus = modulusOf(origin, i);
-  Pair x = {TWO_TO(LEVEL(STEPS) + A_SCALE), 0};
-  EACH(k, STEPS) { x = squareStep(x, modulus, LEVEL(STEPS - 1 - k) % 2); }
+  Pair x = {TWO_TO(POWER(STEPS) + A_SCALE), 0};
+  EACH(k, STEPS) { x = squareStep(x, modulus, POWER(STEPS - 1 - k) % 2); }
   return as_ulong(fma(x.low, TWO_TO(-B_SCALE), 0x1.8p52 - 2));
 }

@@ -22,7 +22,7 @@
 #define LIMB_MASK ((1U << WIDTH) - 1)
 
 // f, when so many steps are still to come.
-#define LEVEL(stepsLeft) (((EXPONENT + LIMBS * WIDTH) >> (stepsLeft)) + 1)
+#define POWER(stepsLeft) (((EXPONENT + LIMBS * WIDTH) >> (stepsLeft)) + 1)
 
 typedef struct {
   uint limb[LIMBS];  // the top one may be wider
@@ -146,10 +146,10 @@ INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool masked) {
 // The low 26 bits of x - (q + 1) / 2.
 INLINE uint excess(Origin origin, uint i) {
   const Modulus modulus = modulusOf(origin, i);
-  Number x = numberOf((Wide){1UL << (LIMBS * WIDTH - LEVEL(STEPS)), 0});
+  Number x = numberOf((Wide){1UL << (LIMBS * WIDTH - POWER(STEPS)), 0});
   EACH(k, STEPS) {
     const int left = STEPS - 1 - k;
-    x = squareStep(x, modulus, LEVEL(left) % 2, ALWAYS_MASKED || left == 0);
+    x = squareStep(x, modulus, POWER(left) % 2, ALWAYS_MASKED || left == 0);
   }
   return x.limb[0] - (modulus.q.limb[0] + 1) / 2;
 }

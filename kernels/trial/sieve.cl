@@ -22,13 +22,13 @@ typedef struct {
 
 INLINE uint wideRemainder(Wide x, uint r) { return (x.low % r + x.high * (ULONG_MAX % r + 1)) % r; }
 
-// For each prime of the table, the last i below 2^32 for which it divides q(i). `strides` holds -1 / STEP mod r.
+// For each prime of the table, the last i below 2^32 for which it divides q(i). `inverses` holds -1 / STEP mod r.
 KERNEL void locate(global uint* restrict lastMultiples, global const SievePrime* restrict primes,
-                   global const uint* restrict strides, ulong baseLow, uint baseHigh) {
+                   global const uint* restrict inverses, ulong baseLow, uint baseHigh) {
   const uint n = get_global_id(0);
   if (n >= PRIMES) { return; }
   const uint r = primes[n].prime;
-  const uint first = (ulong)wideRemainder((Wide){baseLow, baseHigh}, r) * strides[n] % r;
+  const uint first = (ulong)wideRemainder((Wide){baseLow, baseHigh}, r) * inverses[n] % r;
   lastMultiples[n] = UINT_MAX - (UINT_MAX - first) % r;
 }
 
@@ -50,7 +50,7 @@ INLINE uint patternPrime(int n) {
 INLINE ulong patternOf(ulong r) { return r == EXPONENT ? 0 : 1 | 1UL << r | (r < 16 ? 1UL << 2 * r : 0); }
 
 // -1 / STEP mod r, as -STEP^(r - 2). The compiler works it out.
-INLINE uint strideOf(uint r) {
+INLINE uint inverseOf(uint r) {
   uint power = 1;
   EACH(k, 6) { power = power * power * ((r - 2) >> (5 - k) & 1 ? (uint)(STEP % r) : 1) % r; }
   return r - power;
@@ -61,7 +61,7 @@ INLINE void strikePatterns(local uint* struck, Wide base, uint start, uint lengt
   uint places[PATTERN_PRIMES];
   EACH(n, PATTERN_PRIMES) {
     const uint r = patternPrime(n);
-    places[n] = (wideRemainder(base, r) * strideOf(r) + r - (start + 32 * me) % r) % r;
+    places[n] = (wideRemainder(base, r) * inverseOf(r) + r - (start + 32 * me) % r) % r;
   }
   for (uint word = me; word < SEGMENT_WORDS; word += THREADS) {
     uint bits = ULONG_MAX << min(sub_sat(length, 32 * word), 32U);

@@ -95,7 +95,7 @@ void Governor::betweenTasks() {
   current = {};  // so a restart knows that this worker left nothing half done
 }
 
-void Governor::progressed(const ProgressLine& line) {
+void Governor::noteLine(const ProgressLine& line) {
   const std::scoped_lock lock(mutex);
   current.tag = line.tag;
   current.iteration = line.iteration;

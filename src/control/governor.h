@@ -40,7 +40,7 @@ class Governor : public run::Supervisor, public work::Observer {
   void waitOutPause() override;
   [[nodiscard]] double idleSeconds() const override { return throttle.restedSeconds() + pausedSeconds; }
   [[nodiscard]] double secondsToWork(double busySeconds) const override;
-  void progressed(const ProgressLine& line) override;
+  void noteLine(const ProgressLine& line) override;
   void faulted(run::Fault fault, std::string_view cause) override;
 
   void began(const Task& task) override;

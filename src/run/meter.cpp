@@ -63,7 +63,7 @@ void Meter::show(Mark mark) {
   } else {
     progress.secondsLeft.reset();
   }
-  supervisor.progressed(progress);
+  supervisor.noteLine(progress);
   showBar(progress.percent / 100, text);
 }
 
@@ -80,7 +80,7 @@ void Meter::line(Mark mark, const Reading& reading, u64 errors) {
   if (reading.checkSeconds > 0) { progress.notes.push_back(fmt::format("check {:.2f} s", reading.checkSeconds)); }
   if (errors > 0) { progress.notes.push_back(fmt::format("errors {}", errors)); }
   if (!reading.note.empty()) { progress.notes.push_back(reading.note); }
-  supervisor.progressed(progress);
+  supervisor.noteLine(progress);
 
   progress.secondsLeft = supervisor.secondsToWork(*progress.secondsLeft);
   logLine(formatProgressLine(progress), shortProgressLine(progress));

@@ -36,7 +36,7 @@ class Supervisor {
   [[nodiscard]] virtual double secondsToWork(double busySeconds) const { return busySeconds; }
 
   // A few times a second. `secondsLeft` is busy time.
-  virtual void progressed(const ProgressLine& /*line*/) {}
+  virtual void noteLine(const ProgressLine& /*line*/) {}
   virtual void faulted(Fault /*fault*/, std::string_view /*cause*/) {}
 };
 

@@ -57,14 +57,14 @@ class DeviceSearcher : public Searcher {
     locate = compiler.kernel(text, "locate", method.threads);
     search = compiler.kernel(text, "search", method.threads);
 
-    std::vector<u32> primeWords, strideWords;
-    for (const auto [prime, stride] : tableOf(sieve)) {
+    std::vector<u32> primeWords, inverseWords;
+    for (const auto [prime, inverse] : tableOf(sieve)) {
       primeWords.insert(primeWords.end(), {prime, UINT32_MAX / prime});
-      strideWords.push_back(stride);
+      inverseWords.push_back(inverse);
     }
-    while (workspaces.size() < BATCHES_IN_FLIGHT) { workspaces.emplace_back(*compiler.device, strideWords.size()); }
+    while (workspaces.size() < BATCHES_IN_FLIGHT) { workspaces.emplace_back(*compiler.device, inverseWords.size()); }
     primes = upload(workspaces.front().queue, primeWords);
-    strides = upload(workspaces.front().queue, strideWords);
+    inverses = upload(workspaces.front().queue, inverseWords);
   }
 
   // The kernel's indices have 32 bits, and every prime needs a multiple beyond the last segment's start.
@@ -81,7 +81,7 @@ class DeviceSearcher : public Searcher {
 
     // The launches count as no rounds, so that the queue leaves the pacing to us.
     workspace.queue.fill(workspace.report, 0);
-    workspace.queue.launch(*locate, locateGroups, {workspace.lastMultiples, primes, strides, low, high}, 0);
+    workspace.queue.launch(*locate, locateGroups, {workspace.lastMultiples, primes, inverses, low, high}, 0);
     workspace.queue.launch(*search, segments,
                            {workspace.report, primes, workspace.lastMultiples, low, high, batch.count, mask}, 0);
     workspace.staging.transfer = workspace.queue.read(workspace.staging.memory.get(), workspace.report);
@@ -98,7 +98,7 @@ class DeviceSearcher : public Searcher {
   std::unique_ptr<device::Kernel> locate;
   std::unique_ptr<device::Kernel> search;
   device::Buffer primes;
-  device::Buffer strides;
+  device::Buffer inverses;
   std::deque<Workspace> workspaces;  // after all that their launches use
   u64 launches = 0;
 };

@@ -13,7 +13,7 @@ class Sieve {
  public:
   struct Prime {
     u32 value;
-    u32 stride;  // -1 / step mod value: it divides first + i step for i = first * stride
+    u32 inverse;  // -1 / step mod value: it divides first + i step for i = first * inverse
   };
 
   // With the primes from 13 to `limit`, but for the exponent.

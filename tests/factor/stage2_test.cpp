@@ -94,7 +94,7 @@ using Stage2Task = TaskTest;
 TEST_F(Stage2Task, LeavesThePolynomialsSetUpOutOfTheTimeLeft) {
   struct Clock : run::Supervisor {
     [[nodiscard]] double idleSeconds() const override { return -hoursAdded * 3600.0; }
-    void progressed(const ProgressLine& line) override {
+    void noteLine(const ProgressLine& line) override {
       if (line.tag == "P2") { longest = std::max(longest, line.secondsLeft.value_or(0)); }
     }
     int hoursAdded = 0;
@@ -139,7 +139,7 @@ TEST_P(EitherMethod, TheFirstEtaIsNotMisledByTheSetUp) {
   // On this clock each operation takes a second.
   struct Clock : run::Supervisor {
     [[nodiscard]] double idleSeconds() const override { return -static_cast<double>(engines.operations); }
-    void progressed(const ProgressLine& line) override { last = line; }
+    void noteLine(const ProgressLine& line) override { last = line; }
     FaultyEngines engines{269};
     ProgressLine last;
   } clock;

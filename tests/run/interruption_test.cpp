@@ -18,7 +18,7 @@ struct Watcher : Supervisor {
   }
   [[nodiscard]] double idleSeconds() const override { return idle; }
   [[nodiscard]] double secondsToWork(double busySeconds) const override { return busySeconds + secondsOff; }
-  void progressed(const ProgressLine& line) override { lines.push_back(line); }
+  void noteLine(const ProgressLine& line) override { lines.push_back(line); }
   void faulted(Fault fault, std::string_view /*cause*/) override { faults.push_back(fault); }
 
   bool pauseWanted = false;
