@@ -71,8 +71,9 @@ TEST_F(Input, RefusesABadFlagInOneLine) {
                                                  {{"-residue", "5"}, "needs -prp"}};
   for (const auto& [arguments, cause] : cases) {
     const auto linesBefore = linesLogged();
+    const std::size_t earlier = log().size();
     EXPECT_EQ(gpuowl(arguments), 2);
-    EXPECT_TRUE(said(cause));
+    EXPECT_NE(log().find(cause, earlier), std::string::npos) << log();
     EXPECT_EQ(linesLogged(), linesBefore + 1) << cause;
   }
   EXPECT_TRUE(listFolder(".").empty());

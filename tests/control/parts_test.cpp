@@ -195,7 +195,7 @@ TEST_F(Controls, EndTheProcessWithCode3WhenADeviceHangs) {
   };
   EXPECT_EXIT(hang(), testing::ExitedWithCode(3), "device 1 .B. has not answered for 1 s");
   EXPECT_TRUE(eventually([&] { return get("events").find(R"("event":"error")") != std::string::npos; }));
-  EXPECT_NE(get("events").find(R"("event":"stalled")"), std::string::npos);
+  EXPECT_TRUE(eventually([&] { return get("events").find(R"("event":"stalled")") != std::string::npos; }));
   EXPECT_EQ(readCardErrors(".", std::time(nullptr)).at(0).id, SECOND.id);
 }
 

@@ -144,7 +144,7 @@ TEST_F(Controlled, NotifiesOfEachEventAsDataAndNeverThroughAShell) {
   putScript(program, "test $# = 0 && cat >>events");
   put("worktodo.txt", "PRP=9689\nPRP=11\nPminus1=1,2,9697,-1,300,10000\n");
   EXPECT_EQ(gpuowl({"-notify", program, "-user", user, "-inject", "5000", "-proof", "0"}), 0);
-  ASSERT_TRUE(eventually([&] { return eventNames().contains("idle"); }));
+  ASSERT_TRUE(eventually([&] { return eventNames().size() >= 5; }));
   EXPECT_EQ(eventNames(), (std::multiset<std::string>{"error", "prime", "result", "factor", "idle"}));
   for (const nlohmann::json& event : events()) {
     EXPECT_EQ(event.at("device"), "the CPU");

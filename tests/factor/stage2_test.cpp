@@ -177,7 +177,7 @@ TEST_P(EitherMethod, UsesLessMemoryWhenTheDeviceIsFullAndKeepsItsPlan) {
   EXPECT_EQ(result.errors.total(), 0);
 }
 
-TEST_F(Stage2Task, SkipsNoPrimeWhenEveryRunHasAnotherMethodAndMemory) {
+TEST_F(Stage2Task, FindsTheFactorWhenEveryRunHasAnotherMethodAndMemory) {
   settings.iterations = 30;
   for (u64 runs = 0;; ++runs) {
     ASSERT_LT(runs, 100);

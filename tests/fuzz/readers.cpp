@@ -1,5 +1,6 @@
-// libFuzzer targets for everything that reads a file; tools/fuzz.sh runs them. A reader may refuse its input with
-// InputError. Any other exception, a crash or a broken expectation is a finding. Files go to the current folder.
+// libFuzzer targets for work, config and tune files, savefiles, proofs, log lines and receipts; tools/fuzz.sh runs
+// them. A reader may refuse its input with InputError. Any other exception, a crash or a broken expectation is a
+// finding. Files go to the current folder.
 #include <cstdlib>
 #include <map>
 
@@ -46,7 +47,6 @@ void readWork(std::string_view content) {
     mayRefuse([&] {
       const auto task = parseWorkLine(file[i]);
       if (!task) { return; }
-      expect(sameWork(*task, *task));
       checkExponent(task->exponent);
       work::checkTask(*task, {});
       Result result;

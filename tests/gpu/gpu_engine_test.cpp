@@ -176,8 +176,9 @@ void expectRightSquarings() {
 }
 
 TEST(FusedCarry, ServesTwoEnginesAtOnce) {
-  const auto other = std::async(std::launch::async, expectRightSquarings);
+  auto other = std::async(std::launch::async, expectRightSquarings);
   expectRightSquarings();
+  other.get();
 }
 
 // PoCL reads its settings once, so this needs a new process.

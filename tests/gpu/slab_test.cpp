@@ -18,7 +18,7 @@ u64 exponentWithRoom(const Plan& plan, u32 products) {
 }
 
 class Slabs : public testing::TestWithParam<const char*> {};
-// With middle passes, with rows that take turns, and with stacks of tiles. The next test has the fourth ring.
+// With middle passes, with rows that take turns, and with stacks of tiles.
 INSTANTIATE_TEST_SUITE_P(Plans, Slabs,
                          testing::Values("fp64:6x15:3x2:10x2:COLUMNS=1:FUSED=0",
                                          "fp32+m61:4x2x2:2x2x8:FUSED=0:COLUMN_SPLIT=1:ROW_SPLIT=1:ROW_THREADS=8",

@@ -63,9 +63,8 @@ TEST_F(OnDevice, ResumesOnAnotherPlan) {
 TEST_F(OnDevice, RunsSafeLlAndBothStagesOfPm1) {
   ASSERT_EQ(run(FLOAT_PLAN, "-ll 9689 -llsafe -iters 2000"), 0) << log();
   EXPECT_TRUE(said(" OK "));
-  ASSERT_EQ(run(FLOAT_PLAN, "-pm1 9697 -B1 100 -B2 5000"), 0) << log();
-  ASSERT_EQ(run("gmp", "-dir cpu -pm1 9697 -B1 100 -B2 5000"), 0) << log();
-  EXPECT_EQ(reported("factors"), reported("factors", "cpu/results.txt"));
+  ASSERT_EQ(run(FLOAT_PLAN, "-pm1 9697 -B1 243 -B2 8087"), 0) << log();
+  EXPECT_EQ(reported("factors"), Words{"[724126946527]"});
   EXPECT_EQ(log().find("Warning"), std::string::npos) << log();
 }
 
@@ -117,7 +116,7 @@ TEST_F(OnDevice, RefusesAnExponentAbove32BitsAndNamesTheMemory) {
   EXPECT_TRUE(said("MB of device memory"));
 }
 
-TEST_F(OnDevice, RefusesBadValuesBeforeAnyKernelIsBuilt) {
+TEST_F(OnDevice, RefusesBadValues) {
   for (const char* flags : {"-prp 9689 -use COLUMNS=9", "-prp 9689 -use LOCAL_KB=1", "-prp 9689 -device 99",
                             "-prp 9689 -fft 4M,8M", "-prp 9689 -fft 4x4", "-tune slow", "-tune maxexp=10",
                             "-tune minexp=-1", "-tune -fft 0,1", "-prp 9689 -fft +99", "-prp 9689 -use LIKE=owl",

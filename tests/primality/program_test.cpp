@@ -40,7 +40,7 @@ TEST_F(Tests, ThatAreReportedGiveNoSecondResultFromTheirSavefiles) {
   EXPECT_TRUE(has("ll-607/finished-1/607-000000604.ll") && has("607/finished-1/607-000000600.prp"));
 }
 
-// The residue is from the GIMPS format notes.
+// The residue is s(1000) modulo 2^9697 - 1.
 TEST_F(Tests, InSafeModeRecoverOnRealKernels) {
   EXPECT_EQ(gpuowl({"-nocache", "-fft", FLOAT_PLAN, "-ll", "9697", "-llsafe", "-residue", "1000", "-inject", "500"}),
             0);

@@ -1,4 +1,4 @@
-// Proofs. The points and the MD5 for 9697 are from the GIMPS format notes, whose definitions agree with PRPLL's files.
+// Proofs. The points and the MD5 for 9697 follow the definitions that PRPLL's files use.
 #include "formats/proof_file.h"
 #include "formats/residue.h"
 #include "primality/proof_points.h"

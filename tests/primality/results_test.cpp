@@ -1,5 +1,4 @@
-// Right answers from a sound engine. Constants for 9697 and 1063 are from the GIMPS format notes, whose definitions
-// agree with PRPLL's files.
+// Right answers from a sound engine. Constants for 9697 and 1063 follow the definitions that PRPLL's files use.
 #include "formats/progress_line.h"
 #include "formats/residue.h"
 #include "formats/result_line.h"

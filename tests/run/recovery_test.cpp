@@ -172,7 +172,7 @@ TEST_F(Faults, JacobiRunsBesideTheTest) {
 TEST_F(Faults, AWipedLlResidueIsNeverAPrime) {
   settings.dir.clear();
   settings.shift = 0;
-  for (u64 operation = 135; operation < 160; ++operation) {
+  for (u64 last = openingOperations() + 149, operation = last - 24; operation <= last; ++operation) {
     FaultyEngines engines(149);
     engines.damage = Damage::zeros;
     engines.faultsAt = {operation};

@@ -118,12 +118,12 @@ TEST_F(Factoring, WarnsOfARangeThatWouldTakeAges) {
 }
 
 TEST_F(Factoring, SavesWhenItIsStopped) {
-  put("worktodo.txt", "Factor=500791,44,45\n");
+  put("worktodo.txt", "Factor=500791,50,51\n");
   Running running = start({"-log", "1"});
   ASSERT_TRUE(eventually([&] { return said("TF 1/960"); }));
   requestStop();
   EXPECT_EQ(running.code.get(), 0);
-  EXPECT_GT(decodeCheckpoint({500791, 44, 45}, get("M500791_44-45_4620.ckp")).classesDone, 0U);
+  EXPECT_GT(decodeCheckpoint({500791, 50, 51}, get("M500791_50-51_4620.ckp")).classesDone, 0U);
 }
 
 TEST_F(Factoring, StartsAnewFromACheckpointThatCannotBeTrusted) {

@@ -133,8 +133,10 @@ TEST_F(Bookkeeping, KeepsComputingAndRetriesWhileTheDiskIsFull) {
         throw std::system_error(std::make_error_code(std::errc::no_space_on_device));
       }
     });
+    const std::size_t earlier = log().size();
+    const auto saidAnew = [&](const std::string& text) { return log().find(text, earlier) != std::string::npos; };
     Running run = start();
-    ASSERT_TRUE(eventually([&] { return wentOn && said(blocked.substr(0, 11)) && said("will keep trying"); }));
+    ASSERT_TRUE(eventually([&] { return wentOn && saidAnew(blocked.substr(0, 11)) && saidAnew("will keep trying"); }));
     EXPECT_TRUE(get("worktodo.txt").starts_with("Test=101\n"));
     full = false;
     EXPECT_EQ(run.code.get(), 0);

@@ -274,7 +274,7 @@ TEST_F(Folder, OneWorkerFinishesWhatTwoLeftAndTakesTheHalfDoneFirst) {
 TEST_F(Folder, RunsALineThatIsAddedForAWorkerThatHasEnded) {
   put("worktodo-0.txt", "PRP=521\n");
   duringTest("521", [&] {
-    eventually([&] { return said("no work left in worktodo-1.txt"); });
+    EXPECT_TRUE(eventually([&] { return said("no work left in worktodo-1.txt"); }));
     put("worktodo-1.txt", "Test=11\n");
   });
   EXPECT_EQ(gpuowl({"-workers", "2"}), 0);
