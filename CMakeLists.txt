@@ -62,7 +62,7 @@ endfunction()
 # The headers that nearly every file needs, compiled once.
 file(CONFIGURE OUTPUT common.cpp CONTENT "")
 add_library(common STATIC common.cpp)
-target_include_directories(common PUBLIC src)
+target_include_directories(common PUBLIC src .)  # the second for the headers in kernels/
 target_link_libraries(common PUBLIC Threads::Threads $<IF:$<BOOL:${GPUOWL_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>)
 set(COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <future> <map> <optional> <set> <span> <vector>
                    <fmt/format.h> <gmpxx.h>)
@@ -85,7 +85,6 @@ add_layer(control USES work)
 add_layer(status USES control)
 add_layer(app USES status)
 
-target_include_directories(gpu PUBLIC .)  # for kernels/base/contract.h
 set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS GPUOWL_VERSION="${PROJECT_VERSION}-twopass")
 

@@ -1,18 +1,9 @@
 // Trial factoring: one launch looks at the candidates q(i) = base + i STEP, for i below a count, of one class. Each
 // work-group sieves a segment of them in local memory and tests the survivors, so no bitmap ever reaches global memory,
 // and one group's sieving overlaps another's arithmetic.
-//
-// The host defines:
-//   EXPONENT       p
-//   STEP           2 * 4620 p
-//   LOW_BITS, HIGH_BITS   2^LOW_BITS < q < 2^HIGH_BITS
-//   BARRETT        1 for barrett.cl, 0 for montgomery.cl
-//   SPLIT          where barrett.cl cuts a number in two
-//   SEGMENT_WORDS  the size of a segment, in words of 32 candidates
-//   SHARED_PRIMES, LOOPED_PRIMES, PRIMES   where the sieve's tiers end in its table
-//   THREADS, PTX, MAX_HITS, MAX_SEGMENTS, and for the check below REPORT_BYTES and LOCAL_BYTES
 
 #include "base/kernel.cl"
+#include "trial/contract.h"
 #include "trial/sieve.cl"
 
 #define BIT_LENGTH(x) (64 - __builtin_clzl(x))
@@ -26,23 +17,16 @@
 #include "trial/montgomery.cl"
 #endif
 
-// What a launch did. It starts as zeros.
-typedef struct {
-  uint hitCount;
-  uint hits[MAX_HITS];        // their values of i
-  uint tested[MAX_SEGMENTS];  // the survivors in each segment
-} Report;
-
 typedef struct {
   uint struck[SEGMENT_WORDS];
   uint wordsTaken;
 } Segment;
 
-CHECK(sizeof(Report) == REPORT_BYTES && sizeof(Segment) <= LOCAL_BYTES);
+CHECK(sizeof(Segment) <= LOCAL_BYTES);
 
 // Reports every survivor whose excess has none of the bits of `mask`: the factors, and a steady trickle of near misses
 // by which the host knows that the arithmetic works.
-KERNEL void search(global Report* restrict report, global const SievePrime* restrict primes,
+KERNEL void search(global DeviceReport* restrict report, global const SievePrime* restrict primes,
                    global const uint* restrict lastMultiples, ulong baseLow, uint baseHigh, uint count, uint mask) {
   SCRATCH(Segment, segment);
   const uint me = get_local_id(0), group = get_group_id(0), start = group * SEGMENT_BITS;

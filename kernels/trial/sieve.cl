@@ -9,11 +9,6 @@
 #define PATTERN_PRIMES 13
 #define PRIMES_AT_ONCE 8
 
-typedef struct {
-  uint prime;
-  uint reciprocal;  // floor(2^32 / prime)
-} __attribute__((aligned(8))) SievePrime;
-
 // low + 2^64 high
 typedef struct {
   ulong low;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <deque>
 
 #include "base/bigint.h"
@@ -16,20 +15,12 @@ namespace gpuowl::trial {
 
 namespace {
 
-constexpr u32 MAX_SEGMENTS = 16384;
-constexpr u32 FIRST_TABLE_PRIME = 67;  // the kernel has the smaller ones built in
-constexpr u32 SHARED_STRIKES = 256;    // a prime that strikes a segment this often is shared by 32 threads
+constexpr u32 SHARED_STRIKES = 256;  // a prime that strikes a segment this often is shared by 32 threads
 constexpr u32 MAX_REGISTERS = 64;
 
-// search.cl's Report, which checks its size against this one.
-struct DeviceReport {
-  u32 hitCount;
-  std::array<u32, MAX_HITS> hits;
-  std::array<u32, MAX_SEGMENTS> tested;
-};
-
 std::span<const Sieve::Prime> tableOf(const Sieve& sieve) {
-  return {std::ranges::lower_bound(sieve.primes(), FIRST_TABLE_PRIME, {}, &Sieve::Prime::value), sieve.primes().end()};
+  return {std::ranges::lower_bound(sieve.primes(), u32{FIRST_TABLE_PRIME}, {}, &Sieve::Prime::value),
+          sieve.primes().end()};
 }
 
 // All that one batch needs. Each has its own queue, so the next launch fills the units that the last one leaves.
@@ -46,8 +37,9 @@ struct Workspace {
   device::Staging staging;  // last, as it waits for the launch when it goes
 };
 
-device::Buffer upload(device::Queue& queue, const std::vector<u32>& words) {
-  return queue.upload({reinterpret_cast<const char*>(words.data()), words.size() * sizeof(u32)});
+template <typename Item>
+device::Buffer upload(device::Queue& queue, const std::vector<Item>& items) {
+  return queue.upload({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
 }
 
 class DeviceSearcher : public Searcher {
@@ -57,19 +49,20 @@ class DeviceSearcher : public Searcher {
     locate = compiler.kernel(text, "locate", method.threads);
     search = compiler.kernel(text, "search", method.threads);
 
-    std::vector<u32> primeWords, inverseWords;
+    std::vector<SievePrime> table;
+    std::vector<u32> inverseWords;
     for (const auto [prime, inverse] : tableOf(sieve)) {
-      primeWords.insert(primeWords.end(), {prime, UINT32_MAX / prime});
+      table.push_back({prime, UINT32_MAX / prime});
       inverseWords.push_back(inverse);
     }
     while (workspaces.size() < BATCHES_IN_FLIGHT) { workspaces.emplace_back(*compiler.device, inverseWords.size()); }
-    primes = upload(workspaces.front().queue, primeWords);
+    primes = upload(workspaces.front().queue, table);
     inverses = upload(workspaces.front().queue, inverseWords);
   }
 
   // The kernel's indices have 32 bits, and every prime needs a multiple beyond the last segment's start.
   [[nodiscard]] u32 maxSegments() const override {
-    return std::min(MAX_SEGMENTS, (UINT32_MAX - method.sieveLimit) / method.segmentBits);
+    return std::min<u32>(MAX_SEGMENTS, (UINT32_MAX - method.sieveLimit) / method.segmentBits);
   }
 
   std::function<Report()> start(const Batch& batch) override {
@@ -89,8 +82,8 @@ class DeviceSearcher : public Searcher {
     return [&workspace, segments] {
       device::sleepUntil(workspace.staging.transfer);
       const DeviceReport& report = workspace.staging.items<DeviceReport>(1).front();
-      return Report{{report.hits.begin(), report.hits.begin() + std::min(report.hitCount, MAX_HITS)},
-                    {report.tested.begin(), report.tested.begin() + segments}};
+      return Report{{report.hits, report.hits + std::min<u32>(report.hitCount, MAX_HITS)},
+                    {report.tested, report.tested + segments}};
     };
   }
 
@@ -128,9 +121,6 @@ device::ProgramText programText(const Method& method, const Sieve& sieve) {
   define("SHARED_PRIMES", primesBelow(method.segmentBits / SHARED_STRIKES));
   define("LOOPED_PRIMES", primesBelow(method.segmentBits));
   define("PRIMES", table.size());
-  define("MAX_HITS", MAX_HITS);
-  define("MAX_SEGMENTS", MAX_SEGMENTS);
-  define("REPORT_BYTES", sizeof(DeviceReport));
   define("LOCAL_BYTES", localBytes);
   return {.name = fmt::format("trial-{}-{}", method.range.exponent, method.name()),
           .source = source + device::splicedSource("trial/search.cl"),

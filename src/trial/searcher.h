@@ -1,6 +1,8 @@
 // Sieves and tests batches of candidates, on a device or on the host.
 #pragma once
 
+#include <kernels/trial/contract.h>
+
 #include <functional>
 #include <memory>
 
@@ -10,7 +12,6 @@
 
 namespace gpuowl::trial {
 
-constexpr u32 MAX_HITS = 2048;
 constexpr u32 MAX_NEAR_BITS = 26;
 constexpr u32 BATCHES_IN_FLIGHT = 2;
 

@@ -3,6 +3,8 @@
 #include <random>
 
 #include "base/sandbox.h"
+#include "base/text.h"
+#include "device/sources.h"
 #include "device/test_device.h"
 #include "gpu/gpu.h"
 #include "trial/audit.h"
@@ -23,6 +25,17 @@ TEST_F(Kernels, FindAKnownFactorInEveryArithmetic) {
   EXPECT_TRUE(selftest(testCard())) << log();
   for (const char* name : {"OK montgomery81", "OK montgomery86", "OK montgomery95", "OK barrett77_fp64"}) {
     EXPECT_TRUE(said(name));
+  }
+}
+
+TEST(TrialContract, ListsEveryDefinitionOfTheHost) {
+  const std::string_view contract = device::kernelFiles().at("trial/contract.h");
+  const Method method = deviceMethods({140'100'013, 76, 77}, testCard().hardware, Fallback::none).front();
+  const std::string source = programText(method, Sieve(method.range.exponent, method.sieveLimit)).source;
+  const std::string header = source.substr(0, source.find("#line"));
+  ASSERT_TRUE(header.starts_with("#define EXPONENT "));
+  for (const std::string_view line : split(trimmed(header), '\n')) {
+    EXPECT_NE(contract.find(fmt::format(" {}", split(line, ' ').at(1))), std::string_view::npos) << line;
   }
 }
 
