@@ -1,12 +1,13 @@
-// libFuzzer targets for work, config and tune files, savefiles, proofs, log lines and receipts; tools/fuzz.sh runs
-// them. A reader may refuse its input with InputError. Any other exception, a crash or a broken expectation is a
-// finding. Files go to the current folder.
+// libFuzzer targets for work, config and tune files, savefiles, checkpoints, proofs, log lines and receipts;
+// tools/fuzz.sh runs them. A reader may refuse its input with InputError. Any other exception, a crash or a broken
+// expectation is a finding. Files go to the current folder.
 #include <cstdlib>
 #include <map>
 
 #include "app/options.h"
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "engine/gmp_engine.h"
 #include "formats/pm1_state.h"
@@ -21,6 +22,7 @@
 #include "plan/fit.h"
 #include "primality/verify.h"
 #include "run/saves.h"
+#include "trial/checkpoint.h"
 #include "tune/store.h"
 #include "work/kinds.h"
 
@@ -131,6 +133,16 @@ void readSavefile(std::string_view content) {
   if (file.exponent <= SMALL_EXPONENT) { resumeFrom(file); }
 }
 
+void readCheckpoint(std::string_view content) {
+  const trial::Range range{29, 1, 12};
+  mayRefuse([&] { trial::decodeCheckpoint(range, content); });
+  const std::string_view summed = content.substr(0, content.rfind(' '));
+  const trial::Checkpoint saved = trial::decodeCheckpoint(range, fmt::format("{} {:08X}", summed, crc32Of(summed)));
+  if (saved.classesDone == 0) { return; }
+  const trial::Checkpoint again = trial::decodeCheckpoint(range, trial::encodeCheckpoint(range, saved));
+  expect(again.classesDone == saved.classesDone && again.factors == saved.factors);
+}
+
 void readProof(std::string_view content) {
   mayRefuse([&] { decodeResidue(content, SMALL_EXPONENT); });
   replaceFile("input.proof", content);
@@ -152,9 +164,13 @@ void readLog(std::string_view content) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const auto read = [] {
     setLogListener([](std::string_view) {});
-    const std::map<std::string, void (*)(std::string_view)> readers{{"work", readWork},   {"config", readConfig},
-                                                                    {"tune", readTune},   {"savefile", readSavefile},
-                                                                    {"proof", readProof}, {"log", readLog}};
+    const std::map<std::string, void (*)(std::string_view)> readers{{"work", readWork},
+                                                                    {"config", readConfig},
+                                                                    {"tune", readTune},
+                                                                    {"savefile", readSavefile},
+                                                                    {"checkpoint", readCheckpoint},
+                                                                    {"proof", readProof},
+                                                                    {"log", readLog}};
     const char* name = std::getenv("FUZZ_READER");
     return readers.at(name != nullptr ? name : "");
   }();
