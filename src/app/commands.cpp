@@ -10,6 +10,7 @@
 #include "app/help.h"
 #include "app/restart.h"
 #include "base/errors.h"
+#include "base/finally.h"
 #include "base/log.h"
 #include "base/version.h"
 #include "control/controller.h"
@@ -51,7 +52,10 @@ ExitCode runWork(const Options& options, const work::FolderLock& lock, const Eng
     setups.back().run.supervisor = &governor;
     setups.back().engine.watch = [&governor](const auto& step) { governor.watch(step); };
   }
-  allowRestart();
+  machine::onProcessRefused([&controller] {
+    if (askForRestart()) { controller.evacuate(); }
+  });
+  const Finally forgetController([] { machine::onProcessRefused({}); });
   return work::runWorkers(lock, options, setups);
 }
 

@@ -9,7 +9,6 @@
 #include "base/stop.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "machine/machine.h"
 #include "work/exit_code.h"
 
 namespace gpuowl::app {
@@ -33,18 +32,14 @@ u64 restartsInARow() {
 
 bool isRestart() { return std::getenv(COUNT_VARIABLE) != nullptr; }
 
-void allowRestart() {
-  machine::onProcessRefused([] {
-    if (stopRequested() || restartsInARow() >= MAX_RESTARTS_IN_A_ROW || due.exchange(true)) { return; }
-    say("Warning: the driver gives this process no new context; gpuowl saves its work and starts again");
-    requestStop();
-  });
+bool askForRestart() {
+  if (stopRequested() || restartsInARow() >= MAX_RESTARTS_IN_A_ROW || due.exchange(true)) { return false; }
+  say("Warning: the driver gives this process no new context; gpuowl saves its work and starts again");
+  return true;
 }
 
 int restartIfDue(const std::vector<std::string>& arguments, int code, std::chrono::milliseconds wait) {
-  if (!due) { return code; }
-  const bool userStoppedToo = resetStop() > 1;
-  if (userStoppedToo || !sleepUnlessStopped(wait)) { return code; }
+  if (!due || !sleepUnlessStopped(wait)) { return code; }
   try {
     os::startAgain(arguments, COUNT_VARIABLE, std::to_string(restartsInARow() + 1));
   } catch (const std::system_error& error) {

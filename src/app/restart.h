@@ -11,10 +11,10 @@ namespace gpuowl::app {
 // Whether this process was started in that way.
 bool isRestart();
 
-// From now on such a refusal makes all workers save and stop.
-void allowRestart();
+// After such a refusal. True, once, when all workers are to save and end for it.
+bool askForRestart();
 
-// If one has, this gives the driver a `wait` to recover, and then runs the program again in place of this one.
+// If they were, this gives the driver a `wait` to recover, and then runs the program again in place of this one.
 // Otherwise it returns the exit code: `code`, unless that failed.
 int restartIfDue(const std::vector<std::string>& arguments, int code,
                  std::chrono::milliseconds wait = std::chrono::seconds(10));

@@ -9,12 +9,12 @@
 namespace gpuowl::inline base {
 
 namespace {
-std::atomic<int> requests{0};
+std::atomic<bool> requested;
 }
 
-void requestStop() { ++requests; }
-bool stopRequested() { return requests > 0; }
-int resetStop() { return requests.exchange(0); }
+void requestStop() { requested = true; }
+bool stopRequested() { return requested; }
+void resetStop() { requested = false; }
 
 void stopOnSignals() { os::onStopSignal(requestStop); }
 

@@ -1,5 +1,5 @@
-// The request to stop the whole process, which long loops poll. The user raises it, by a signal, a key or an order; so
-// do the watchdog and a restart, to have all workers save first. No single task ever ends in this way.
+// The user's request to stop the whole process, by a signal, a key or an order. Long loops poll it. Nothing else raises
+// it: run/outcome.h has the other ways in which a run ends.
 #pragma once
 
 #include <chrono>
@@ -9,8 +9,7 @@ namespace gpuowl::inline base {
 
 void requestStop();
 bool stopRequested();
-// Withdraws the requests, and returns how many there were.
-int resetStop();
+void resetStop();
 
 // Unwinds a task after a stop request. Whoever has something to save does so before throwing it.
 struct Stopped : std::exception {};

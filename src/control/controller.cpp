@@ -131,7 +131,7 @@ void Controller::pressKey(std::string_view key) {
 }
 
 void Controller::decide() {
-  live.stopping = stopRequested();
+  live.stopping = stopRequested() || shared.evacuating;
   if (governors.empty()) { return; }
   const std::time_t now = std::time(nullptr);
   const Hours& hours = shared.settings.hours;
@@ -169,7 +169,7 @@ void Controller::senseHeat() {
 void Controller::watch() {
   const auto hung = std::ranges::find_if(governors, [](Governor& one) { return one.hasHung(WATCH_TICK / 1.0s); });
   if (hung == governors.end()) { return; }
-  requestStop();
+  evacuate();
   const auto isSaving = [&](const Governor& other) { return &other != &*hung && other.isBusy(); };
   for (const Stopwatch waiting; waiting.seconds() < LAST_SAVES_SECONDS && std::ranges::any_of(governors, isSaving);) {
     std::this_thread::sleep_for(LISTEN_TICK);

@@ -21,6 +21,8 @@ class Controller {
   ~Controller();
 
   Governor& governor(std::size_t worker) { return *std::next(governors.begin(), static_cast<std::ptrdiff_t>(worker)); }
+  // Has all workers save and end, as the process must. For any thread.
+  void evacuate() { shared.evacuating = true; }
 
  private:
   Card& cardNamed(const CardName& name);

@@ -62,7 +62,7 @@ void Governor::waitOutPause() {
   setBusy(false);
   showBar(0, "");
   const Stopwatch waiting;
-  while (wantsPause() && (hasTask || !wantsFinish()) && sleepUnlessStopped(50ms)) {}
+  while (wantsPause() && !isEvacuating() && (hasTask || !wantsFinish()) && sleepUnlessStopped(50ms)) {}
   pausedSeconds += waiting.seconds();
   setBusy(hasTask);
 }

@@ -22,8 +22,9 @@ struct Shared {
 
   const ControlSettings settings;
   const std::filesystem::path folder;
-  std::atomic<bool> pausing = false;    // save, leave the device and wait
-  std::atomic<bool> finishing = false;  // take no further task
+  std::atomic<bool> pausing = false;     // save, leave the device and wait
+  std::atomic<bool> finishing = false;   // take no further task
+  std::atomic<bool> evacuating = false;  // save, leave the device and end
   Notifier notifier;
   std::mutex errorsMutex;  // for the history of the cards
 };
@@ -36,8 +37,9 @@ class Governor : public run::Supervisor, public work::Observer {
   std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) override;
   void onDevice(const std::function<void()>& launchAndWait) override;
   [[nodiscard]] std::optional<double> sliceSeconds() const override;
-  [[nodiscard]] bool wantsPause() const override { return shared.pausing; }
+  [[nodiscard]] bool wantsPause() const override { return shared.pausing || isEvacuating(); }
   void waitOutPause() override;
+  [[nodiscard]] bool isEvacuating() const override { return shared.evacuating; }
   [[nodiscard]] double idleSeconds() const override { return throttle.restedSeconds() + pausedSeconds; }
   [[nodiscard]] double secondsToWork(double busySeconds) const override;
   void noteLine(const ProgressLine& line) override;
@@ -49,7 +51,7 @@ class Governor : public run::Supervisor, public work::Observer {
   void idle() override;
   void failed(std::string_view cause) override { tell(EventKind::error, std::string(cause)); }
   void betweenTasks() override;
-  [[nodiscard]] bool wantsFinish() const override { return shared.finishing && !owesTask; }
+  [[nodiscard]] bool wantsFinish() const override { return (shared.finishing && !owesTask) || isEvacuating(); }
 
   // Runs work that makes engines of its own, such as the timing of one plan, under the watchdog.
   void watch(const std::function<void()>& step);

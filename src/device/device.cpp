@@ -13,7 +13,8 @@ namespace {
 constexpr size_t REMEMBERED_PROGRAMS = 128;
 constexpr u32 PCI_DISPLAY_CLASS = 3;
 
-std::atomic<void (*)()> refusalHandler;
+std::mutex refusalMutex;
+std::function<void()> refusalHandler;
 
 // Devices are never destroyed: at exit the drivers may have gone first.
 std::atomic<bool> listed;
@@ -32,7 +33,8 @@ std::shared_ptr<Context> Device::context() const {
   try {
     if (!kept) { current = kept = connect(); }
   } catch (const ProcessRefused&) {
-    if (const auto handler = refusalHandler.load()) { handler(); }
+    const std::scoped_lock handlerLock(refusalMutex);
+    if (refusalHandler) { refusalHandler(); }
     throw;
   }
   return kept;
@@ -77,7 +79,10 @@ void releaseDevices() {
   for (const Device& device : devices()) { device.release(); }
 }
 
-void onProcessRefused(void (*handler)()) { refusalHandler = handler; }
+void onProcessRefused(std::function<void()> handler) {
+  const std::scoped_lock lock(refusalMutex);
+  refusalHandler = std::move(handler);
+}
 
 bool machineHasGpu(const std::filesystem::path& root) {
   std::error_code unseen;

@@ -81,8 +81,8 @@ const Device* withVendorLauncher(const Device& device);
 // Releases every one of them. NVIDIA's contexts alone hold half a GB of device memory.
 void releaseDevices();
 
-// Has `handler` called before Device::context() throws ProcessRefused.
-void onProcessRefused(void (*handler)());
+// Has `handler` called before Device::context() throws ProcessRefused. An empty one is none.
+void onProcessRefused(std::function<void()> handler);
 
 // Whether Linux shows a graphics card that computes, with or without a driver for that.
 bool machineHasGpu(const std::filesystem::path& root = "/");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/finally.h"
 #include "base/os.h"
 
 namespace gpuowl::device {
@@ -46,9 +47,8 @@ void Queue::launch(Kernel& kernel, u64 groups, std::initializer_list<Argument> a
 
 std::unique_ptr<Recording> Queue::record(const std::function<void()>& enqueue) {
   recording = true;
-  auto recorded = stream->record(enqueue);
-  recording = false;
-  return recorded;
+  const Finally recordingEnds([this] { recording = false; });
+  return stream->record(enqueue);
 }
 
 void Queue::play(const Recording& recorded, u32 rounds) {

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/bigint.h"
@@ -18,8 +17,6 @@ namespace gpuowl::inline formats {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr std::array<std::string_view, 5> WORK_TYPES{"PRP-3", "LL", "PM1", "Cert", "TF"};  // by TaskKind
 
 // PrimeNet's number for the operating system, and mfaktc's names for that and the processor.
 #ifdef _WIN32
@@ -91,13 +88,10 @@ void addCredit(Json& line, const Credit& credit) {
 // The work that rests on a transform.
 Json squaringLine(const Task& task, const Result& result, const Credit& credit, const std::string& timestamp) {
   Json line;
-  if (result.kind == TaskKind::pm1) {
-    line["status"] = result.factors.empty() ? "NF" : "F";
-  } else if (result.kind != TaskKind::cert) {
-    line["status"] = result.prime ? "P" : "C";
-  }
+  if (isFactoring(result.kind)) { line["status"] = result.factors.empty() ? "NF" : "F"; }
+  if (isTest(result.kind)) { line["status"] = result.prime ? "P" : "C"; }
   line["exponent"] = task.exponent;
-  line["worktype"] = WORK_TYPES.at(static_cast<std::size_t>(result.kind));
+  line["worktype"] = rowOf(result.kind, KIND_NAMES).worktype;
   line.update(findings(task, result));
   if (!task.knownFactors.empty()) { line["known-factors"] = decimals(task.knownFactors); }
   if (result.proof) {
@@ -151,9 +145,10 @@ std::vector<mpz_class> numbersIn(const Json& fields, const char* key) {
 
 TaskKind kindIn(const Json& fields) {
   const auto name = fields.at("worktype").get<std::string>();
-  const auto* type = std::ranges::find(WORK_TYPES, name == "P-1" ? "PM1" : name);  // Prime95's spelling
-  if (type == WORK_TYPES.end()) { throw std::invalid_argument("worktype"); }
-  return static_cast<TaskKind>(type - WORK_TYPES.begin());
+  const std::string worktype = name == "P-1" ? "PM1" : name;  // Prime95's spelling
+  const auto* row = std::ranges::find(KIND_NAMES, worktype, &KindNames::worktype);
+  if (row == KIND_NAMES.end()) { throw std::invalid_argument("worktype"); }
+  return row->kind;
 }
 
 }  // namespace

@@ -3,7 +3,10 @@
 
 #include <gmpxx.h>
 
+#include <algorithm>
+#include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/types.h"
@@ -11,6 +14,27 @@
 namespace gpuowl::inline formats {
 
 enum class TaskKind { prp, ll, pm1, cert, tf };
+
+struct KindNames {
+  TaskKind kind;
+  std::string_view shown;
+  std::string_view worktype;  // in a result line
+};
+
+inline constexpr std::array KIND_NAMES{
+    KindNames{TaskKind::prp, "PRP", "PRP-3"}, KindNames{TaskKind::ll, "LL", "LL"},
+    KindNames{TaskKind::pm1, "P-1", "PM1"},   KindNames{TaskKind::cert, "Cert", "Cert"},
+    KindNames{TaskKind::tf, "TF", "TF"},
+};
+
+// The kind's row of a table that has one for each.
+template <typename Row, std::size_t ROWS>
+constexpr const Row& rowOf(TaskKind kind, const std::array<Row, ROWS>& table) {
+  static_assert(ROWS == KIND_NAMES.size());
+  return table.at(std::ranges::find(table, kind, &Row::kind) - table.begin());
+}
+
+constexpr std::string_view kindName(TaskKind kind) { return rowOf(kind, KIND_NAMES).shown; }
 
 constexpr bool isTest(TaskKind kind) { return kind == TaskKind::prp || kind == TaskKind::ll; }
 constexpr bool isFactoring(TaskKind kind) { return kind == TaskKind::pm1 || kind == TaskKind::tf; }

@@ -297,9 +297,4 @@ bool sameWork(const Task& a, const Task& b) {
          a.bitHigh == b.bitHigh && (a.kind != TaskKind::pm1 || (a.b1 == b.b1 && a.b2 == b.b2));
 }
 
-std::string_view kindName(TaskKind kind) {
-  constexpr std::array<std::string_view, 5> NAMES{"PRP", "LL", "P-1", "Cert", "TF"};
-  return NAMES.at(static_cast<std::size_t>(kind));
-}
-
 }  // namespace gpuowl::inline formats

@@ -32,7 +32,4 @@ void checkExponent(u64 p);
 // Whether two lines ask for the same result, whatever AutoPrimeNet has done to their AID and spelling.
 bool sameWork(const Task& a, const Task& b);
 
-// "PRP", "LL", "P-1", "Cert" or "TF".
-std::string_view kindName(TaskKind kind);
-
 }  // namespace gpuowl::inline formats

@@ -95,7 +95,7 @@ void Machine::tune(const std::string& list, const std::filesystem::path& configF
 
 void releaseDevices() { device::releaseDevices(); }
 
-void onProcessRefused(void (*handler)()) { device::onProcessRefused(handler); }
+void onProcessRefused(std::function<void()> handler) { device::onProcessRefused(std::move(handler)); }
 
 bool serveAsHelper(const std::vector<std::string>& arguments) { return device::serveAsHelper(arguments); }
 

@@ -49,7 +49,7 @@ class Machine {
 void releaseDevices();
 
 // Has `handler` called, on any thread, when a driver will give a device only to a new process.
-void onProcessRefused(void (*handler)());
+void onProcessRefused(std::function<void()> handler);
 
 // True, once the work is done, when another copy started this one to compile kernels.
 bool serveAsHelper(const std::vector<std::string>& arguments);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "run/finally.h"
+#include "base/finally.h"
 
 namespace gpuowl::run {
 

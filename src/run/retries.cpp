@@ -5,8 +5,8 @@
 
 #include "base/bigint.h"
 #include "base/errors.h"
+#include "base/finally.h"
 #include "base/log.h"
-#include "run/finally.h"
 #include "run/supervisor.h"
 
 namespace gpuowl::run {
@@ -76,6 +76,7 @@ void Retries::pause() {
   release();
   supervisor().waitOutPause();
   throwIfStopped();
+  if (supervisor().isEvacuating()) { throw Evacuated(); }
 }
 
 Fault Retries::count(Fault fault) {

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <exception>
 #include <functional>
+#include <stdexcept>
 #include <string>
 
 #include "formats/result.h"
@@ -25,6 +26,11 @@ namespace gpuowl::run {
 
 // Unwinds an attempt, so that it frees what it holds on the device. It never leaves Retries::persist.
 struct Paused : std::exception {};
+
+// Unwinds a task that has saved for a pause which is never to end. See Supervisor::isEvacuating.
+struct Evacuated : std::runtime_error {
+  Evacuated() : std::runtime_error("a device has failed, so all work ends") {}
+};
 
 // One for each run of a task. Work that has an Engine uses Recovery; other work overrides what it can do differently.
 class Retries {
@@ -41,7 +47,8 @@ class Retries {
   // as a fault, and one is thrown when nothing is left to try.
   void persist(const std::function<Fault()>& attempt);
 
-  // Long work calls this between its steps. Throws Stopped; for a pause it unwinds an attempt, or else waits it out.
+  // Long work calls this between its steps. For a pause it unwinds an attempt, or else waits it out. This and persist()
+  // throw Stopped and Evacuated.
   void heed();
   // The value of work on the host, heeding requests meanwhile. After a throw the future is still valid.
   template <typename T>

@@ -27,8 +27,10 @@ class Supervisor {
 
   // Asked at every step. The work then saves, frees all that it holds on the device, and calls waitOutPause().
   [[nodiscard]] virtual bool wantsPause() const { return false; }
-  // Returns when the work may go on, or a stop is requested.
+  // Returns when the work may go on, a stop is requested or isEvacuating().
   virtual void waitOutPause() {}
+  // The pause is for good: a device, perhaps another worker's, has failed in a way that only a new process mends.
+  [[nodiscard]] virtual bool isEvacuating() const { return false; }
 
   // All rests and pauses so far. Speeds leave them out.
   [[nodiscard]] virtual double idleSeconds() const { return 0; }

@@ -15,7 +15,7 @@
 #include "formats/work_line.h"
 #include "status/forecast.h"
 #include "work/add_file.h"
-#include "work/locks.h"
+#include "work/kinds.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
 
@@ -45,7 +45,7 @@ std::optional<std::time_t> lastChange(const std::vector<fs::path>& paths) {
 // A line's place in the order of running.
 struct Rank {
   bool isWaiting;
-  bool isNoCert;
+  bool runsLater;
   u64 exponent;  // under -smallest
   std::size_t index;
 
@@ -84,12 +84,10 @@ class Survey {
 
  private:
   void findRunningCopy() {
-    const auto lines = work::FolderLock::linesInHand(settings.folder());
-    if (!lines) { return; }
+    const auto tasks = work::tasksInHand(settings.folder());
+    if (!tasks) { return; }
     status.running = true;
-    for (const work::WorkItem& item : work::itemsOf({}, TextFile(*lines), [](auto...) {})) {
-      inHand.push_back(item.task);
-    }
+    inHand = *tasks;
     if (!lastLive || lastLive->ended) { return; }  // it is just starting, or of release 1
     status.live = lastLive;
     status.frozen = now - lastLive->time > control::FROZEN_SECONDS;
@@ -143,8 +141,8 @@ class Survey {
         const auto task = parseWorkLine(lines[i]);
         if (!task) { continue; }
         claimSavefiles(*task);
-        ranks.push_back({findInHand(*task) == inHand.end(), task->kind != TaskKind::cert,
-                         settings.smallest ? task->exponent : 0, i});
+        ranks.push_back(
+            {findInHand(*task) == inHand.end(), !work::runsFirst(*task), settings.smallest ? task->exponent : 0, i});
       } catch (const ForeignWork& error) {
         if (++foreign <= MOST_FOREIGN) { complain(i, error.what()); }
       } catch (const InputError& error) { complain(i, error.what()); }

@@ -49,7 +49,6 @@ std::vector<fs::path> pm1Files(const Task& task, const RunSettings& settings) {
 std::vector<fs::path> testFiles(const Task& task, const RunSettings& settings) {
   std::vector<fs::path> paths{run::saveFolder(settings, primality::saveIdOf(task, settings))};
   if (task.testsSaved > 0) { paths.push_back(pm1Files(task, settings).front()); }
-  if (task.kind == TaskKind::cert) { paths.push_back(primality::certStartFile(settings, task.exponent)); }
   return paths;
 }
 
@@ -89,20 +88,48 @@ struct WorkKind {
   void (*cleanUp)(const Task&, const Result&, const RunSettings&);
   run::TaskState (*state)(const Task&, const RunSettings&);
   std::vector<fs::path> (*files)(const Task&, const RunSettings&);  // the one with the savefiles first
+  fs::path (*startFile)(const RunSettings&, u64 exponent) = nullptr;
+  bool runsFirst = false;
+  bool makesProof = false;
 };
 
 constexpr std::array KINDS{
-    WorkKind{TaskKind::prp, checkTestAndPm1, runOnEngine, cleanUpTestAndPm1, factor::stateWithPm1, testFiles},
-    WorkKind{TaskKind::ll, checkTestAndPm1, runOnEngine, cleanUpTestAndPm1, factor::stateWithPm1, testFiles},
-    WorkKind{TaskKind::pm1, checkTestAndPm1, runOnEngine, factor::cleanUpPm1, factor::stateWithPm1, pm1Files},
-    WorkKind{TaskKind::cert, primality::checkTest, runOnEngine, primality::cleanUpTest, primality::taskState,
-             testFiles},
-    WorkKind{TaskKind::tf, checkTrial, runTrial, cleanUpTrial, trial::taskState, trialFiles},
+    WorkKind{.kind = TaskKind::prp,
+             .check = checkTestAndPm1,
+             .run = runOnEngine,
+             .cleanUp = cleanUpTestAndPm1,
+             .state = factor::stateWithPm1,
+             .files = testFiles,
+             .makesProof = true},
+    WorkKind{.kind = TaskKind::ll,
+             .check = checkTestAndPm1,
+             .run = runOnEngine,
+             .cleanUp = cleanUpTestAndPm1,
+             .state = factor::stateWithPm1,
+             .files = testFiles},
+    WorkKind{.kind = TaskKind::pm1,
+             .check = checkTestAndPm1,
+             .run = runOnEngine,
+             .cleanUp = factor::cleanUpPm1,
+             .state = factor::stateWithPm1,
+             .files = pm1Files},
+    WorkKind{.kind = TaskKind::cert,
+             .check = primality::checkTest,
+             .run = runOnEngine,
+             .cleanUp = primality::cleanUpTest,
+             .state = primality::taskState,
+             .files = testFiles,
+             .startFile = primality::certStartFile,
+             .runsFirst = true},
+    WorkKind{.kind = TaskKind::tf,
+             .check = checkTrial,
+             .run = runTrial,
+             .cleanUp = cleanUpTrial,
+             .state = trial::taskState,
+             .files = trialFiles},
 };
 
-static_assert(std::ranges::is_sorted(KINDS, {}, &WorkKind::kind));
-
-const WorkKind& kindOf(const Task& task) { return KINDS.at(static_cast<std::size_t>(task.kind)); }
+const WorkKind& kindOf(const Task& task) { return rowOf(task.kind, KINDS); }
 
 // The exponent in the name of a task's file or folder, and then a TF checkpoint's bit levels. 0 for any that it lacks.
 std::array<u64, 3> numbersIn(std::string name) {
@@ -148,6 +175,18 @@ std::vector<fs::path> taskFiles(const Task& task, const RunSettings& settings) {
   if (const auto first = missingTrial(task)) { paths.push_back(trialFiles(*first, settings).front()); }
   return paths;
 }
+
+std::optional<fs::path> startFile(const Task& task, const fs::path& folder) {
+  const auto nameIn = kindOf(task).startFile;
+  if (nameIn == nullptr) { return {}; }
+  RunSettings settings;
+  settings.dir = folder;
+  return nameIn(settings, task.exponent);
+}
+
+bool runsFirst(const Task& task) { return kindOf(task).runsFirst; }
+
+bool makesProof(const Task& task) { return kindOf(task).makesProof; }
 
 std::vector<Task> savedTasks(const RunSettings& settings) {
   std::vector<Task> tasks;

@@ -1,6 +1,5 @@
 // The table of the kinds of work, through which the rest of this folder sees a task. A new kind is a folder with the
-// mathematics, a TaskKind with its work line and result line, and a row in kinds.cpp. Two kinds are also known
-// outside the table: a Cert runs first and has a start file, and a PRP test's proof residues move with its line.
+// mathematics, a TaskKind with its work line and result line, and a row in kinds.cpp.
 //
 // Everything here reports through the log, returns soon after a stop is requested, and may throw InputError (this task
 // cannot run), DeviceError or FileError.
@@ -8,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/engine.h"
@@ -46,6 +46,15 @@ run::TaskState taskState(const Task& task, const run::RunSettings& settings);
 // The files and folders, directly inside `settings.dir`, that hold what the task has done so far. Not all need exist.
 // Their names may depend on what else the folder holds, but their number and order depend only on the task.
 std::vector<std::filesystem::path> taskFiles(const Task& task, const run::RunSettings& settings);
+
+// For a kind that needs one, the file in `folder` that comes with the task's line and moves with it. It need not exist.
+std::optional<std::filesystem::path> startFile(const Task& task, const std::filesystem::path& folder);
+
+// Whether the task goes before those of other kinds, as PrimeNet gives it little time.
+bool runsFirst(const Task& task);
+
+// Whether the task can store residues for a proof.
+bool makesProof(const Task& task);
 
 // The tasks that the names of the savefiles in `settings.dir` tell of, finished or not. A name gives the kind and the
 // exponent, but no AID, bounds or factors.

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/paths.h"
+#include "work/kinds.h"
 
 namespace gpuowl::work {
 
@@ -24,27 +25,27 @@ std::vector<LineIndex::Entry> LineIndex::runnable(const fs::path& file, const Te
   const auto learn = [&](std::size_t index) -> Facts {
     try {
       const auto task = parseWorkLine(lines[index]);
-      return task ? Facts{task->kind == TaskKind::cert ? Sort::cert : Sort::other, task->exponent} : Facts();
+      return task ? Facts{runsFirst(*task) ? Sort::first : Sort::other, task->exponent} : Facts();
     } catch (const ForeignWork& error) { foreign.emplace(index, error); } catch (const InputError& error) {
       complain(file, index, lines[index], error.what());
     }
     return {Sort::bad, 0};
   };
 
-  std::vector<Entry> certs;
+  std::vector<Entry> firsts;
   std::vector<Entry> others;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const auto found = known.find(lines[i]);
     const Facts facts = found != known.end() ? found->second : known.emplace(lines[i], learn(i)).first->second;
     if (facts.sort == Sort::bad) { sawBadLine = true; }
-    if (facts.sort == Sort::cert) { certs.push_back({i, facts.exponent, true}); }
+    if (facts.sort == Sort::first) { firsts.push_back({i, facts.exponent, true}); }
     if (facts.sort == Sort::other) { others.push_back({i, facts.exponent, false}); }
   }
   nameForeign(file, lines, foreign);
   if (smallestFirst) {
-    for (auto* entries : {&certs, &others}) { std::ranges::stable_sort(*entries, {}, &Entry::exponent); }
+    for (auto* entries : {&firsts, &others}) { std::ranges::stable_sort(*entries, {}, &Entry::exponent); }
   }
-  others.insert(others.begin(), certs.begin(), certs.end());
+  others.insert(others.begin(), firsts.begin(), firsts.end());
   return others;
 }
 

@@ -19,7 +19,7 @@ class LineIndex {
   struct Entry {
     std::size_t index;  // in the file
     u64 exponent;
-    bool isCert;
+    bool runsFirst;
   };
 
   // The lines that may run, in the order of running.
@@ -35,7 +35,7 @@ class LineIndex {
 
  private:
   struct Facts {
-    enum class Sort { noWork, bad, cert, other } sort = Sort::noWork;
+    enum class Sort { noWork, bad, first, other } sort = Sort::noWork;
     u64 exponent = 0;
   };
   struct Hash : std::hash<std::string_view> {

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/work_line.h"
-#include "primality/cert.h"
 #include "primality/proof_folders.h"
 #include "run/save_folder.h"
 #include "work/kinds.h"
@@ -79,11 +78,9 @@ struct Carried {
 };
 
 std::optional<Carried> startFileToCarry(const Task& task, const fs::path& fromFolder, const fs::path& toFolder) {
-  const auto nameIn = [&](const fs::path& folder) { return primality::certStartFile(in(folder), task.exponent); };
-  if (task.kind != TaskKind::cert || fs::equivalent(fromFolder, toFolder) || !fs::exists(nameIn(fromFolder))) {
-    return {};
-  }
-  return Carried{nameIn(fromFolder), nameIn(toFolder)};
+  const std::optional<fs::path> from = startFile(task, fromFolder);
+  if (!from || fs::equivalent(fromFolder, toFolder) || !fs::exists(*from)) { return {}; }
+  return Carried{*from, startFile(task, toFolder).value()};
 }
 
 // A folder of savefiles gets another name where other work of its exponent has taken the usual one.
@@ -91,10 +88,9 @@ std::vector<Carried> savefilesToCarry(const Task& task, const fs::path& fromFold
   if (fs::equivalent(fromFolder, toFolder)) { return {}; }
   const std::vector<fs::path> from = taskFiles(task, in(fromFolder));
   const std::vector<fs::path> to = taskFiles(task, in(toFolder));
-  const fs::path startFile = primality::certStartFile(in(fromFolder), task.exponent);
   std::vector<Carried> files;
   for (std::size_t i = 0; i < from.size(); ++i) {
-    if (from[i] != startFile && fs::exists(from[i])) { files.push_back({from[i], to.at(i)}); }
+    if (fs::exists(from[i])) { files.push_back({from[i], to.at(i)}); }
   }
   return files;
 }
@@ -132,19 +128,19 @@ void handOver(const Ticket& ticket) {
   const Task task = parseWorkLine(ticket.line()).value_or(Task());
   const fs::path fromFolder = folderOf(ticket.source);
   const fs::path toFolder = folderOf(ticket.destination);
-  const std::optional<Carried> startFile = startFileToCarry(task, fromFolder, toFolder);
+  const std::optional<Carried> start = startFileToCarry(task, fromFolder, toFolder);
 
   const WorkFile destination(ticket.destination);
   const TextFile there = destination.read();
   if (!there.contains(ticket.comment) && !(ticket.isVersion1 && there.contains(ticket.line()))) {
-    if (startFile) { copyStartFile(startFile->from, startFile->to); }  // first, as a Cert's savefiles are found by it
+    if (start) { copyStartFile(start->from, start->to); }  // first, as a Cert's savefiles are found by it
     if (ticket.luggage == Luggage::everything) {
-      if (task.kind == TaskKind::prp) { gatherProofResidues(task.exponent, fromFolder); }
+      if (makesProof(task)) { gatherProofResidues(task.exponent, fromFolder); }
       for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) { movePath(from, to); }
     }
     destination.edit([&](TextFile& lines) { lines.append(ticket.comment); });
   }
-  if (startFile && haveSameContent(startFile->from, startFile->to)) { removePath(startFile->from); }
+  if (start && haveSameContent(start->from, start->to)) { removePath(start->from); }
   source.edit([&](TextFile& lines) {
     if (lines.contains(ticket.comment)) { lines.erase(lines.find(ticket.comment)); }
   });
@@ -156,14 +152,14 @@ void replaceLine(const WorkFile& file, const std::string& line, const std::strin
   });
 }
 
-// Whether a work file of the folder holds Cert work for that exponent, or has some on its way there.
-bool hasCertLine(const fs::path& folder, u64 exponent) {
+// Whether a work file of the folder has a line with the same start file as `task`, or has one on its way there.
+bool needsSameStartFile(const fs::path& folder, const Task& task) {
   for (const WorkerFiles& files : WorkerFiles::present(folder)) {
     const TextFile lines = TextFile::read(files.work, MAX_WORK_FILE_BYTES);
-    for (const std::size_t index : lines.linesWith(std::to_string(exponent))) {
+    for (const std::size_t index : lines.linesWith(std::to_string(task.exponent))) {
       try {
-        const auto task = parseWorkLine(lineIn(lines[index]));
-        if (task && task->kind == TaskKind::cert && task->exponent == exponent) { return true; }
+        const auto other = parseWorkLine(lineIn(lines[index]));
+        if (other && startFile(*other, folder) == startFile(task, folder)) { return true; }
       } catch (const InputError&) {}  // the queue names such lines
     }
   }
@@ -172,17 +168,15 @@ bool hasCertLine(const fs::path& folder, u64 exponent) {
 
 // Whether a copy that runs in the folder has a task of that exponent in hand.
 bool isAtWorkOn(const fs::path& folder, u64 exponent) {
-  const TextFile inHand(FolderLock::linesInHand(folder).value_or(""));
-  return std::ranges::any_of(itemsOf({}, inHand, [](auto...) {}),
-                             [&](const WorkItem& item) { return item.task.exponent == exponent; });
+  return std::ranges::count(tasksInHand(folder).value_or(std::vector<Task>()), exponent, &Task::exponent) != 0;
 }
 
 }  // namespace
 
 std::optional<fs::path> fileInTheWay(const Task& task, Luggage luggage, const fs::path& fromFolder,
                                      const fs::path& toFolder) {
-  const std::optional<Carried> startFile = startFileToCarry(task, fromFolder, toFolder);
-  if (startFile && hasCertLine(toFolder, task.exponent)) { return startFile->to; }
+  const std::optional<Carried> start = startFileToCarry(task, fromFolder, toFolder);
+  if (start && needsSameStartFile(toFolder, task)) { return start->to; }
   if (luggage == Luggage::startFile) { return {}; }
   for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) {
     if (fs::exists(to) && !fs::is_empty(to)) { return to; }

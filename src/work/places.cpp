@@ -109,7 +109,7 @@ void checkPlaces(const WorkSettings& settings, std::size_t workers) {
     checkResults(settings, settings.results);
   }
 
-  if (settings.run.proofPower == 0 || (settings.flagTask && settings.flagTask->task.kind != TaskKind::prp)) { return; }
+  if (settings.run.proofPower == 0 || (settings.flagTask && !makesProof(settings.flagTask->task))) { return; }
   checkProofFolder(settings, settings.run.proofDir);
   if (!settings.run.tmpDir.empty()) { checkProofFolder(settings, settings.run.tmpDir); }
 }
@@ -119,8 +119,7 @@ void checkSavePlaces(const Task& task, const run::RunSettings& settings) {
     std::error_code ignored;
     if (!fs::exists(fs::symlink_status(path, ignored))) { continue; }
     try {
-      if (!path.has_extension()) { probeFolder(path); }
-      if (path.extension() == ".ckp") { probeFile(path); }
+      path.has_extension() ? probeFile(path) : probeFolder(path);
     } catch (const FileError& error) { throw InputError(error.what()); }
   }
 }

@@ -107,7 +107,7 @@ bool WorkQueue::moveFrom(const fs::path& pool, const WorkerFiles& own, Wanted wa
     }
     // A receipt beside the pool's file may be for this very line.
     const bool mustWait = fileSize(receiptPath(folderOf(pool), item.task.exponent)) ||
-                          (item.task.kind == TaskKind::cert && claims.isHeld(item.task.exponent));
+                          (startFile(item.task, folderOf(pool)) && claims.isHeld(item.task.exponent));
     if (mustWait || fileInTheWay(item.task, Luggage::startFile, folderOf(pool), settings.folder())) {
       if (claims.isHeld(item.task.exponent)) {
         awaited.insert(item.task.exponent);
@@ -131,7 +131,7 @@ bool WorkQueue::offer(const fs::path& file, Wanted wanted, const Taker& take) {
   }
   const TextFile lines = work.read();
   for (const LineIndex::Entry& entry : index.runnable(shown(file), lines, settings.smallest)) {
-    const bool isUrgent = entry.isCert || halfDone.contains(entry.exponent);
+    const bool isUrgent = entry.runsFirst || halfDone.contains(entry.exponent);
     if ((wanted == Wanted::urgent && !isUrgent) || awaited.contains(entry.exponent)) { continue; }
     const WorkItem item{parseWorkLine(lines[entry.index]).value(), std::string(lines[entry.index]), file, entry.index};
     if (canRun(item) && take(work, item)) { return true; }
@@ -148,7 +148,7 @@ bool WorkQueue::canRun(const WorkItem& item) {
     return true;
   } catch (const InputError& error) {
     index.complain(shown(item.file), item.index, item.line, error.what());
-    if (item.task.kind != TaskKind::cert) { index.refuse(item.line); }  // a start file may still arrive
+    if (!startFile(item.task, folderOf(item.file))) { index.refuse(item.line); }  // such a file may still arrive
     return false;
   }
 }
@@ -161,9 +161,8 @@ bool WorkQueue::isTooLarge(const Task& task) const {
 void WorkQueue::refuse(const WorkItem& item, const std::runtime_error& error) {
   index.refuse(item.line);
   if (dynamic_cast<const TooLarge*>(&error) != nullptr) { tooLarge.push_back(item.task); }
-  const bool hasSavefiles = std::ranges::any_of(taskFiles(item.task, settings.run), [](const fs::path& path) {
-    return path.extension() != ".cert" && fs::exists(path);
-  });
+  const bool hasSavefiles =
+      std::ranges::any_of(taskFiles(item.task, settings.run), [](const fs::path& path) { return fs::exists(path); });
   const WorkItem& place = item.line == lastMoved.line && !hasSavefiles ? lastMoved : item;
   index.complain(shown(place.file), place.index, place.line, error.what());
   if (place.file == item.file) { return; }

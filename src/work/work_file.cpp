@@ -59,6 +59,14 @@ std::vector<WorkItem> itemsOf(const fs::path& file, const TextFile& lines,
   return items;
 }
 
+std::optional<std::vector<Task>> tasksInHand(const fs::path& folder) {
+  const auto lines = FolderLock::linesInHand(folder);
+  if (!lines) { return {}; }
+  std::vector<Task> tasks;
+  for (const WorkItem& item : itemsOf({}, TextFile(*lines), [](auto...) {})) { tasks.push_back(item.task); }
+  return tasks;
+}
+
 std::vector<Match> findWork(const TextFile& lines, std::string_view line) {
   const Task task = parseWorkLine(line).value();
   std::vector<Match> equal;

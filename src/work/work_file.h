@@ -43,6 +43,9 @@ struct WorkItem {
 std::vector<WorkItem> itemsOf(const std::filesystem::path& file, const TextFile& lines,
                               const std::function<void(std::size_t, std::string_view)>& onBadLine);
 
+// Those of the copy that runs in the folder. Nothing when none does.
+std::optional<std::vector<Task>> tasksInHand(const std::filesystem::path& folder);
+
 struct Match {
   std::size_t index;
   std::string aid;

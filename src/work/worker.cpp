@@ -5,13 +5,13 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/finally.h"
 #include "base/log.h"
 #include "base/patience.h"
 #include "formats/result_line.h"
 #include "formats/work_line.h"
 #include "primality/proof_release.h"
 #include "run/background.h"
-#include "run/finally.h"
 #include "work/crew.h"
 #include "work/kinds.h"
 #include "work/known_depth.h"
@@ -202,7 +202,7 @@ class Worker {
   run::Outcome compute(const Task& task) {
     checkSavePlaces(task, settings.run);
     observer.began(task);
-    const run::Finally stepEnds([this] { observer.ended(); });
+    const Finally stepEnds([this] { observer.ended(); });
     std::unique_ptr<EngineSource> source;
     const auto engines = [&](u64 squarings) -> EngineSource& {
       source = machine.engines(task.exponent, squarings, settings.run.iterations);

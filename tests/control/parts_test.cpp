@@ -182,18 +182,27 @@ TEST_F(Controls, GiveTheTimingOfAPlanFiveTimesAsLongAsAnotherCall) {
 }
 
 // The hung device is an imitation: a call that sleeps.
-TEST_F(Controls, EndTheProcessWithCode3WhenADeviceHangs) {
+TEST_F(Controls, EndTheProcessWithCode3WhenADeviceHangsOnceTheOthersHaveSaved) {
   put("tell", "#!/bin/sh\ncat >>events\n");
   std::filesystem::permissions("tell", std::filesystem::perms::owner_all);
-  const auto hang = [] {
+  const auto hang = [&] {
     setLogListener({});
     ControlSettings settings;
     settings.notify = "tell";
     settings.watchdogSeconds = 1;
     Controller controller(settings, ".", Controller::Role::ownsFolder, {FIRST, SECOND});
+    const std::jthread otherWorker([&, &other = controller.governor(0)] {
+      other.began({.exponent = 127});
+      while (!other.wantsPause()) { other.onDevice([] { std::this_thread::sleep_for(5ms); }); }
+      std::this_thread::sleep_for(200ms);
+      if (other.isEvacuating() && !stopRequested()) { put("saved", ""); }
+      other.waitOutPause();
+      other.ended();
+    });
     controller.governor(1).onDevice([] { std::this_thread::sleep_for(60s); });
   };
   EXPECT_EXIT(hang(), testing::ExitedWithCode(3), "device 1 .B. has not answered for 1 s");
+  EXPECT_TRUE(has("saved"));
   EXPECT_TRUE(eventually([&] { return get("events").find(R"("event":"error")") != std::string::npos; }));
   EXPECT_TRUE(eventually([&] { return get("events").find(R"("event":"stalled")") != std::string::npos; }));
   EXPECT_EQ(readCardErrors(".", std::time(nullptr)).at(0).id, SECOND.id);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "app/program.h"
-#include "app/restart.h"
 #include "base/bigint.h"
 #include "base/os.h"
 #include "device/test_device.h"
@@ -213,23 +212,6 @@ TEST_F(OnDevice, KeepsTheBestSoFarWhenTuningIsStopped) {
   EXPECT_EQ(lines.find("shapes 2/"), std::string::npos) << lines;
   EXPECT_FALSE(parseTuneLine(trimmed(get("plans.txt"))).value().thorough);
   EXPECT_TRUE(get("config.txt").ends_with("-user owlfan\n"));
-}
-
-TEST(Restart, RunsTheProgramAgainWhenADriverRefusesTheProcessButNotForEver) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto refusedAfter = [](const char* restarts, bool userStops = false) {
-    setenv("GPUOWL_RESTARTS", restarts, 1);
-    const device::Device card({}, []() -> std::shared_ptr<device::Context> { throw device::ProcessRefused("no"); });
-    app::allowRestart();
-    EXPECT_THROW(std::ignore = card.context(), DeviceLost);
-    const int code = stopRequested() ? 7 : 8;
-    if (userStops) { requestStop(); }
-    // The program here is this test program, which then runs no test and succeeds.
-    _exit(app::restartIfDue({"--gtest_filter=None"}, code, {}));
-  };
-  EXPECT_EXIT(refusedAfter("2"), testing::ExitedWithCode(0), "");
-  EXPECT_EXIT(refusedAfter("3"), testing::ExitedWithCode(8), "");
-  EXPECT_EXIT(refusedAfter("0", true), testing::ExitedWithCode(7), "");
 }
 
 using Opening = Sandbox;

@@ -1,9 +1,9 @@
 #include "factor/pm1/stage2.h"
 
+#include "base/finally.h"
 #include "base/log.h"
 #include "factor/divisor.h"
 #include "factor/pm1/costs.h"
-#include "run/finally.h"
 #include "run/pacer.h"
 
 namespace gpuowl::factor {
@@ -34,7 +34,7 @@ class Stage2Job : public run::Job {
     method = planned.isPolynomial() ? settings.stage2 : run::Stage2Method::pairing;
     needs = planned.needs();
     recovery.require(needs);
-    const run::Finally usualPlan([this] { recovery.require({}); });
+    const Finally usualPlan([this] { recovery.require({}); });
     return pacer.run(*this);
   }
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace gpuowl::run {
+namespace gpuowl::inline base {
 
 template <typename Action>
 class Finally {
@@ -17,4 +17,4 @@ class Finally {
   Action action;
 };
 
-}  // namespace gpuowl::run
+}  // namespace gpuowl::inline base
