@@ -10,6 +10,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Each layer is compiled as one file, as most of the time goes on the headers and templates that its files share.
+option(CMAKE_UNITY_BUILD "Compile each library and program as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)  # the layers compile side by side
+
 option(GPUOWL_TESTS "Build the tests" OFF)
 option(GPUOWL_SHARED_FMT "Link the fmt library of the system, which compiles faster" OFF)
 option(GPUOWL_WERROR "Treat compiler warnings as errors" OFF)
@@ -33,6 +38,8 @@ if(GPUOWL_SHARED_FMT)
   add_link_options(LINKER:--exclude-libs,libstdc++.a)
 endif()
 
+add_custom_target(layer_order)
+
 # A static library of the sources in src/<name>, which may include only its own headers and those of the layers that it
 # USES, directly or not.
 function(add_layer name)
@@ -51,9 +58,10 @@ function(add_layer name)
     COMMAND ${CMAKE_COMMAND} -E touch ${name}.includes
     DEPENDS ${files} tools/check_includes.cmake
     VERBATIM)
+  target_sources(layer_order PRIVATE ${name}.includes)
 
   list(FILTER files EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${name} STATIC ${files} ${name}.includes)
+  add_library(${name} STATIC ${files})
   set_target_properties(${name} PROPERTIES VISIBLE_LAYERS "${visible}")
   target_link_libraries(${name} PUBLIC common ${layer_USES} ${layer_LIBRARIES})
   target_precompile_headers(${name} REUSE_FROM common)
@@ -96,8 +104,13 @@ add_custom_command(
   DEPENDS ${kernels} src/device/embed.cmake)
 target_sources(device PRIVATE kernel_files.cpp)
 
+# Compiled apart: the first changes with every kernel, and the others bring the macros of <windows.h>.
+set_source_files_properties(${CMAKE_BINARY_DIR}/kernel_files.cpp src/base/os_windows.cpp src/control/system_windows.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_executable(gpuowl src/app/main.cpp)
 target_link_libraries(gpuowl PRIVATE app)
+add_dependencies(gpuowl layer_order)
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(tools/package)

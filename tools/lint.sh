@@ -8,8 +8,11 @@ install_build_packages
 install_packages clang-format clang-tidy libgtest-dev mypy shellcheck
 install_from_conda ruff ruff
 
-# clang-tidy cannot read the precompiled headers of another compiler.
-cmake -S . -B build/lint --log-level=WARNING -DGPUOWL_TESTS=ON -DGPUOWL_SHARED_FMT=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+# clang-tidy cannot read the precompiled headers of another compiler. It takes the whole tree as the build does, a folder
+# at a time, which is three times as quick. Given files it takes alone, which also finds an include that one lacks.
+whole=$(($# == 0))
+cmake -S . -B build/lint --log-level=WARNING -DGPUOWL_TESTS=ON -DGPUOWL_SHARED_FMT=ON \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "-DCMAKE_UNITY_BUILD=$whole"
 
 mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "$@")
 failed=()
@@ -27,7 +30,10 @@ check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
 check '\.py$' ruff check --quiet --no-cache
 check '\.py$' ruff format --quiet --no-cache --diff
 check '^tools/.*\.py$' mypy --strict --cache-dir=build/mypy
-check '\.cpp$' --max-args=1 --max-procs="$(nproc)" clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+if ((whole)); then
+  mapfile -t files < <(grep -oP '"file": "\K[^"]*' build/lint/compile_commands.json | grep -v /kernel_files.cpp)
+fi
+check '\.(cpp|cxx)$' --max-args=1 --max-procs="$(nproc)" clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 
 if ((${#failed[@]})); then
   printf 'Failed: %s\n' "${failed[@]}" >&2

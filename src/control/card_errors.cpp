@@ -13,7 +13,7 @@ namespace gpuowl::control {
 
 namespace {
 
-constexpr std::string_view FILE_NAME = "card-errors.txt";
+constexpr std::string_view HISTORY_FILE = "card-errors.txt";
 constexpr u64 TAIL_BYTES = 16 << 20;
 constexpr std::time_t DAY = 24 * 60 * 60;
 
@@ -53,13 +53,13 @@ std::string_view CardErrors::advice() const {
 
 void recordCardError(const std::filesystem::path& folder, const CardName& card, std::string_view cause,
                      std::time_t now) {
-  appendLine(folder / FILE_NAME,
+  appendLine(folder / HISTORY_FILE,
              fmt::format("{}\t{}\t{}\t{}", utcText(now), field(card.id), field(card.label), field(cause)));
 }
 
 std::vector<CardErrors> readCardErrors(const std::filesystem::path& folder, std::time_t now) {
   std::map<std::string_view, std::pair<std::string_view, std::vector<std::time_t>>> byId;
-  const std::string text = readTail(folder / FILE_NAME, TAIL_BYTES);
+  const std::string text = readTail(folder / HISTORY_FILE, TAIL_BYTES);
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '\t');
     const auto time = toUtc(fields[0]);

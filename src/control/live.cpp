@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveState, time, pauseReason, pauseOrdered, p
 
 namespace {
 
-constexpr std::string_view FILE_NAME = ".gpuowl.live";
+constexpr std::string_view LIVE_FILE = ".gpuowl.live";
 constexpr int VERSION = 1;
 constexpr u64 MAX_BYTES = 1 << 20;
 
@@ -41,17 +41,17 @@ bool isSound(const LiveWorker& worker) { return worker.share > 0 && isTime(worke
 void writeLive(const std::filesystem::path& folder, const LiveState& state) {
   nlohmann::json fields = state;
   fields["version"] = VERSION;
-  const std::filesystem::path draft = (folder / FILE_NAME) += ".new";
+  const std::filesystem::path draft = (folder / LIVE_FILE) += ".new";
   std::ofstream stream(draft, std::ios::binary);
   stream << fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
   stream.close();
   try {
-    if (stream) { os::rename(draft, folder / FILE_NAME); }
+    if (stream) { os::rename(draft, folder / LIVE_FILE); }
   } catch (const std::system_error&) {}
 }
 
 std::optional<LiveState> readLive(const std::filesystem::path& folder) try {
-  const auto fields = nlohmann::json::parse(readPart(folder / FILE_NAME, 0, MAX_BYTES));
+  const auto fields = nlohmann::json::parse(readPart(folder / LIVE_FILE, 0, MAX_BYTES));
   const auto state = fields.get<LiveState>();
   if (fields.at("version") != VERSION || !isTime(state.time) || !std::ranges::all_of(state.workers, isSound)) {
     return {};

@@ -11,17 +11,17 @@
 namespace gpuowl::inline formats {
 
 namespace {
-constexpr std::string_view VERSION_LINE = "gpuowl pending result 1";
+constexpr std::string_view RECEIPT_VERSION = "gpuowl pending result 1";
 }
 
 std::string formatReceipt(const Receipt& receipt) {
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n", VERSION_LINE, receipt.resultLine, pathText(receipt.resultsFile),
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n", RECEIPT_VERSION, receipt.resultLine, pathText(receipt.resultsFile),
                      receipt.resultsSize.value(), receipt.workLine, pathText(receipt.workFile), receipt.copies);
 }
 
 Receipt parseReceipt(std::string_view text) {
   const auto lines = split(text, '\n');
-  if (lines.size() != 8 || lines[0] != VERSION_LINE || lines[2].empty() || !toWhole(lines[3]) ||
+  if (lines.size() != 8 || lines[0] != RECEIPT_VERSION || lines[2].empty() || !toWhole(lines[3]) ||
       !parseWorkLine(lines[4]) || !toWhole(lines[6])) {
     throw InputError("not a pending result of version 1");
   }

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 // The journal is this line, a line with the offset, and then the old bytes and as many new ones.
-constexpr std::string_view VERSION_LINE = "gpuowl edit 1\n";
+constexpr std::string_view JOURNAL_VERSION = "gpuowl edit 1\n";
 constexpr std::string_view SHORTEST_FILLER = "#\t.";
 constexpr std::chrono::seconds LONGEST_WRITE{2};
 constexpr int MOST_TRIES_TO_SHORTEN = 3;
@@ -47,9 +47,9 @@ std::string padded(const TextFile& lines, u64 size, void (TextFile::*add)(std::s
 void mendTornWrite(const fs::path& path, u64 maxBytes) {
   const auto journal = readFile(journalPath(path), 3 * maxBytes);
   if (!journal) { return; }
-  const std::size_t headEnd = journal->find('\n', VERSION_LINE.size());
-  const auto offset = journal->starts_with(VERSION_LINE) && headEnd != std::string::npos
-                          ? toWhole(journal->substr(VERSION_LINE.size(), headEnd - VERSION_LINE.size()))
+  const std::size_t headEnd = journal->find('\n', JOURNAL_VERSION.size());
+  const auto offset = journal->starts_with(JOURNAL_VERSION) && headEnd != std::string::npos
+                          ? toWhole(journal->substr(JOURNAL_VERSION.size(), headEnd - JOURNAL_VERSION.size()))
                           : std::nullopt;
   if (!offset) {
     throw InputError(fmt::format("{}: not an edit of version 1; delete it", pathText(journalPath(path))));
@@ -70,7 +70,7 @@ bool overwrite(const fs::path& path, std::string_view before, std::string_view a
   if (offset == before.size()) { return true; }
   before.remove_prefix(offset);
   after.remove_prefix(offset);
-  replaceFile(journalPath(path), fmt::format("{}{}\n{}{}", VERSION_LINE, offset, before, after));
+  replaceFile(journalPath(path), fmt::format("{}{}\n{}{}", JOURNAL_VERSION, offset, before, after));
   const bool done = overwritePart(path, offset, before, after);
   removePath(journalPath(path));
   return done;

@@ -13,7 +13,7 @@ const std::string BODY = "BBBB11112222";
 
 ProofHeader decode(const std::string& content) { return decodeProofHeader(content, content.size()); }
 
-std::string changed(const std::string& from, const std::string& to) {
+std::string proofWith(const std::string& from, const std::string& to) {
   return std::string(HEADER).replace(HEADER.find(from), from.size(), to) + BODY;
 }
 
@@ -24,14 +24,15 @@ TEST(ProofFile, IsReadAsItIsWritten) {
   EXPECT_EQ(encodeProofHeader(header), HEADER);
   EXPECT_EQ(proofResidue(content, header, 0, 0), "BBBB");
   EXPECT_EQ(proofResidue(content, header, 0, 2), "2222");
-  EXPECT_EQ(decode(changed("NUMBER", "BASE=3\nNUMBER")).exponent, 29);
+  EXPECT_EQ(decode(proofWith("NUMBER", "BASE=3\nNUMBER")).exponent, 29);
 }
 
 TEST(ProofFile, IsRefusedWhenItCannotBeVerified) {
   for (const std::string& content :
-       {changed("VERSION=2", "VERSION=1"), changed("=64", "=16"), changed("POWER=2", "POWER=2x2"),
-        changed("POWER=2", "POWER=99999999999999999999"), changed("NUMBER", "BASE=5\nNUMBER"), changed("M29", "M27"),
-        changed("M29", "M4515590323"), changed("/233", "/2 3"), changed("/233", "/"), HEADER + BODY + "x", HEADER}) {
+       {proofWith("VERSION=2", "VERSION=1"), proofWith("=64", "=16"), proofWith("POWER=2", "POWER=2x2"),
+        proofWith("POWER=2", "POWER=99999999999999999999"), proofWith("NUMBER", "BASE=5\nNUMBER"),
+        proofWith("M29", "M27"), proofWith("M29", "M4515590323"), proofWith("/233", "/2 3"), proofWith("/233", "/"),
+        HEADER + BODY + "x", HEADER}) {
     EXPECT_THROW(decode(content), InputError) << content;
   }
 }
