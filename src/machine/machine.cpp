@@ -64,7 +64,7 @@ bool Machine::usesDevice() const { return !state->options.isGmp(); }
 
 trial::Card Machine::card() {
   gpu::Gpu gpu = state->setup().gpu;
-  if (state->wishes.noAssembly) { gpu.hardware.tier = 0; }
+  if (state->wishes.noAssembly()) { gpu.hardware.tier = 0; }
   return {gpu.compiler, gpu.hardware};
 }
 

@@ -27,11 +27,13 @@ std::optional<u32> numberOf(const EngineOptions& options, const std::string& nam
   return static_cast<u32>(std::min<u64>(*value, 1 << 20));
 }
 
-plan::Knobs knobsOf(const EngineOptions& options, bool noAssembly) {
+plan::Knobs knobsOf(const EngineOptions& options) {
   plan::Knobs knobs;
   if (options.separateCarry) { knobs = {{Knob::fused, 0}, {Knob::resident, 0}, {Knob::chained, 0}}; }
   if (options.workersOnDevice > 1) { knobs[Knob::resident] = 0; }  // it needs the whole device
-  if (noAssembly) { knobs[Knob::ptx] = knobs[Knob::resident] = knobs[Knob::chained] = 0; }
+  if (options.use.contains("NO_ASM") && options.use.at("NO_ASM") != "0") {
+    knobs[Knob::ptx] = knobs[Knob::resident] = knobs[Knob::chained] = 0;
+  }
   for (const auto& option : options.use) {
     if (plan::findKnob(option.first) == nullptr) { continue; }
     underFlag("-use", [&] { plan::setKnob(knobs, option.first, option.second); });
@@ -49,14 +51,13 @@ Wishes::Wishes(const EngineOptions& options)
     : localKb(numberOf(options, "LOCAL_KB", 8)),
       maxThreads(numberOf(options, "MAX_THREADS", 8)),
       noFp64(numberOf(options, "NO_FP64", 0).value_or(0) != 0),
-      noAssembly(options.use.contains("NO_ASM") && options.use.at("NO_ASM") != "0"),
       noCuda(numberOf(options, "NO_CUDA", 0).value_or(0) != 0) {
   if (options.use.contains("LIKE")) {
     like = underFlag("-use", [&] { return &plan::familyLike(options.use.at("LIKE")); });
   }
   for (const std::string_view fft : split(options.isGmp() ? std::string_view() : options.fft, ',')) {
     requests.push_back(underFlag("-fft", [&] { return plan::parseRequest(fft); }));
-    requests.back().knobs = knobsOf(options, noAssembly);
+    requests.back().knobs = knobsOf(options);
   }
 }
 
@@ -67,6 +68,11 @@ void Wishes::limit(plan::Hardware& hardware) const {
   }
   hardware.maxThreads = std::min(hardware.maxThreads, maxThreads.value_or(hardware.maxThreads));
   hardware.fp64 = hardware.fp64 && !noFp64;
+}
+
+bool Wishes::noAssembly() const {
+  const plan::Knobs& knobs = requests.at(0).knobs;
+  return knobs.contains(Knob::ptx) && knobs.at(Knob::ptx) == 0;
 }
 
 std::set<std::string> Wishes::limits() const {

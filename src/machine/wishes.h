@@ -18,12 +18,13 @@ struct Wishes {
   void limit(plan::Hardware& hardware) const;
   // What limit() does, as -use spells it.
   [[nodiscard]] std::set<std::string> limits() const;
+  // By PTX=0 or NO_ASM. Not for -fft gmp.
+  [[nodiscard]] bool noAssembly() const;
 
   std::vector<plan::PlanRequest> requests;  // one, or a list for -bench
   const plan::Family* like = nullptr;
   std::optional<u32> localKb, maxThreads;
   bool noFp64 = false;
-  bool noAssembly = false;
   bool noCuda = false;
 };
 

@@ -214,6 +214,16 @@ TEST_F(OnDevice, KeepsTheBestSoFarWhenTuningIsStopped) {
   EXPECT_TRUE(get("config.txt").ends_with("-user owlfan\n"));
 }
 
+TEST(Wishes, KeepAssemblyOutOfTrialFactoringByEitherName) {
+  const auto noAssembly = [](const char* name, const char* value) {
+    EngineOptions options;
+    options.use[name] = value;
+    return Wishes(options).noAssembly();
+  };
+  EXPECT_TRUE(noAssembly("PTX", "0") && noAssembly("NO_ASM", "1"));
+  EXPECT_FALSE(noAssembly("PTX", "1") || noAssembly("NO_ASM", "0") || noAssembly("FUSED", "0"));
+}
+
 using Opening = Sandbox;
 
 TEST_F(Opening, FallsBackWithANoteWhenTheVendorsLauncherFails) {
