@@ -193,7 +193,9 @@ TEST_F(Controls, EndTheProcessWithCode3WhenADeviceHangsOnceTheOthersHaveSaved) {
     Controller controller(settings, ".", Controller::Role::ownsFolder, {FIRST, SECOND});
     const std::jthread otherWorker([&, &other = controller.governor(0)] {
       other.began({.exponent = 127});
-      while (!other.wantsPause()) { other.onDevice([] { std::this_thread::sleep_for(5ms); }); }
+      while (!other.wantsPause()) {
+        other.onDevice([] { std::this_thread::sleep_for(5ms); });
+      }
       std::this_thread::sleep_for(200ms);
       if (other.isEvacuating() && !stopRequested()) { put("saved", ""); }
       other.waitOutPause();
