@@ -11,7 +11,7 @@ namespace gpuowl::run {
 
 namespace {
 
-// A stop waits for the end of the block and for a check when each takes less than this.
+// When a block takes less than this, a timed save waits for its end, and a stop for a check there too.
 constexpr double QUICK_BLOCK_SECONDS = 0.75;
 
 // PRPLL resumes both of the larger sizes.
@@ -102,6 +102,8 @@ class ChainJob : public Job {
 
   Fault attend(const Due& due) override {
     const bool calledOff = isAtCheckpoint() && std::ranges::any_of(chain.riders, &Rider::callsOff);
+    // In mid-block a save holds two residues in place of one, and costs the host and the disk twice as much.
+    const bool saving = due.save && (due.leave != Leave::no || isAtCheckpoint() || !isQuick());
     if (calledOff || checks.include(at->k) || (due.leave != Leave::no && isAtCheckpoint())) {
       if (const Fault fault = check(); fault != Fault::none) { return fault; }
       if (calledOff) { ending = End::calledOff; }
@@ -109,11 +111,11 @@ class ChainJob : public Job {
         saves.background().finish();  // what the riders took has left the device
         ending = End::finished;
       }
-    } else if (at->k < chain.length && (due.line || due.save)) {
+    } else if (at->k < chain.length && (due.line || saving)) {
       const u64 res64 = at->engine.res64(at->residue);
       if (const Fault fault = recovery.inspect(); fault != Fault::none) { return fail(fault, res64); }
       if (due.line) { pacer.line({chain.tag, res64, recovery.roundOff()}); }
-      if (due.save) { saveUnverified(); }
+      if (saving) { saveUnverified(); }
     }
     return Fault::none;
   }
