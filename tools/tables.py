@@ -40,14 +40,6 @@ def speed_table(rows: list[Row], first: str) -> str:
     return table(heads, map(cells, rows))
 
 
-def h200_table(rows: list[Row]) -> str:
-    def cells(row: Row) -> list[str]:
-        ours, theirs = float(row["gpuowl_us"]), float(row["prpll_us"])
-        return [row["name"], row["exponent"], f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}"]
-
-    return table(["Row", "Exponent", "gpuowl", "PRPLL", "Ratio"], map(cells, rows))
-
-
 def bounds_table(rows: list[Row], speeds: list[Row]) -> str:
     micros = {row["name"]: float(row["gpuowl_us"]) for row in speeds}
 
@@ -103,7 +95,7 @@ def parts(lab: Path) -> dict[str, str]:
         "headline": headline(speeds),
         "speed": speed_table([row for row in speeds if not row["use"]], "Row"),
         "imitations": speed_table([row for row in speeds if row["use"]], "Imitation"),
-        "h200": h200_table(measured("speed-h200.csv")),
+        "h200": speed_table(measured("speed-h200.csv"), "Row"),
         "bounds": bounds_table(measured("speed-bounds.csv"), speeds),
         "stage2": stage2_table(measured("speed-stage2.csv")),
         "trial": trial_table(measured("speed-trial.csv")),
