@@ -102,8 +102,8 @@ class ChainJob : public Job {
 
   Fault attend(const Due& due) override {
     const bool calledOff = isAtCheckpoint() && std::ranges::any_of(chain.riders, &Rider::callsOff);
-    // In mid-block a save holds two residues in place of one, and costs the host and the disk twice as much.
-    const bool saving = due.save && (due.leave != Leave::no || isAtCheckpoint() || !isQuick());
+    // A timed save waits as a stop does: in mid-block it holds two residues, at twice the cost to host and disk.
+    const bool saving = due.save && (due.leave != Leave::no || canLeave(Leave::stop));
     if (calledOff || checks.include(at->k) || (due.leave != Leave::no && isAtCheckpoint())) {
       if (const Fault fault = check(); fault != Fault::none) { return fault; }
       if (calledOff) { ending = End::calledOff; }

@@ -72,45 +72,43 @@ TEST_F(Saving, AStopOnASlowDeviceDoesNotWaitForTheEndOfTheBlock) {
   EXPECT_GT(fieldOf(savefile("9697/9697-unverified.prp").trailer, "ahead"), 90);
 }
 
-TEST_F(Saving, ATimedSaveWaitsForTheEndOfAQuickBlockAndResumesThere) {
-  settings.saveSeconds = 0;
-  settings.proofPower = 0;
-  FaultyEngines dying(599);
-  dying.onOperation = [&](u64 /*operation*/) {
-    if (dying.squarings == 230) { throw std::logic_error("killed"); }  // 50 of them went to the check at 100
-  };
-  EXPECT_THROW(run(prp(599), dying), std::logic_error);
-  const Savefile file = savefile("599/599-unverified.prp");
+class TimedSave : public TaskTest {
+ protected:
+  // What a test of 599 leaves when it saves as often as it may, and is killed. The squarings of checks and saves count.
+  Savefile leftAfter(u64 squarings, std::chrono::milliseconds earlyDelay) {
+    settings.saveSeconds = 0;
+    settings.proofPower = 0;
+    FaultyEngines dying(599);
+    dying.onOperation = [&](u64 /*operation*/) {
+      if (dying.squarings == 20) { std::this_thread::sleep_for(std::exchange(earlyDelay, {})); }
+      if (dying.squarings == squarings) { throw std::logic_error("killed"); }
+    };
+    EXPECT_THROW(run(prp(599), dying), std::logic_error);
+    return savefile("599/599-unverified.prp");
+  }
+
+  void expectToResume() {
+    settings.saveSeconds = 300;
+    const Result result = finish(prp(599));
+    EXPECT_TRUE(said("resumes from 599/599-unverified.prp"));
+    EXPECT_EQ(result.res64, prpRes64(599));
+    EXPECT_EQ(result.errors.total(), 0);
+    EXPECT_FALSE(has("599/599-unverified.prp"));
+  }
+};
+
+TEST_F(TimedSave, WaitsForTheEndOfAQuickBlockAndResumesThere) {
+  const Savefile file = leftAfter(230, {});
   EXPECT_EQ(file.iteration, 150);
   EXPECT_FALSE(file.trailer.contains("aheadResidue"));
-
-  settings.saveSeconds = 300;
-  const Result result = finish(prp(599));
-  EXPECT_TRUE(said("resumes from 599/599-unverified.prp"));
-  EXPECT_EQ(result.res64, prpRes64(599));
-  EXPECT_EQ(result.errors.total(), 0);
-  EXPECT_FALSE(has("599/599-unverified.prp"));
+  expectToResume();
 }
 
-TEST_F(Saving, ATimedSaveOnASlowDeviceComesInMidBlockAndResumesThere) {
-  settings.saveSeconds = 0;
-  settings.proofPower = 0;
-  settings.block = MAX_BLOCK;
-  FaultyEngines dying(599);
-  dying.onOperation = [](u64 operation) {
-    if (operation == 120) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
-    if (operation == 140) { throw std::logic_error("killed"); }
-  };
-  EXPECT_THROW(run(prp(599), dying), std::logic_error);
-  const Savefile file = savefile("599/599-unverified.prp");
-  EXPECT_EQ(file.iteration, 0);
-  EXPECT_EQ(file.trailer.at("aheadResidue"), prpTerm(599, fieldOf(file.trailer, "ahead")));
-
-  settings.saveSeconds = 300;
-  const Result result = finish(prp(599));
-  EXPECT_TRUE(said("resumes from 599/599-unverified.prp"));
-  EXPECT_EQ(result.res64, prpRes64(599));
-  EXPECT_EQ(result.errors.total(), 0);
+TEST_F(TimedSave, OnASlowDeviceComesInMidBlockAndResumesThere) {
+  const Savefile file = leftAfter(350, std::chrono::seconds(1));
+  EXPECT_EQ(file.iteration, 50);
+  EXPECT_EQ(file.trailer.at("aheadResidue"), prpTerm(599, 50 + fieldOf(file.trailer, "ahead")));
+  expectToResume();
 }
 
 TEST_F(Saving, AnErrorInAnUnverifiedSaveCostsOnlyThatSave) {
