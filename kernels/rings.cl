@@ -9,6 +9,9 @@
 
 typedef WORD Word;
 
+// The length of a list of rings is `0 EACH_RING(COUNT_RING)`.
+#define COUNT_RING(r) +1
+
 // FP64 alone waits for memory more than it computes, and has registers to spare for loading small tables early.
 #define LOADS_EARLY (PTX && HAS_f64 && !HAS_m31)
 

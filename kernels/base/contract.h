@@ -22,7 +22,7 @@
 //              ROOT_COPIES      2 where a table has each root's inverse after it, 1 where that is the conjugate
 //              COLUMN_PADS, ROW_PADS, ROW_LANES   See line.cl and row.cl
 //              ROW_SCALE, LINEAR_SCALE   See src/gpu/abi/ring_values.h
-//   Rows       JOB, ROW_AHEAD, HOST_ROW_FACTORS
+//   Rows       JOB, ROW_AHEAD, ROW_AHEAD_LATE, HOST_ROW_FACTORS
 //              RINGS_APART      See rows.cl
 //   Columns    WORD_BITS, FIRST_WORD_AT, HOST_PLACE_BYTES   See carry/place.cl
 //              SCALED, WATCHED, FIRST_CARRIED   See takeWords in column_words.cl

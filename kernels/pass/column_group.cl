@@ -11,7 +11,6 @@
 
 #define CELLS_MEMBER(r) r##_ColumnCells r;
 #define ROOTS_MEMBER(r) r##_ColumnRoots r;
-#define COUNT_RING(r) +1
 #define HAS_HELD_RINGS (0 EACH_HELD_RING(COUNT_RING) > 0)
 typedef struct {
   union {
@@ -144,9 +143,9 @@ INLINE void invertColumns(ColumnWork work, Legs* legs, uint me) {
     me = fresh(me);
     lastColumnStages(work, false, me, true);
   }
+  const uint ahead = work.group + COLUMN_AHEAD;
+  if (COLUMN_AHEAD && ahead < COLUMN_GROUPS) prefetchColumnGroup(work, ahead, fresh(me));
   GLOBAL_BARRIER();
-  if (COLUMN_AHEAD && work.group + COLUMN_AHEAD < COLUMN_GROUPS)
-    prefetchColumnGroup(work, work.group + COLUMN_AHEAD, me);
   innerColumnStages(work, false, me, true);
 }
 

@@ -13,7 +13,7 @@ KERNEL void rows(global char* to, global const char* from, global const char* re
 #if RINGS_APART  // the heaviest ring is the last, and its work-groups come first
   const uint group = get_group_id(0), rowCount = ROW_PAIRS * MIDDLE_LENGTH;
   const RowWork work = {to, from, roots, y, z, group % rowCount};
-  uint ringsBefore = HAS_f64 + HAS_f32 + HAS_m31 + HAS_m61;
+  uint ringsBefore = 0 EACH_RING(COUNT_RING);
 #define STEP(r)                                                          \
   if (group / rowCount == --ringsBefore) {                               \
     r##_transformRow(&scratch->r, work, fresh(get_local_id(0)), JOB);    \

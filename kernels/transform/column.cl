@@ -99,13 +99,11 @@ INLINE void lastColumnStage(local ColumnCells* cells, global char* data, global 
   }
 }
 
-// Groups whose tiles share cache lines also share the work of fetching them.
+// Memory serves long stretches best. So the groups of a run, which is one stretch, each fetch a part of it.
 INLINE void prefetchColumns(global const char* data, uint group, uint me) {
-  enum { IN_LINE = CACHE_LINE / (STACK * TILE * RING_BYTES), SIDE_BY_SIDE = RUN < IN_LINE ? RUN : IN_LINE };
-  const int sharing = SIDE_BY_SIDE == 0 ? 1 : SIDE_BY_SIDE;
-  const int step = sharing * STACK, lines = ROW_PAIRS / step;
-  global const Elem* first = PART(data, DATA_AT) + tileAt(me * step + group % sharing * STACK, group - group % sharing);
+  const int cellsPerLine = CACHE_LINE / RING_BYTES, lines = ROW_PAIRS * TILE / cellsPerLine;
+  global const Elem* first = PART(data, DATA_AT) + group * ROW_PAIRS * TILE + me * cellsPerLine;
   EACH(round, ROUNDS(lines)) {
-    if (me + round * THREADS < lines) prefetchLine(first + tileAt(round * THREADS * step, 0));
+    if (me + round * THREADS < lines) prefetchLine(first + round * THREADS * cellsPerLine);
   }
 }

@@ -48,6 +48,7 @@
 #define lastRowStage IN_RING(lastRowStage)
 #define inverseSides IN_RING(inverseSides)
 #define prefetchRow IN_RING(prefetchRow)
+#define prefetchRowAhead IN_RING(prefetchRowAhead)
 #define transformRow IN_RING(transformRow)
 #define middleStage IN_RING(middleStage)
 #define combineLinearly IN_RING(combineLinearly)

@@ -67,13 +67,21 @@ INLINE void firstRowStage(local RowScratch* scratch, RowWork work, Elem* v, uint
   }
 }
 
+// Memory serves long stretches best. So a *band* of row pairs, which is one stretch in each run, shares out the runs.
 INLINE void prefetchRow(global const char* data, global const char* roots, uint row, uint me) {
-  const uint cellsPerLine = CACHE_LINE / RING_BYTES;
-  const uint ours = row % STACK * (cellsPerLine / STACK);  // the rows of a stack take turns
+  const uint band = MIDDLE_LENGTH == 1 ? 8 : STACK, stretch = band * RUN * TILE, cellsPerLine = CACHE_LINE / RING_BYTES;
+  const uint pair = row / MIDDLE_LENGTH, first = min(pair - pair % band, ROW_PAIRS - band);
   SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
-    prefetchLine(PART(data, DATA_AT) + rowCellAt(row, i * cellsPerLine + ours));
+    const uint cell = pair % band * 2 * ROW_LENGTH + i * cellsPerLine;
+    const uint start = rowCellAt(first * MIDDLE_LENGTH + row % MIDDLE_LENGTH, cell / stretch * RUN * TILE);
+    prefetchLine(PART(data, DATA_AT) + start + cell % stretch);
   }
   if (me < ROOT_COPIES * ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
+}
+
+INLINE void prefetchRowAhead(RowWork work, uint me) {
+  const uint row = work.row + ROW_AHEAD;
+  if (ROW_AHEAD && row < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(work.from, work.roots, row, me);
 }
 
 INLINE void innerRowStage(int s, local RowScratch* scratch, uint me, bool inverse) {
@@ -123,9 +131,7 @@ INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, ui
     if (job == PREPARE) GLOBAL_BARRIER();  // that job stores where other threads have loaded
     if (job != PREPARE) BARRIER();
 
-    const uint ahead = work.row + ROW_AHEAD;
-    if (ROW_AHEAD && turn == SIDE_TURNS - 1 && ahead < ROW_PAIRS * MIDDLE_LENGTH)
-      prefetchRow(work.from, work.roots, ahead, me);
+    if (!ROW_AHEAD_LATE && turn == SIDE_TURNS - 1) prefetchRowAhead(work, me);
     INNER_STAGES(ROW, s, innerRowStage(s, scratch, me, false); rowStageBarrier(s))
     if (SIDE_TURNS == 2 && turn == 0) {
       EACH(i, EARLY_VALUES) v[i] = held[i];
@@ -219,5 +225,6 @@ INLINE void transformRow(local RowScratch* scratch, RowWork work, uint me, int j
     }
     if (SIDE_TURNS == 2) rotateHeld(held);
   }
+  if (ROW_AHEAD_LATE) prefetchRowAhead(work, fresh(me));
   if (job != PREPARE) inverseSides(scratch, work, held, me);
 }

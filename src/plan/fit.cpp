@@ -87,11 +87,14 @@ bool waitsForMemory(const Fitted& fit) {
          !fit.shape.arithmetic->has(Ring::m61);
 }
 
-// Most of a wave, as far as the cache holds that beside the wave itself. Groups that fill a unit are too large for it.
+// A whole wave suits FP64 with two or three groups on a unit. Otherwise it is most of one, as far as the cache holds
+// that beside the wave itself. Groups that fill a unit are too large for that.
 u32 groupsAhead(const Fitted& fit, Pass pass) {
-  const u32 quarters = fit.pass(pass).groupsPerUnit > 1 ? 3 : 1;
-  const u64 cached = fit.hardware.cacheBytes / 4 * fit.shape.launchGroups(pass) / fit.shape.registerBytes();
-  return std::min({4096U, fit.groupsAtOnce(pass) * quarters / 4, static_cast<u32>(cached)});
+  const u32 perUnit = fit.pass(pass).groupsPerUnit, wave = fit.groupsAtOnce(pass);
+  const auto cached =
+      static_cast<u32>(fit.hardware.cacheBytes * fit.shape.launchGroups(pass) / fit.shape.registerBytes());
+  if (fit.shape.arithmetic->has(Ring::f64) && (perUnit == 2 || perUnit == 3) && wave <= cached * 2 / 5) { return wave; }
+  return std::min({4096U, wave * (perUnit > 1 ? 3 : 1) / 4, cached / 4});
 }
 
 bool overlaps(const Fitted& fit) {

@@ -188,6 +188,18 @@ TEST(Fit, MakesLaunchesDependentOnlyWhereTheCardHasThem) {
   EXPECT_EQ(std::pair(imitation.dependent, imitation.launch), std::pair(false, Launch::chained));
 }
 
+TEST(Fit, PrefetchesAWholeWaveAheadOnlyWhereTheCacheHoldsIt) {
+  const auto aheads = [](const char* architecture, const char* spec) {
+    const Fitted fit = fitted(parsePlan(spec), nearestFamily(architecture)->hardware);
+    return std::tuple(fit.columns.ahead, fit.rows.ahead, fit.prefetchesRowsLate());
+  };
+  EXPECT_EQ(aheads("sm_90", "fp64:8x16x15:16x16x8"), std::tuple(264, 264, true));
+  EXPECT_EQ(aheads("sm_90", "fp64:12x16x12:8x16x8"), std::tuple(264, 396, false));  // four rows on a unit
+  EXPECT_EQ(aheads("sm_90", "fp64:12x24x16:28x28x8"), std::tuple(33, 33, false));   // one
+  EXPECT_EQ(aheads("sm_90", "m31+m61:4x8x8x7:4x8x8x4"), std::tuple(0, 0, false));
+  EXPECT_EQ(aheads("sm_70", "fp64:8x16x8:8x16x8"), std::tuple(47, 48, false));  // a small cache
+}
+
 TEST(Estimate, IsNearEachRecordedTimeAndPutsAFastPlanFirst) {
   std::map<std::pair<std::string, u64>, std::vector<lab::Recorded>> cases;
   const std::vector<lab::Recorded> all = lab::readTimings(GPUOWL_SOURCE "/tools/lab/timings.csv");

@@ -242,6 +242,7 @@ device::ProgramText programText(const Fitted& plan, u64 exponent, Program progra
     radices = shape.row.radices;
     header.define("JOB", rule.job);
     header.define("ROW_AHEAD", plan.rows.ahead);
+    header.define("ROW_AHEAD_LATE", plan.prefetchesRowsLate());
     header.define("HOST_ROW_FACTORS", shape.rowFactors());
   }
   if (rule.runs == Runs::rows) {
