@@ -12,6 +12,7 @@ import os
 import re
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,7 +136,8 @@ def host(card: Card) -> str:
     expect(all(res64 in output for res64 in WAVEFRONT_RES64.values()), f"wrong residues in:\n{output[-2500:]}")
     seconds, busy = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
     expect(busy > 0, "it shows no CPU time; --gpuowl must be the program itself, not a script")
-    share = f"{busy / seconds:.1%} of a core over {seconds:.1f} s"
+    usual = statistics.median((after[1] - before[1]) / (after[0] - before[0]) for before, after in pairwise(marks))
+    share = f"{busy / seconds:.1%} of a core over {seconds:.1f} s, and {usual:.0%} between most lines"
     expect(busy < 0.05 * seconds, share)
     return share
 
