@@ -29,6 +29,7 @@ add_dependencies(device_tests cuda_stand_in)
 
 # Always compiled, so that it keeps up with the readers; tools/fuzz.sh links and runs it.
 add_library(readers OBJECT fuzz/readers.cpp)
+target_include_directories(readers PRIVATE .)
 target_link_libraries(readers PUBLIC app)
 add_executable(fuzz_readers EXCLUDE_FROM_ALL)
 target_link_libraries(fuzz_readers PRIVATE readers -fsanitize=fuzzer)

@@ -41,9 +41,9 @@ void syncFolder(const fs::path& folder) {
   os::syncFolder(folder);
 }
 
-void writeSynced(const os::File& file, const fs::path& path, std::string_view bytes) {
+void writeSynced(const os::File& file, const fs::path& path, const std::function<void(const Sink&)>& putContent) {
   before(FileStep::write, path);
-  file.write(bytes);
+  putContent([&](std::string_view piece) { file.write(piece); });
   before(FileStep::sync, path);
   file.sync();
 }
@@ -157,6 +157,10 @@ void probeFolder(const fs::path& folder) {
 }
 
 void replaceFile(const fs::path& path, std::string_view content) {
+  replaceFile(path, [&](const Sink& put) { put(content); });
+}
+
+void replaceFile(const fs::path& path, const std::function<void(const Sink&)>& putContent) {
   makeFolders(folderOf(path));
   const fs::path target = linkTarget(path);
   const fs::path temporary = fs::path(target) += ".new";
@@ -166,7 +170,7 @@ void replaceFile(const fs::path& path, std::string_view content) {
       {
         const os::File file(temporary, os::File::Mode::replace);
         if (fs::exists(target)) { file.takeAccessOf(target); }
-        writeSynced(file, temporary, content);
+        writeSynced(file, temporary, putContent);
       }
       renameSynced(temporary, target);
     });
@@ -183,7 +187,7 @@ void appendFile(const fs::path& path, std::string_view bytes) {
     const os::File file(path, os::File::Mode::append);
     const u64 size = file.size();
     try {
-      writeSynced(file, path, bytes);
+      writeSynced(file, path, [&](const Sink& put) { put(bytes); });
       syncFolder(folderOf(linkTarget(path)));
     } catch (const std::runtime_error&) {
       const std::string added = file.read(size, bytes.size() + 1);

@@ -14,6 +14,9 @@
 
 namespace gpuowl::inline base {
 
+// Takes a file's content piece by piece, so that a large one need not be copied together first.
+using Sink = std::function<void(std::string_view piece)>;
+
 // The whole file, or nothing when it does not exist. One above `maxBytes` is refused unread with InputError.
 std::optional<std::string> readFile(const std::filesystem::path& path, u64 maxBytes);
 // Up to `maxBytes` from `offset` on; empty when the file does not exist.
@@ -37,6 +40,7 @@ void probeFolder(const std::filesystem::path& folder);
 // After a crash at any point the file holds its old content or its new one. It keeps its permissions and its owner, and
 // a symbolic link is followed. Creates missing folders. For a file that others write too, see formats/text_edit.h.
 void replaceFile(const std::filesystem::path& path, std::string_view content);
+void replaceFile(const std::filesystem::path& path, const std::function<void(const Sink&)>& putContent);
 // A failure leaves the file as it was; a power cut may leave only the first part of `bytes`.
 void appendFile(const std::filesystem::path& path, std::string_view bytes);
 // Adds `line` and a newline, after another newline if the file lacks its last.

@@ -17,7 +17,10 @@ const u8* bytesOf(std::string_view data) { return reinterpret_cast<const u8*>(da
 
 }  // namespace
 
-u32 crc32Of(std::string_view data) { return static_cast<u32>(crc32_z(0, bytesOf(data), data.size())); }
+u32 crc32Of(std::string_view data, u32 before) {
+  if (data.empty()) { return before; }  // zlib starts afresh when it is given a null pointer
+  return static_cast<u32>(crc32_z(before, bytesOf(data), data.size()));
+}
 
 std::string sha3(std::string_view first, std::string_view second) {
   sha3_256_ctx context{};

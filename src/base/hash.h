@@ -8,8 +8,8 @@
 
 namespace gpuowl::inline base {
 
-// zlib's CRC-32.
-u32 crc32Of(std::string_view data);
+// zlib's CRC-32. `before` is that of any bytes before these.
+u32 crc32Of(std::string_view data, u32 before = 0);
 // FIPS 202 SHA3-256 of `first` followed by `second`: 32 bytes.
 std::string sha3(std::string_view first, std::string_view second = {});
 // 16 bytes.

@@ -13,15 +13,17 @@ namespace gpuowl::inline formats {
 // GMP's limbs are then the file's bytes. Copying them is many times faster than mpz_import of single bytes.
 static_assert(std::endian::native == std::endian::little);
 
-void appendInteger(std::string& out, const mpz_class& value, u64 size) {
+void putInteger(const Sink& put, const mpz_class& value, u64 size) {
   assert(value == 0 || (value > 0 && mpz_sizeinbase(value.get_mpz_t(), 256) <= size));
   const u64 used = std::min<u64>(size, mpz_size(value.get_mpz_t()) * sizeof(mp_limb_t));
-  out.append(reinterpret_cast<const char*>(mpz_limbs_read(value.get_mpz_t())), used).append(size - used, '\0');
+  put({reinterpret_cast<const char*>(mpz_limbs_read(value.get_mpz_t())), used});
+  put(std::string(size - used, '\0'));
 }
 
 std::string toBytes(const mpz_class& value, u64 size) {
   std::string bytes;
-  appendInteger(bytes, value, size);
+  bytes.reserve(size);
+  putInteger([&](std::string_view piece) { bytes += piece; }, value, size);
   return bytes;
 }
 
@@ -37,17 +39,11 @@ mpz_class fromBytes(std::string_view bytes) {
 
 std::string crcBytes(std::string_view bytes) { return toBytes(crc32Of(bytes), 4); }
 
-void appendResidue(std::string& out, const mpz_class& value, u64 exponent) {
-  const u64 start = out.size();
-  out.reserve(start + 4 + residueWordBytes(exponent));
-  appendInteger(out.append(4, '\0'), value, residueWordBytes(exponent));
-  out.replace(start, 4, crcBytes(std::string_view(out).substr(start + 4)));
-}
-
-std::string encodeResidue(const mpz_class& value, u64 exponent) {
-  std::string bytes;
-  appendResidue(bytes, value, exponent);
-  return bytes;
+void putResidue(const Sink& put, const mpz_class& value, u64 exponent) {
+  u32 crc = 0;
+  putInteger([&](std::string_view piece) { crc = crc32Of(piece, crc); }, value, residueWordBytes(exponent));
+  put(toBytes(crc, 4));
+  putInteger(put, value, residueWordBytes(exponent));
 }
 
 mpz_class decodeResidue(std::string_view content, u64 exponent) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
 #include "base/types.h"
 
 namespace gpuowl::inline formats {
@@ -18,7 +19,7 @@ constexpr u64 residueBytes(u64 exponent) { return (exponent + 7) / 8; }
 constexpr u64 residueWordBytes(u64 exponent) { return (exponent + 31) / 32 * 4; }
 
 // `value` is not negative and fits `size` bytes.
-void appendInteger(std::string& out, const mpz_class& value, u64 size);
+void putInteger(const Sink& put, const mpz_class& value, u64 size);
 std::string toBytes(const mpz_class& value, u64 size);
 mpz_class fromBytes(std::string_view bytes);
 
@@ -26,8 +27,7 @@ mpz_class fromBytes(std::string_view bytes);
 std::string crcBytes(std::string_view bytes);
 
 // A CRC and then the words: a savefile's body, and a whole proof residue file.
-void appendResidue(std::string& out, const mpz_class& value, u64 exponent);
-std::string encodeResidue(const mpz_class& value, u64 exponent);
+void putResidue(const Sink& put, const mpz_class& value, u64 exponent);
 // Also takes the CRC after the words, as GpuOwl writes it. Throws InputError with the cause alone.
 mpz_class decodeResidue(std::string_view content, u64 exponent);
 

@@ -191,21 +191,21 @@ std::string_view extensionOf(SaveKind kind) {
   return NAMES.at(static_cast<std::size_t>(kind));
 }
 
-std::string encodeSavefile(const Savefile& file) {
-  std::string content = encodeHeader(file);
-  // Room for all of it, so that no residue is copied as the string grows.
-  u64 room = MAX_SAVE_HEADER_BYTES + residueWordBytes(file.exponent) + 64;
-  for (const auto& [name, value] : file.trailer) { room += name.size() + 32 + mpz_sizeinbase(value.get_mpz_t(), 256); }
-  content.reserve(room);
-  appendResidue(content, file.residue, file.exponent);
-  content += TRAILER_START;
+void putSavefile(const Sink& put, const Savefile& file) {
+  u32 crc = 0;
+  const Sink putCovered = [&](std::string_view piece) {
+    crc = crc32Of(piece, crc);
+    put(piece);
+  };
+  putCovered(encodeHeader(file));
+  putResidue(putCovered, file.residue, file.exponent);
+  putCovered(TRAILER_START);
   for (const auto& [name, value] : file.trailer) {
     const u64 size = mpz_sizeinbase(value.get_mpz_t(), 256);
-    content += fmt::format("{} {}\n", name, size);
-    appendInteger(content, value, size);
+    putCovered(fmt::format("{} {}\n", name, size));
+    putInteger(putCovered, value, size);
   }
-  content += crcBytes(content);
-  return content;
+  put(toBytes(crc, 4));
 }
 
 SaveHeader decodeSaveHeader(std::string_view start) { return takeHeader(start); }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/errors.h"
+#include "base/files.h"
 #include "base/types.h"
 
 namespace gpuowl::inline formats {
@@ -42,7 +43,7 @@ u64 maxSavefileBytes(u64 exponent);
 // "prp", "ll", ...
 std::string_view extensionOf(SaveKind kind);
 
-std::string encodeSavefile(const Savefile& file);
+void putSavefile(const Sink& put, const Savefile& file);
 
 // A savefile of another program or version that may well be sound, but that we cannot go on from.
 struct ForeignSavefile : InputError {

@@ -95,7 +95,7 @@ class Prover {
     const u64 size = residueBytes(header.exponent);
     std::string content = encodeProofHeader(header);
     content.reserve(content.size() + (header.power + 1) * size);
-    appendInteger(content, finalResidue, size);
+    content += toBytes(finalResidue, size);
     Challenges challenges(std::string_view(content).substr(content.size() - size), header.hashBits);
     std::vector<u64> exponents;
     for (int level = 0; level < header.power; ++level) {

@@ -192,7 +192,8 @@ void ProofResidues::write(u64 iteration, mpz_class residue) {
 void ProofResidues::writeWaiting() {
   try {
     for (auto next = waiting.begin(); next != waiting.end(); next = waiting.erase(next)) {
-      replaceFile(folders.front() / std::to_string(next->first), encodeResidue(next->second, exponent));
+      replaceFile(folders.front() / std::to_string(next->first),
+                  [&](const Sink& put) { putResidue(put, next->second, exponent); });
       lastError.clear();
     }
   } catch (const FileError& error) {

@@ -88,7 +88,7 @@ void Saves::store() {
   if (settings.dir.empty()) { return; }
   unstored = true;
   claimSaveFolder(settings, id);
-  replaceFile(newest()->path, encodeSavefile(newest()->file));
+  replaceFile(newest()->path, [this](const Sink& put) { putSavefile(put, newest()->file); });
   unstored = false;
   if (unverified) { return; }
 

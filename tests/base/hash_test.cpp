@@ -7,6 +7,7 @@ namespace gpuowl::inline base {
 
 TEST(Hash, MatchesOtherImplementations) {
   EXPECT_EQ(crc32Of("123456789"), 0xcbf43926);
+  EXPECT_EQ(crc32Of("6789", crc32Of({}, crc32Of("12345"))), 0xcbf43926);
   EXPECT_EQ(toHex(md5("abc")), "900150983cd24fb0d6963f7d28e17f72");
   EXPECT_EQ(toHex(sha3("a", "bc")), "3a985da74fe225b2045c172d6bd390bd855f086e3e9d525b46bfe24511431532");
 }

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "engine/gmp_engine.h"
+#include "formats/encoded.h"
 #include "formats/pm1_state.h"
 #include "formats/progress_line.h"
 #include "formats/proof_file.h"

@@ -1,6 +1,6 @@
 // Proofs. The points and the MD5 for 9697 follow the definitions that PRPLL's files use.
+#include "formats/encoded.h"
 #include "formats/proof_file.h"
-#include "formats/residue.h"
 #include "primality/proof_points.h"
 #include "run/task_test.h"
 

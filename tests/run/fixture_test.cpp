@@ -2,6 +2,7 @@
 // expected.txt holds the results with which it finished that folder itself. The two files here were written from
 // docs/reliability.md by a separate program.
 #include "app/program.h"
+#include "formats/encoded.h"
 #include "run/task_test.h"
 
 namespace gpuowl::run {

@@ -1,5 +1,5 @@
 // Right answers from engines that go wrong.
-#include "formats/residue.h"
+#include "formats/encoded.h"
 #include "primality/test.h"
 #include "run/task_test.h"
 

@@ -1,7 +1,7 @@
 // No lost work: stops, damaged savefiles, full disks and other programs' files.
 #include <atomic>
 
-#include "formats/residue.h"
+#include "formats/encoded.h"
 #include "primality/test.h"
 #include "run/task_test.h"
 
