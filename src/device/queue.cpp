@@ -18,6 +18,8 @@ constexpr size_t PENDING_BATCHES = 2;
 constexpr auto BATCH_TIME = 30ms;
 constexpr u32 MAX_BATCH_LAUNCHES = 256;  // NVIDIA's queue holds about a thousand, and spins when it is full
 constexpr u32 MAX_BATCH_ROUNDS = 1 << 14;
+constexpr int SHORT_NAPS_PER_WAIT = 64;  // where the device has nothing left to do after the wait
+constexpr Duration SHORTEST_NAP = 10us;
 
 // Naps lengthen with the wait, so that a short one ends on time and a long one costs little.
 void napUntil(const Event& event, int napsPerWait, Duration shortest) {
@@ -30,7 +32,7 @@ void napUntil(const Event& event, int napsPerWait, Duration shortest) {
 
 }  // namespace
 
-void sleepUntil(const Event& event) { napUntil(event, 64, 10us); }
+void sleepUntil(const Event& event) { napUntil(event, SHORT_NAPS_PER_WAIT, SHORTEST_NAP); }
 
 Buffer Queue::upload(std::string_view bytes) {
   Buffer buffer = allocate(bytes.size());
@@ -99,7 +101,10 @@ void Queue::endBatch() {
 }
 
 void Queue::drain() {
-  sleepUntil(mark());
+  // A full queue takes about that long, so its naps can start at the length to which they would grow.
+  const Duration expected =
+      markers.size() == PENDING_BATCHES ? PENDING_BATCHES * std::min<Duration>(took, BATCH_TIME) : 0ms;
+  napUntil(mark(), SHORT_NAPS_PER_WAIT, std::max(expected / SHORT_NAPS_PER_WAIT, SHORTEST_NAP));
   markers.clear();
   roundsInBatch = launchesInBatch = 0;
   collectTimes(0);
