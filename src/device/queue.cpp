@@ -12,12 +12,10 @@ using namespace std::chrono_literals;
 
 namespace {
 
-using Duration = std::chrono::nanoseconds;
+using Duration = Cadence::Duration;
 
 constexpr size_t PENDING_BATCHES = 2;
-constexpr auto BATCH_TIME = 30ms;
 constexpr u32 MAX_BATCH_LAUNCHES = 256;  // NVIDIA's queue holds about a thousand, and spins when it is full
-constexpr u32 MAX_BATCH_ROUNDS = 1 << 14;
 constexpr int SHORT_NAPS_PER_WAIT = 64;  // where the device has nothing left to do after the wait
 constexpr Duration SHORTEST_NAP = 10us;
 
@@ -26,7 +24,7 @@ void napUntil(const Event& event, int napsPerWait, Duration shortest) {
   const auto start = std::chrono::steady_clock::now();
   while (!event->reached()) {
     const Duration waited = std::chrono::steady_clock::now() - start;
-    os::nap(std::min<Duration>(std::max(waited / napsPerWait, shortest), Duration(80ms) / napsPerWait));
+    os::nap(std::max(std::min<Duration>(waited, 80ms) / napsPerWait, shortest));
   }
 }
 
@@ -60,7 +58,7 @@ void Queue::play(const Recording& recorded, u32 rounds) {
 
 void Queue::count(u32 rounds) {
   roundsInBatch += rounds;
-  if (++launchesInBatch >= MAX_BATCH_LAUNCHES || roundsInBatch >= batchRounds) { endBatch(); }
+  if (++launchesInBatch >= MAX_BATCH_LAUNCHES || roundsInBatch >= batch()) { endBatch(); }
 }
 
 Event Queue::write(Slice to, const void* from) {
@@ -84,28 +82,25 @@ void Queue::readNow(void* to, Slice from) {
 }
 
 void Queue::endBatch() {
-  markers.push_back(mark());
-  const bool full = markers.size() > PENDING_BATCHES;
-  if (full) {
-    // The batches behind this one keep the device busy through long naps.
-    napUntil(markers.front(), 2, std::clamp<Duration>(took / 3, 200us, BATCH_TIME / 3));
-    markers.pop_front();
-    collectTimes((PENDING_BATCHES + 1) * MAX_BATCH_LAUNCHES);
-  }
-  // With a full queue, batches end as fast as the device works them off.
-  const auto now = std::chrono::steady_clock::now();
-  took = now - std::exchange(batchStart, now);
-  if (full && took > BATCH_TIME) { batchRounds = std::max(1U, std::min(batchRounds, roundsInBatch) * 2 / 3); }
-  if (full && took < BATCH_TIME / 2) { batchRounds = std::min(MAX_BATCH_ROUNDS, roundsInBatch * 3 / 2 + 1); }
+  pending.push_back({mark(), roundsInBatch});
   roundsInBatch = launchesInBatch = 0;
+  if (pending.size() <= PENDING_BATCHES) {
+    lastBatchEnd = std::chrono::steady_clock::now();
+    return;
+  }
+  // The batches behind this one keep the device busy through long naps.
+  napUntil(pending.front().end, 2, cadence.nap());
+  const auto now = std::chrono::steady_clock::now();
+  cadence.note(pending.front().rounds, now - std::exchange(lastBatchEnd, now));
+  pending.pop_front();
+  collectTimes((PENDING_BATCHES + 1) * MAX_BATCH_LAUNCHES);
 }
 
 void Queue::drain() {
-  // A full queue takes about that long, so its naps can start at the length to which they would grow.
-  const Duration expected =
-      markers.size() == PENDING_BATCHES ? PENDING_BATCHES * std::min<Duration>(took, BATCH_TIME) : 0ms;
+  // A full queue takes at least that long, so its naps can start at the length to which they would grow.
+  const Duration expected = pending.size() == PENDING_BATCHES ? cadence.batchTime() : 0ms;
   napUntil(mark(), SHORT_NAPS_PER_WAIT, std::max(expected / SHORT_NAPS_PER_WAIT, SHORTEST_NAP));
-  markers.clear();
+  pending.clear();
   roundsInBatch = launchesInBatch = 0;
   collectTimes(0);
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+#include "device/cadence.h"
 #include "device/device.h"
 
 namespace gpuowl::device {
@@ -31,7 +32,7 @@ class Queue {
   [[nodiscard]] std::unique_ptr<Recording> record(const std::function<void()>& enqueue);
   void play(const Recording& recorded, u32 rounds);
   // How many rounds take a few hundredths of a second.
-  [[nodiscard]] u32 batch() const { return batchRounds; }
+  [[nodiscard]] u32 batch() const { return cadence.batchRounds(); }
 
   void fill(Slice to, u32 pattern) { stream->fill(to, pattern); }
   void copy(Slice to, Slice from) { stream->copy(to, from); }
@@ -53,6 +54,10 @@ class Queue {
   std::map<std::string, KernelTime> takeTimes();
 
  private:
+  struct Batch {
+    Event end;
+    u32 rounds;
+  };
   struct TimedLaunch {
     std::string kernel;
     u32 rounds;
@@ -65,13 +70,12 @@ class Queue {
 
   std::shared_ptr<Context> context;
   std::unique_ptr<Stream> stream;
-  std::deque<Event> markers;
+  std::deque<Batch> pending;
+  Cadence cadence;
   bool recording = false;
-  u32 batchRounds = 2;
   u32 roundsInBatch = 0;
   u32 launchesInBatch = 0;
-  std::chrono::steady_clock::time_point batchStart = std::chrono::steady_clock::now();
-  std::chrono::nanoseconds took{0};  // the last batch
+  std::chrono::steady_clock::time_point lastBatchEnd;
   std::deque<TimedLaunch> launches;
   std::map<std::string, KernelTime> times;
 };

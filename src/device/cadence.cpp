@@ -1,0 +1,30 @@
+#include "device/cadence.h"
+
+namespace gpuowl::device {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr int AVERAGED_BATCHES = 8;
+constexpr double MAX_BATCH_ROUNDS = 1 << 14;
+
+}  // namespace
+
+void Cadence::note(u32 rounds, Duration took) {
+  steadyBatches = std::min(steadyBatches + 1, AVERAGED_BATCHES);
+  mean += (took - mean) / steadyBatches;
+  if (mean >= LONGEST_BATCH / 2 && mean <= LONGEST_BATCH) { return; }
+
+  // One time may be far off, as after a long step on the host, so the size moves only part of the way.
+  const double fitting = rounds * (0.75 * LONGEST_BATCH / std::max(mean, Duration(1)));
+  const double step = std::clamp(fitting, wantedRounds / 2.0, wantedRounds * 1.5 + 1);
+  wantedRounds = static_cast<u32>(std::clamp(step, 1.0, MAX_BATCH_ROUNDS));
+  steadyBatches = 0;
+}
+
+Cadence::Duration Cadence::nap() const {
+  return steadyBatches == AVERAGED_BATCHES ? mean : std::max<Duration>(batchTime() / 3, 200us);
+}
+
+}  // namespace gpuowl::device
