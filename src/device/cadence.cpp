@@ -16,9 +16,11 @@ void Cadence::note(u32 rounds, Duration took) {
   mean += (took - mean) / steadyBatches;
   if (mean >= LONGEST_BATCH / 2 && mean <= LONGEST_BATCH) { return; }
 
-  // One time may be far off, as after a long step on the host, so the size moves only part of the way.
+  // One time may be far off, as after a long step on the host, so the size moves only part of the way. It also stays
+  // near that of batches which the queue cuts short, as a nap that fits one long batch would outlast two of those.
   const double fitting = rounds * (0.75 * LONGEST_BATCH / std::max(mean, Duration(1)));
-  const double step = std::clamp(fitting, wantedRounds / 2.0, wantedRounds * 1.5 + 1);
+  const double size = std::min(rounds, wantedRounds);
+  const double step = std::clamp(fitting, size / 2, size * 1.5 + 1);
   wantedRounds = static_cast<u32>(std::clamp(step, 1.0, MAX_BATCH_ROUNDS));
   steadyBatches = 0;
 }

@@ -97,8 +97,8 @@ void Queue::endBatch() {
 }
 
 void Queue::drain() {
-  // A full queue takes at least that long, so its naps can start at the length to which they would grow.
-  const Duration expected = pending.size() == PENDING_BATCHES ? cadence.batchTime() : 0ms;
+  // A full queue takes about that long, so its naps can start at the length to which they would grow.
+  const Duration expected = pending.size() == PENDING_BATCHES ? PENDING_BATCHES * cadence.batchTime() : 0ms;
   napUntil(mark(), SHORT_NAPS_PER_WAIT, std::max(expected / SHORT_NAPS_PER_WAIT, SHORTEST_NAP));
   pending.clear();
   roundsInBatch = launchesInBatch = 0;

@@ -22,10 +22,11 @@ struct Tally {
 
 class Simulation {
  public:
-  Tally work(Duration eachRound, Duration howLong) {
+  // `mostRounds` stands for the queue's limit on the launches of a batch.
+  Tally work(Duration eachRound, Duration howLong, u32 mostRounds = ~0U) {
     Tally tally;
     for (const Duration until = now + howLong; now < until;) {
-      const u32 rounds = cadence.batchRounds();
+      const u32 rounds = std::min(cadence.batchRounds(), mostRounds);
       tally.longestBatch = std::max(tally.longestBatch, rounds * eachRound);
       tally.idle += std::max(now - busyUntil, Duration(0));
       busyUntil = std::max(busyUntil, now) + rounds * eachRound;
@@ -74,6 +75,18 @@ TEST(Cadence, FollowsWorkThatTurnsQuickerOrSlower) {
   EXPECT_LE(simulation.work(50us, 5s).idle, 2 * Cadence::LONGEST_BATCH);
   EXPECT_EQ(simulation.work(500us, 5s).idle, 0ms);
   EXPECT_LE(simulation.work(500us, 5s).longestBatch, Cadence::LONGEST_BATCH);
+}
+
+// As in the polynomial stage 2, whose transforms are many short launches, and whose convolutions are a few long ones.
+TEST(Cadence, KeepsTheDeviceBusyWhenBatchesCutShortAlternateWithWholeOnes) {
+  Simulation simulation;
+  simulation.work(20us, 1s, 128);
+  Duration idle{0};
+  for (int turn = 0; turn < 10; ++turn) {
+    idle += simulation.work(20us, 200ms, 128).idle;
+    idle += simulation.work(20us, 50ms).idle;
+  }
+  EXPECT_EQ(idle, 0ms);
 }
 
 TEST(Cadence, IsNotMisledByALongStepOnTheHost) {
