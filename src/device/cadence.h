@@ -1,5 +1,5 @@
-// How much work goes into a batch, and how long the host sleeps while it waits for one. Waking is most of the host's
-// cost, so batches are as long as a prompt stop allows, and steady work gets one nap for each.
+// How much work goes into a batch, and how long the host sleeps while it waits for one. Each waking costs the host
+// time, so batches are as long as a prompt stop allows, and steady work gets one nap for each.
 #pragma once
 
 #include <algorithm>
