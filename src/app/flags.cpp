@@ -1,6 +1,6 @@
 #include "app/flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/options.h"
 #include "app/values.h"

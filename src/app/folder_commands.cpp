@@ -1,6 +1,6 @@
 #include "app/folder_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "app/help.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/flags.h"
 #include "base/version.h"

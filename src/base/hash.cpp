@@ -2,6 +2,7 @@
 
 #include <blake2.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nettle/md5.h>
 #include <nettle/sha3.h>
 #include <zlib.h>

@@ -52,7 +52,7 @@ std::filesystem::path& threadLog() {
 
 void log(std::FILE* stream, std::string_view line, std::string_view onTerminal) {
   const std::scoped_lock lock(console().mutex);
-  const std::tm now = fmt::localtime(std::time(nullptr));
+  const std::tm now = os::localTime(std::time(nullptr));
   const std::string stamped = fmt::format("{:%Y%m%d %H:%M:%S} {}\n", now, line);
   // Opened for each line, so the file can be rotated under us, and logging resumes once a full disk has room.
   if (!threadLog().empty() && !line.empty()) {

@@ -1,7 +1,7 @@
 // Lines for the user: on standard output, and in the log file of the worker that says them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <functional>

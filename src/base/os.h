@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -78,6 +79,8 @@ void syncFolder(const std::filesystem::path& folder);
 void* librarySymbol(const std::string& library, const char* symbol);
 // Sleeps about that long, even below Windows' tick of 15.6 ms.
 void nap(std::chrono::nanoseconds time);
+// The date and time of day in the local zone. Any thread may call it.
+std::tm localTime(std::time_t time);
 
 // Connects any closed standard stream to the null device. Otherwise the next file to be opened would take its number,
 // and get the log's text. Call it before anything else.

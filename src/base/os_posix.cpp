@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/limits.h>
-#include <linux/magic.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -68,8 +67,10 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
 bool isOnNetworkDisk(int opened) {
   struct statfs disk {};
   checked(fstatfs(opened, &disk));
+  // <linux/magic.h> has the last two only from Linux 5.17.
+  constexpr u32 NFS = 0x6969, CIFS = 0xFF534D42, SMB2 = 0xFE534D42;
   const auto type = static_cast<u32>(disk.f_type);
-  return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+  return type == NFS || type == CIFS || type == SMB2;
 }
 
 int openFlags(File::Mode mode) {
@@ -203,6 +204,12 @@ void* librarySymbol(const std::string& library, const char* symbol) {
 void nap(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
 
 // open() gives the lowest free number.
+std::tm localTime(std::time_t time) {
+  std::tm parts{};
+  if (localtime_r(&time, &parts) == nullptr) { fail(errno); }
+  return parts;
+}
+
 void openStandardStreams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) { open("/dev/null", O_RDWR); }

@@ -203,6 +203,12 @@ void nap(std::chrono::nanoseconds time) {
 }
 
 // Our files have handles, which never take the place of a standard stream.
+std::tm localTime(std::time_t time) {
+  std::tm parts{};
+  if (const int error = localtime_s(&parts, &time)) { throw std::system_error(error, std::generic_category()); }
+  return parts;
+}
+
 void openStandardStreams() {}
 
 void onStopSignal(void (*handler)()) {

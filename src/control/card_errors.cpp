@@ -1,6 +1,6 @@
 #include "control/card_errors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,11 +1,12 @@
 #include "control/hours.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/errors.h"
+#include "base/os.h"
 #include "base/text.h"
 
 namespace gpuowl::control {
@@ -24,7 +25,7 @@ int toMinute(std::string_view clock) {
 }
 
 int secondOfDay(std::time_t time) {
-  const std::tm parts = fmt::localtime(time);
+  const std::tm parts = os::localTime(time);
   return (parts.tm_hour * 60 + parts.tm_min) * 60 + std::min(parts.tm_sec, 59);
 }
 

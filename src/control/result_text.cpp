@@ -1,6 +1,7 @@
 #include "control/result_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/bigint.h"
 #include "primality/verdict.h"

@@ -1,6 +1,6 @@
 #include "control/sensors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 

@@ -1,6 +1,6 @@
 #include "formats/progress_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

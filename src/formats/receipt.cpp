@@ -1,6 +1,6 @@
 #include "formats/receipt.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.h"
 #include "base/paths.h"

@@ -1,6 +1,7 @@
 #include "formats/tune_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 

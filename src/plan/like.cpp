@@ -1,6 +1,7 @@
 #include "plan/like.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

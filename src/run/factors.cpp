@@ -1,6 +1,7 @@
 #include "run/factors.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/bigint.h"
 #include "base/errors.h"

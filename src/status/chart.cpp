@@ -8,6 +8,8 @@
 #include <limits>
 #include <map>
 
+#include "base/os.h"
+
 namespace gpuowl::status {
 
 namespace {
@@ -49,9 +51,9 @@ struct Axes {
       svg +=
           fmt::format(R"(<path class="grid" d="M{} {:.1f}h{}"/><text x="{}" y="{:.1f}" text-anchor="end">{:g}</text>)",
                       LEFT, y(value), WIDTH, LEFT - 8, y(value) + 4, value);
-      svg += fmt::format(
-          R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x(time), TOP + HEIGHT + 20,
-          fmt::format(fmt::runtime(span() < 3600 ? "{:%H:%M:%S}" : "{:%b %d %H:%M}"), fmt::localtime(time)));
+      svg +=
+          fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x(time), TOP + HEIGHT + 20,
+                      fmt::format(fmt::runtime(span() < 3600 ? "{:%H:%M:%S}" : "{:%b %d %H:%M}"), os::localTime(time)));
     }
     return svg;
   }

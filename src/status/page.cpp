@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/os.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/progress_line.h"
@@ -126,7 +127,7 @@ std::string endOf(const std::filesystem::path& file) {
 
 std::string reportPage(const FolderStatus& status) {
   std::string page = fmt::format("{}<h1>{} {}, {:%Y-%m-%d %H:%M}</h1>\n", HEAD, PROGRAM_NAME, programVersion(),
-                                 fmt::localtime(std::time(nullptr)));
+                                 os::localTime(std::time(nullptr)));
   page += paragraphs(findLines(status), R"(<p class="find">)") + paragraphs(statusSummary(status));
   page += table("Tasks", taskTable(status, Reader::person));
   if (!status.pool.empty()) { page += "<h2>Pool</h2>\n" + paragraphs(poolLines(status)); }

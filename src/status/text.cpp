@@ -2,10 +2,12 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/os.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "control/result_text.h"
@@ -37,7 +39,7 @@ std::vector<std::string> rowOf(const TaskStatus& item, Reader reader) {
           item.microsPerIteration ? fmt::format("{:.0f}", *item.microsPerIteration) : "-",
           std::to_string(state.errors),
           item.secondsLeft ? (reader == Reader::person ? formatDuration : formatEta)(*item.secondsLeft) : "-",
-          item.finish ? fmt::format("{:%Y-%m-%d %H:%M}", fmt::localtime(*item.finish)) : "-",
+          item.finish ? fmt::format("{:%Y-%m-%d %H:%M}", os::localTime(*item.finish)) : "-",
           state.proofBytes > 0 ? bytesText(state.proofBytes) : "-",
           item.place.empty() ? "-" : item.place};
 }

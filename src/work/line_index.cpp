@@ -1,6 +1,7 @@
 #include "work/line_index.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

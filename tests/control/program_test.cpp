@@ -1,12 +1,13 @@
 // The controls in the whole program: orders, pauses, events and -stress.
 #include "app/program.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/errors.h"
+#include "base/os.h"
 #include "control/controller.h"
 #include "control/live.h"
 #include "control/notifier.h"
@@ -111,7 +112,7 @@ TEST_F(Controlled, StopsSavedAndIgnoresOrdersToAnEarlierRun) {
 }
 
 TEST_F(Controlled, TakesNoLineOutsideItsHoursAndStillObeysFinish) {
-  const int hour = fmt::localtime(std::time(nullptr)).tm_hour;
+  const int hour = os::localTime(std::time(nullptr)).tm_hour;
   put("pool/worktodo.txt", "PRP=127\n");
   Running run = start({"-pool", "pool", "-hours", fmt::format("{}-{}", (hour + 3) % 24, (hour + 4) % 24)});
   ASSERT_TRUE(eventually([&] { return live().paused; }));

@@ -1,5 +1,5 @@
 // The text formats: work lines, config lines, result lines and receipts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "base/errors.h"

@@ -1,6 +1,7 @@
 // Each primitive of kernels/ring alone, on the extreme values that ring/names.cl allows it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Does each operation on an engine and on GMP, and compares the results.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

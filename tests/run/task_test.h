@@ -1,7 +1,7 @@
 // A fixture that runs tasks in an empty folder, and the plain GMP arithmetic that their results are compared with.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.h"
 #include "base/sandbox.h"

@@ -1,6 +1,6 @@
 // Usage: fill_in_flags TEMPLATE OUTPUT
 // Makes the man page and the bash completion: copies a template, with its @MARKERS@ filled in from the table of flags.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

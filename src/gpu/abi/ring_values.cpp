@@ -1,6 +1,7 @@
 #include "gpu/abi/ring_values.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>
