@@ -9,12 +9,26 @@
 
 #include <array>
 #include <bit>
+#include <type_traits>
 
 namespace gpuowl::inline base {
 
 namespace {
 
 const u8* bytesOf(std::string_view data) { return reinterpret_cast<const u8*>(data.data()); }
+
+// Nettle's digest functions take a length up to version 3, and none from version 4.
+template <typename Context, typename Finish>
+std::string digestOf(Context& context, Finish finish, size_t bytes) {
+  std::string digest(bytes, '\0');
+  auto* const to = reinterpret_cast<u8*>(digest.data());
+  if constexpr (std::is_invocable_v<Finish, Context*, u8*>) {
+    finish(&context, to);
+  } else {
+    finish(&context, bytes, to);
+  }
+  return digest;
+}
 
 }  // namespace
 
@@ -28,18 +42,14 @@ std::string sha3(std::string_view first, std::string_view second) {
   sha3_256_init(&context);
   sha3_256_update(&context, first.size(), bytesOf(first));
   sha3_256_update(&context, second.size(), bytesOf(second));
-  std::string digest(SHA3_256_DIGEST_SIZE, '\0');
-  sha3_256_digest(&context, digest.size(), reinterpret_cast<u8*>(digest.data()));
-  return digest;
+  return digestOf(context, sha3_256_digest, SHA3_256_DIGEST_SIZE);
 }
 
 std::string md5(std::string_view data) {
   md5_ctx context{};
   md5_init(&context);
   md5_update(&context, data.size(), bytesOf(data));
-  std::string digest(MD5_DIGEST_SIZE, '\0');
-  md5_digest(&context, digest.size(), reinterpret_cast<u8*>(digest.data()));
-  return digest;
+  return digestOf(context, md5_digest, MD5_DIGEST_SIZE);
 }
 
 u64 blake2b64(std::string_view data) {
