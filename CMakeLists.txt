@@ -17,13 +17,13 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)  # the layers compile side by side
 
 option(GPUOWL_TESTS "Build the tests" OFF)
 option(GPUOWL_SHARED_FMT "Link the fmt library of the system, which compiles faster" OFF)
+option(GPUOWL_OWN_LOADER "On Linux, find the OpenCL drivers without the system's loader" OFF)
 option(GPUOWL_WERROR "Treat compiler warnings as errors" OFF)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${GPUOWL_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenCL REQUIRED)
 
 # Archives come first, so that the program needs only the C library and the OpenCL loader.
 find_library(BLAKE2 NAMES libb2.a b2 REQUIRED)
@@ -76,13 +76,13 @@ set(COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <future> <map>
                    <fmt/format.h> <gmpxx.h>)
 target_precompile_headers(common PRIVATE ${COMMON_HEADERS})
 
-add_layer(base LIBRARIES ${BLAKE2} ${ZLIB} ${NETTLE} ${GMPXX} ${GMP})
+add_layer(base LIBRARIES ${BLAKE2} ${ZLIB} ${NETTLE} ${GMPXX} ${GMP} ${CMAKE_DL_LIBS})
 add_layer(formats USES base)
 add_layer(engine USES base)
 add_layer(run USES engine formats)
 add_layer(primality USES run)
 add_layer(factor USES primality LIBRARIES ${PRIMESIEVE})
-add_layer(device USES base LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS})
+add_layer(device USES base)
 add_layer(plan USES base)
 add_layer(trial USES run device plan LIBRARIES ${PRIMESIEVE})
 add_layer(gpu USES engine device plan)
@@ -92,6 +92,13 @@ add_layer(work USES factor machine)
 add_layer(control USES work)
 add_layer(status USES control)
 add_layer(app USES status)
+
+if(GPUOWL_OWN_LOADER)
+  target_sources(device PRIVATE tools/package/opencl_loader.cpp)
+else()
+  find_package(OpenCL REQUIRED)
+  target_link_libraries(device PUBLIC OpenCL::OpenCL)
+endif()
 
 set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS GPUOWL_VERSION="${PROJECT_VERSION}-twopass")

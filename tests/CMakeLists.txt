@@ -27,6 +27,13 @@ target_include_directories(cuda_stand_in PRIVATE . ${CMAKE_SOURCE_DIR}/src)
 target_link_options(cuda_stand_in PRIVATE -Wl,--exclude-libs,ALL)
 add_dependencies(device_tests cuda_stand_in)
 
+# The program as the Linux release has it, with our own OpenCL loader.
+add_executable(gpuowl-own-loader ../src/app/main.cpp ../tools/package/opencl_loader.cpp)
+target_link_libraries(gpuowl-own-loader PRIVATE app)
+add_dependencies(device_tests gpuowl-own-loader)
+target_compile_definitions(device_tests PRIVATE GPUOWL_CUDA_STAND_IN="$<TARGET_FILE:cuda_stand_in>"
+                                                GPUOWL_WITH_OWN_LOADER="$<TARGET_FILE:gpuowl-own-loader>")
+
 # Always compiled, so that it keeps up with the readers; tools/fuzz.sh links and runs it.
 add_library(readers OBJECT fuzz/readers.cpp)
 target_include_directories(readers PRIVATE .)

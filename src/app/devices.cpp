@@ -13,26 +13,38 @@ namespace {
 
 bool isNamed(const machine::DeviceListing& device, std::size_t number, DeviceKey key, std::string_view name) {
   if (key == DeviceKey::number) { return toWhole(name) == number; }
-  const std::string known = lowerCase(key == DeviceKey::uid ? device.uid : device.pci);
+  if (name.empty()) { return false; }
+  if (key == DeviceKey::uid) { return lowerCase(device.uid) == name || lowerCase(device.amdId) == name; }
   // A PCI address may leave out its domain.
-  return !name.empty() && (known == name || (key == DeviceKey::pci && known.ends_with(fmt::format(":{}", name))));
+  return fmt::format(":{}", lowerCase(device.pci)).ends_with(fmt::format(":{}", name));
 }
 
+// Where several entries have that name, the one with the best driver.
+std::size_t namedDevice(const std::vector<machine::DeviceListing>& listings, DeviceKey key, std::string_view name) {
+  for (const bool repeated : {false, true}) {
+    for (std::size_t i = 0; i < listings.size(); ++i) {
+      if (listings[i].repeated == repeated && isNamed(listings[i], i, key, name)) { return i; }
+    }
+  }
+  throw InputError(fmt::format("there is no device {}; -h lists devices 0 to {}", excerpt(name), listings.size() - 1));
+}
+
+// None stands for device 0, unasked.
 std::vector<std::size_t> chosenDevices(const Options& options, const std::vector<machine::DeviceListing>& listings) {
   std::vector<std::size_t> chosen;
   // With no driver, small exponents and -fft gmp still run, and for the rest the engine says what to install.
-  if (options.devices.empty() || listings.empty()) { return chosen; }
-  if (options.devices == "all") {
-    for (std::size_t i = 0; i < listings.size() && listings[i].gpu; ++i) { chosen.push_back(i); }
-    return chosen;
-  }
-  for (const std::string_view name : split(options.devices, ',')) {
-    std::size_t i = 0;
-    while (i < listings.size() && !isNamed(listings[i], i, options.deviceKey, name)) { ++i; }
-    if (i == listings.size()) {
-      throw InputError(fmt::format("there is no device {}; -h lists devices 0 to {}", excerpt(name), i - 1));
+  if (listings.empty()) { return chosen; }
+  if (options.devices.empty()) {
+    if (const std::size_t best = machine::defaultDevice(listings); best != 0) { chosen.push_back(best); }
+  } else if (options.devices == "all") {
+    for (std::size_t i = 0; i < listings.size(); ++i) {
+      if (listings[i].gpu && !listings[i].repeated) { chosen.push_back(i); }
     }
-    if (std::ranges::count(chosen, i) == 0) { chosen.push_back(i); }
+  } else {
+    for (const std::string_view name : split(options.devices, ',')) {
+      const std::size_t i = namedDevice(listings, options.deviceKey, name);
+      if (std::ranges::count(chosen, i) == 0) { chosen.push_back(i); }
+    }
   }
   return chosen;
 }

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <map>
+#include <mutex>
+#include <utility>
 
 #include "base/os.h"
 #include "base/text.h"
@@ -43,13 +46,34 @@ void readNumber(const fs::path& file, double unit, std::optional<double>& value)
   if (double number = 0; !value && std::ifstream(file) >> number) { value = number * unit; }
 }
 
-Reading fromHwmon(const fs::path& folder) {
+// The mean power since the last reading of an energy counter; nothing at the first.
+std::optional<double> powerFrom(const fs::path& counter, SensorClock::time_point now) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::pair<SensorClock::time_point, double>> last;
+  std::optional<double> joules;
+  readNumber(counter, 1e-6, joules);
+  if (!joules) { return {}; }
+  const std::scoped_lock lock(mutex);
+  auto& entry = last.try_emplace(counter, now, *joules).first->second;
+  const auto [then, joulesThen] = std::exchange(entry, {now, *joules});
+  if (now <= then || *joules < joulesThen) { return {}; }
+  return (*joules - joulesThen) / std::chrono::duration<double>(now - then).count();
+}
+
+// Sensor 1 is the chip's edge, or the whole card. MI300 and Intel's xe begin their temperatures at 2: the junction, or
+// the package. Intel's cards count energy, and some only the package's.
+Reading fromHwmon(const fs::path& folder, SensorClock::time_point now) {
   Reading reading;
   std::error_code error;
   for (fs::directory_iterator monitor(folder, error), end; monitor != end; monitor.increment(error)) {
-    readNumber(monitor->path() / "temp1_input", 1e-3, reading.celsius);
+    for (const char* name : {"temp1_input", "temp2_input"}) {
+      readNumber(monitor->path() / name, 1e-3, reading.celsius);
+    }
     for (const char* name : {"power1_average", "power1_input"}) {
       readNumber(monitor->path() / name, 1e-6, reading.watts);
+    }
+    for (const char* name : {"energy1_input", "energy2_input"}) {
+      if (!reading.watts) { reading.watts = powerFrom(monitor->path() / name, now); }
     }
   }
   return reading;
@@ -57,10 +81,10 @@ Reading fromHwmon(const fs::path& folder) {
 
 }  // namespace
 
-Reading readSensors(const std::string& pci, const fs::path& pciDevices) {
+Reading readSensors(const std::string& pci, const fs::path& pciDevices, SensorClock::time_point now) {
   if (pci.empty()) { return {}; }
   if (const auto reading = fromNvml(pci)) { return *reading; }
-  return fromHwmon(pciDevices / lowerCase(pci) / "hwmon");
+  return fromHwmon(pciDevices / lowerCase(pci) / "hwmon", now);
 }
 
 std::string readingText(const Reading& reading) {

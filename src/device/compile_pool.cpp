@@ -105,7 +105,7 @@ void doIfOurs(const Compiler& compiler, const fs::path& file) {
 void setHelperProgram(fs::path program) { helperProgram() = std::move(program); }
 
 u64 helperCount(const Compiler& compiler) {
-  if (helperProgram().empty() || compiler.cacheDir.empty()) { return 0; }
+  if (helperProgram().empty() || compiler.cacheDir.empty() || compiler.device->exclusive) { return 0; }
   return std::min<u64>(
       {std::thread::hardware_concurrency(), MAX_HELPERS, compiler.device->memoryBytes / DEVICE_BYTES_PER_HELPER});
 }

@@ -1,5 +1,7 @@
 #include "device/device.h"
 
+#include <fmt/format.h>
+
 #include <fstream>
 #include <map>
 
@@ -25,6 +27,12 @@ std::map<const Device*, Device>& twins() {
 }
 
 }  // namespace
+
+void failToBuild(const ProgramText& text, std::string log) {
+  log.erase(0, log.rfind('\n', log.find("error")) + 1);
+  throw DeviceError(
+      fmt::format("kernel {} did not build: {}", text.name, log.substr(0, std::min<size_t>(300, log.find('\n')))));
+}
 
 std::shared_ptr<Context> Device::context() const {
   const std::scoped_lock lock(mutex);
@@ -84,21 +92,20 @@ void onProcessRefused(std::function<void()> handler) {
   refusalHandler = std::move(handler);
 }
 
-bool machineHasGpu(const std::filesystem::path& root) {
+GpuSign gpuSign(const std::filesystem::path& root) {
   std::error_code unseen;
-  // NVIDIA's kernel module, AMD's for computing, and any GPU under Windows' subsystem for Linux.
-  for (const char* node : {"dev/nvidiactl", "dev/kfd", "dev/dxg"}) {
-    if (exists(root / node, unseen)) { return true; }
-  }
+  if (exists(root / "dev/dxg", unseen)) { return GpuSign::windowsCard; }
+  // NVIDIA's kernel module, and AMD's for computing.
+  if (exists(root / "dev/nvidiactl", unseen) || exists(root / "dev/kfd", unseen)) { return GpuSign::card; }
   for (const auto& card : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", unseen)) {
     u32 kind = 0, vendor = 0;
     std::ifstream(card.path() / "class") >> std::hex >> kind;
     std::ifstream(card.path() / "vendor") >> std::hex >> vendor;
     if (kind >> 16 == PCI_DISPLAY_CLASS && (vendor == NVIDIA_ID || vendor == AMD_ID || vendor == INTEL_ID)) {
-      return true;
+      return GpuSign::card;
     }
   }
-  return false;
+  return GpuSign::none;
 }
 
 }  // namespace gpuowl::device

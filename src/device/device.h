@@ -21,8 +21,12 @@ struct Description {
   std::string architecture;  // as in sm_89 or gfx906, where the vendor's own compiler builds for it
   std::string uid;
   std::string pci;
-  u32 vendorId = 0;  // on the PCI bus
+  u32 vendorId = 0;            // on the PCI bus
+  u32 platform = 0;            // the same for the devices that one driver lists
+  bool genericDriver = false;  // the driver is not the vendor's own
   bool gpu = false;
+  bool hostMemory = false;  // `memoryBytes` are the host's too, as on an integrated GPU
+  bool exclusive = false;   // it takes one context at a time, from all processes together
   bool fp64 = false;
   bool dynamicLocal = false;  // kernels get their SCRATCH at the launch, and `localBytes` is the true limit
   u32 units = 0;
@@ -84,7 +88,9 @@ void releaseDevices();
 // Has `handler` called before Device::context() throws ProcessRefused. An empty one is none.
 void onProcessRefused(std::function<void()> handler);
 
-// Whether Linux shows a graphics card that computes, with or without a driver for that.
-bool machineHasGpu(const std::filesystem::path& root = "/");
+// What Linux shows of a graphics card that computes, with or without a driver for that. Under Windows' subsystem for
+// Linux the card is Windows'.
+enum class GpuSign { none, card, windowsCard };
+GpuSign gpuSign(const std::filesystem::path& root = "/");
 
 }  // namespace gpuowl::device

@@ -74,6 +74,9 @@ struct ProgramText {
   bool dependent = false;
 };
 
+// Throws DeviceError with the line of a compiler's log that has the first error.
+[[noreturn]] void failToBuild(const ProgramText& text, std::string log);
+
 // A lesser card, to which a launcher holds the kernels as far as it can.
 struct Imitation {
   u32 tier = 0;  // NVIDIA's compute capability, beyond which no PTX is accepted; 0 is the device's own

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <cmath>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -75,30 +75,46 @@ Hardware firstToPass(const device::Compiler& compiler, const std::vector<Hardwar
   return candidates.back();
 }
 
-// Cards made for FP64 run it at half the speed of FP32 or better; others at a sixteenth to a sixty-fourth.
-double fp64Slowness(const device::Compiler& compiler, const Hardware& hardware) {
-  device::ProgramText text = probeText(hardware);
-  text.localBytes = 0;  // these kernels have none
-  const std::array kernels{compiler.kernel(text, "spin32", PROBE_THREADS),
-                           compiler.kernel(text, "spin64", PROBE_THREADS)};
-  device::Queue queue(*compiler.device, true);
-  const device::Buffer out = queue.allocate(sizeof(float));
-  double slowness = 32;
-  for (int round = 0; round < 3; ++round) {  // the first wakes the card, and another program may delay any
-    for (const auto& kernel : kernels) { queue.launch(*kernel, u64{hardware.units} * 128, {out, 0.5F}); }
-    auto times = queue.takeTimes();
-    if (round != 0) { slowness = std::min(slowness, times["spin64"].micros / (times["spin32"].micros + 1) / 2.5); }
-  }
-  return std::max(1.0, slowness);
-}
-
-// A card may drive a display, whose needs come and go, and the driver takes some too.
+// A card may drive a display, whose needs come and go, and the driver takes some too. The host needs far more.
 u64 usableBytes(const device::Description& device) {
-  const u64 forDisplay = device.gpu ? std::min(device.memoryBytes / 4, u64{3} << 30) : 0;
+  if (device.hostMemory) { return device.memoryBytes / 2; }
+  const u64 forDisplay = std::min(device.memoryBytes / 4, u64{3} << 30);
   return device.memoryBytes - std::max(device.memoryBytes / 10, forDisplay);
 }
 
 }  // namespace
+
+// Cards made for FP64 run it at half the speed of FP32 or better; others at a sixteenth to a sixty-fourth. No card of a
+// family of the second kind is of the first, but the reverse occurs: the H20 is an sm_90.
+double fp64Slowness(const device::Compiler& compiler, const Hardware& hardware) {
+  const std::string& architecture = compiler.device->architecture;
+  const Family* family = nearestFamily(architecture);
+  if (family != nullptr && family->architecture == architecture && family->hardware.isHomeCard()) {
+    return family->hardware.fp64Slowness;
+  }
+  device::ProgramText text = probeText(hardware);
+  text.localBytes = 0;  // these kernels have none
+  const std::array kernels{compiler.kernel(text, "spin32", PROBE_THREADS),
+                           compiler.kernel(text, "spin64", PROBE_THREADS)};
+  const auto context = compiler.device->context();
+  const auto stream = context->stream(true);
+  const device::Buffer out = context->allocate(sizeof(float));
+  const float seed = 0.5F;
+  const std::array<device::Argument, 2> arguments{out, seed};
+  // Waking the card, a display or another program can only lengthen a launch, so each kernel's least time counts. A
+  // card that is shared in time slices runs a short burst of launches within one slice.
+  constexpr int BURSTS = 3, LAUNCHES_IN_BURST = 3;
+  std::array leastMicros{HUGE_VAL, HUGE_VAL};
+  for (int burst = 0; burst < 2 * BURSTS; ++burst) {
+    std::array<device::Event, LAUNCHES_IN_BURST> launches;
+    for (auto& launch : launches) {
+      launch = stream->launch(*kernels[burst % 2], u64{hardware.units} * 128, arguments);
+    }
+    device::sleepUntil(stream->mark());
+    for (const auto& launch : launches) { leastMicros[burst % 2] = std::min(leastMicros[burst % 2], launch->micros()); }
+  }
+  return std::clamp(leastMicros[1] / (leastMicros[0] + 1) / 2.5, 1.0, 32.0);
+}
 
 Hardware reportedHardware(const device::Description& device) {
   const Family* family = nearestFamily(device.architecture);

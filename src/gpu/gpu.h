@@ -29,7 +29,10 @@ struct Gpu {
 // What the driver reports, completed from the table of families.
 Hardware reportedHardware(const device::Description& device);
 
-// That, corrected by probes on a GPU. Throws DeviceError when even plain kernels do not run.
+// For Hardware::fp64Slowness: from the table of families where that is certain, and else from timed kernels.
+double fp64Slowness(const device::Compiler& compiler, const Hardware& hardware);
+
+// The reported hardware, corrected by probes on a GPU. Throws DeviceError when even plain kernels do not run.
 Gpu openGpu(const device::Compiler& compiler);
 
 }  // namespace gpuowl::gpu

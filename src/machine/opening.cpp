@@ -4,21 +4,18 @@
 
 #include "base/errors.h"
 #include "base/log.h"
+#include "machine/listing.h"
 
 namespace gpuowl::machine {
 
 namespace {
 
-constexpr std::string_view WHAT_TO_INSTALL =
-    "Install the driver: for NVIDIA its own (Debian: nvidia-opencl-icd), for AMD ROCm (rocm-opencl-runtime) or "
-    "Adrenalin, for Intel intel-opencl-icd";
-
 const device::Device& chosenDevice(const EngineOptions& options) {
   if (device::devices().empty()) {
-    throw DeviceError(fmt::format("no OpenCL device was found. {}; pocl-opencl-icd runs on the CPU", WHAT_TO_INSTALL));
+    throw DeviceError(fmt::format("no OpenCL device was found. {}; pocl-opencl-icd runs on the CPU", driverAdvice()));
   }
-  const device::Device& device = device::devices().at(options.device.value_or(0));
-  if (!device::devices().front().gpu) { sayNoGpu(device, device::machineHasGpu(), options.device.has_value()); }
+  const device::Device& device = device::devices().at(options.device.value_or(defaultDevice(deviceListings())));
+  if (!device::devices().front().gpu) { sayNoGpu(device, device::gpuSign(), options.device.has_value()); }
   return device;
 }
 
@@ -33,11 +30,11 @@ gpu::Gpu openWith(const device::Device& device, const EngineOptions& options) {
 
 }  // namespace
 
-void sayNoGpu(const device::Description& used, bool machineHasOne, bool chosenByUser) {
-  if (machineHasOne) {
+void sayNoGpu(const device::Description& used, device::GpuSign sign, bool chosenByUser) {
+  if (sign != device::GpuSign::none) {
     say("WARNING: THIS MACHINE HAS A GPU, BUT NO OPENCL DRIVER FOR IT. The kernels run on the CPU, a hundred times "
         "slower. {}",
-        WHAT_TO_INSTALL);
+        driverAdvice(sign));
   } else if (!chosenByUser) {
     say("note: there is no GPU, so the kernels run on {}, which is slow", used.name);
   }

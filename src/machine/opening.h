@@ -13,6 +13,6 @@ gpu::Gpu openDevice(const EngineOptions& options, const Wishes& wishes);
 gpu::Gpu withBestLauncher(const device::Device& device, const EngineOptions& options);
 
 // For when no driver lists a GPU: a loud warning if the machine has one.
-void sayNoGpu(const device::Description& used, bool machineHasOne, bool chosenByUser);
+void sayNoGpu(const device::Description& used, device::GpuSign sign, bool chosenByUser);
 
 }  // namespace gpuowl::machine

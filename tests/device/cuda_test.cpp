@@ -7,9 +7,9 @@
 #include <future>
 
 #include "base/errors.h"
-#include "base/files.h"
 #include "base/os.h"
 #include "device/compiler.h"
+#include "device/cuda/ptx.h"
 #include "device/queue.h"
 #include "device/staging.h"
 #include "device/stand_in/cuda.h"
@@ -18,7 +18,7 @@ namespace gpuowl::device::cuda {
 
 namespace {
 
-const std::string STAND_IN = pathText(textPath(GPUOWL_PROGRAM).parent_path() / "tests/libcuda_stand_in.so");
+const std::string STAND_IN = GPUOWL_CUDA_STAND_IN;
 
 // In the form that NVIDIA's OpenCL compiler gives it.
 constexpr const char* OPENCL_PTX = R"(//
@@ -62,9 +62,12 @@ struct PtxCompiler : Context {
   std::shared_ptr<Program> load(const std::string& /*binary*/, const ProgramText& /*text*/) override { return {}; }
 };
 
-Device openClCard(const char* uid) {
+Device openClCard(const std::string& uid, const char* pci = "") {
   Description card;
+  card.architecture = "sm_90";
   card.uid = uid;
+  card.pci = pci;
+  card.memoryBytes = 64 << 20;
   card.localBytes = 48 << 10;
   return {card, [] { return std::make_shared<PtxCompiler>(); }};
 }
@@ -76,9 +79,12 @@ std::string failureOf(const std::function<void()>& work) {
   return "none";
 }
 
+CudaStandIn& freshDriver() {
+  return *reinterpret_cast<CudaStandIn* (*)()>(os::librarySymbol(STAND_IN, CudaStandIn::SYMBOL))() = {};
+}
+
 class CudaLauncher : public testing::Test {
  protected:
-  CudaLauncher() { driver = {}; }
   void TearDown() override {
     card.release();
     EXPECT_EQ(driver.liveHandles, 0);
@@ -98,7 +104,7 @@ class CudaLauncher : public testing::Test {
     return value;
   }
 
-  CudaStandIn& driver = *reinterpret_cast<CudaStandIn* (*)()>(os::librarySymbol(STAND_IN, CudaStandIn::SYMBOL))();
+  CudaStandIn& driver = freshDriver();
   const Device compiling = openClCard(CudaStandIn::UID);
   const Device card = twinOf(compiling, STAND_IN);
   u32 groupsPerUnit = 0;
@@ -111,6 +117,69 @@ TEST_F(CudaLauncher, FindsTheSameCardAndAllItsLocalMemory) {
             std::tuple(2048, 32, 65536, 50));
   std::ignore = card.context();
   EXPECT_EQ(driver.card, 1);
+}
+
+TEST_F(CudaLauncher, FindsAMigInstanceByEitherUuidAndALoneCardByItsBus) {
+  const auto cardFor = [&](const std::string& uid, const char* pci) {
+    const Device listed = openClCard(uid, pci);
+    driver.card = -1;
+    failureOf([&] { std::ignore = twinOf(listed, STAND_IN).context(); });
+    return driver.card;
+  };
+  driver.partitioned = true;
+  EXPECT_EQ(cardFor(std::string(32, '1'), ""), 1);
+  EXPECT_EQ(cardFor(CudaStandIn::UID, ""), 1);
+  EXPECT_EQ(cardFor("ff", "0000:30:00.0"), -1);
+  driver.cards = 1;
+  EXPECT_EQ(cardFor("ff", "0000:30:00.0"), 0);
+  EXPECT_EQ(cardFor("ff", "0000:31:00.0"), -1);
+}
+
+TEST_F(CudaLauncher, KnowsWhenTheMemoryIsTheHosts) {
+  EXPECT_FALSE(card.hostMemory);
+  driver.integrated = true;
+  EXPECT_TRUE(twinOf(compiling, STAND_IN).hostMemory);
+}
+
+TEST_F(CudaLauncher, RefusesMemoryThatWouldSpillButNotATestsFirstQuarter) {
+  constexpr u64 MB = 1 << 20;
+  driver.memoryBytes = card.memoryBytes;
+  const auto megabytesToBeHad = [&](u64 takenByAGame) {
+    driver.takenBytes = takenByAGame * MB;
+    std::vector<Buffer> buffers;
+    EXPECT_THROW(
+        while (buffers.size() < 100) { buffers.push_back(card.context()->allocate(MB)); }, OutOfDeviceMemory);
+    return buffers.size();
+  };
+  EXPECT_EQ(megabytesToBeHad(0), 62);
+  EXPECT_EQ(megabytesToBeHad(30), 32);
+  EXPECT_EQ(megabytesToBeHad(64), 16);
+}
+
+TEST_F(CudaLauncher, NeedsNoOpenClContextInExclusiveProcessMode) {
+  driver.exclusive = true;
+  const Device busy(compiling, []() -> std::shared_ptr<Context> { throw DeviceError("the card has a context"); });
+  const Device twin = twinOf(busy, STAND_IN, STAND_IN);
+  const auto running = twin.context();
+  EXPECT_EQ(Compiler{&twin}.build({"adder", OPENCL_PTX, "-cl-std=CL1.2"})->assembly(), CUDA_PTX);
+  EXPECT_EQ(driver.compilerOptions, "-nv-m64 -cl-nv-arch sm_90 -cl-nv-cstd=CL1.2 -cl-std=CL1.2 -DDYNAMIC_LOCAL=1");
+  EXPECT_EQ(driver.contextsMade, 1);
+}
+
+TEST(BareCompiler, MakesPtxWithNvidiasOwnLibrary) {
+  if (os::librarySymbol(COMPILER_LIBRARY, "NvCliCompileProgram") == nullptr) { GTEST_SKIP() << "no NVIDIA compiler"; }
+  const auto compiler = bareCompiler(openClCard(""), COMPILER_LIBRARY)->context();
+  const auto ptxOf = [&](const char* options) {
+    return launchablePtx(
+        compiler->compile({"adder", "kernel void add(global int* x) { *x += TERM; }", options}, 0)->binary(), 0);
+  };
+  const std::string ptx = ptxOf("-DTERM=4711");
+  for (const char* part : {".target sm_90", ".entry add", "4711"}) {
+    EXPECT_NE(ptx.find(part), std::string::npos) << ptx;
+  }
+  const std::string failure = failureOf([&] { ptxOf(""); });
+  EXPECT_TRUE(failure.starts_with("kernel adder did not build") && failure.find("TERM") != std::string::npos)
+      << failure;
 }
 
 TEST_F(CudaLauncher, SaysWhyItCannotServe) {
@@ -204,6 +273,14 @@ TEST_F(CudaLauncher, TellsFailuresApartAndMakesALostContextAgain) {
   EXPECT_EQ(failureOf([&] { launch(32, 0); }), "cuMemAlloc_v2 failed with CUDA error 700");
   EXPECT_EQ(launch(32, 0), 42);
   EXPECT_EQ(driver.contextsMade, 3);
+
+  for (const int lasting : {226, 810, 911}) {
+    const int before = driver.contextsMade;
+    driver.nextFailure = lasting;
+    EXPECT_THROW(launch(32, 0), DeviceLost) << lasting;
+    EXPECT_EQ(launch(32, 0), 42);
+    EXPECT_EQ(driver.contextsMade, before + 1);
+  }
 }
 
 TEST_F(CudaLauncher, AsksForANewProcessOnlyWhenItIsRefusedAfterALoss) {

@@ -230,6 +230,7 @@ TEST_F(Opening, FallsBackWithANoteWhenTheVendorsLauncherFails) {
   device::Device& card = freshDevice();
   card.architecture = "sm_89";
   card.uid = "none of CUDA's";
+  card.pci = "nor on its bus";
   EXPECT_EQ(&withBestLauncher(card, {}).device(), &card);
   EXPECT_TRUE(said("; OpenCL launches the kernels instead"));
 }
@@ -258,13 +259,20 @@ TEST_F(Opening, WarnsLoudlyOfAGpuThatHasNoDriver) {
   put("sys/bus/pci/devices/0/vendor", "0x1a03\n");  // a server's console
   put("sys/bus/pci/devices/1/class", "0x060000\n");
   put("sys/bus/pci/devices/1/vendor", "0x8086\n");
-  sayNoGpu(testDevice(), device::machineHasGpu(root), true);
+  sayNoGpu(testDevice(), device::gpuSign(root), true);
   EXPECT_EQ(log(), "");
   put("container/dev/nvidiactl", "");
-  EXPECT_TRUE(device::machineHasGpu(root / "container"));
+  EXPECT_EQ(device::gpuSign(root / "container"), device::GpuSign::card);
   put("sys/bus/pci/devices/0/vendor", "0x10de\n");
-  sayNoGpu(testDevice(), device::machineHasGpu(root), true);
+  sayNoGpu(testDevice(), device::gpuSign(root), true);
   EXPECT_TRUE(said("WARNING: THIS MACHINE HAS A GPU"));
+}
+
+TEST_F(Opening, AdvisesTheWindowsProgramAndNoDriverUnderWsl) {
+  put("dev/dxg", "");
+  sayNoGpu(testDevice(), device::gpuSign(root), true);
+  EXPECT_TRUE(said("run gpuowl.exe"));
+  EXPECT_FALSE(said("nvidia-opencl-icd"));
 }
 
 TEST(Hardware, IsWhatTheDriverSaysCompletedByItsFamilyWithRoomForADisplay) {
@@ -283,6 +291,9 @@ TEST(Hardware, IsWhatTheDriverSaysCompletedByItsFamilyWithRoomForADisplay) {
   const plan::Hardware likeAda = plan::imitating(turing, plan::familyLike("ada"));
   EXPECT_EQ(std::tuple(likeAda.tier, likeAda.localBytes >> 10, likeAda.threadsPerUnit), std::tuple(75, 48, 1024))
       << "it gains nothing";
+  card.hostMemory = true;
+  card.memoryBytes = u64{120} << 30;
+  EXPECT_EQ(gpu::reportedHardware(card).memoryBytes, u64{60} << 30);
 }
 
 // A row of the manual's tables starts with its names, and a knob's goes on with its range.

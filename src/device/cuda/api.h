@@ -19,8 +19,11 @@ constexpr Status SUCCESS = 0, OUT_OF_MEMORY = 2, NOT_READY = 600;
 }
 
 enum class DeviceAttribute {
-  threadsPerUnit = 39,
+  integrated = 18,
+  computeMode = 20,
+  pciBus = 33,
   cacheBytes = 38,
+  threadsPerUnit = 39,
   localBytesPerUnit = 81,
   registersPerUnit = 82,
   localBytes = 97,  // when a kernel asks for it
@@ -29,7 +32,7 @@ enum class DeviceAttribute {
 };
 enum class FunctionAttribute { staticLocalBytes = 1, maxDynamicLocalBytes = 8 };
 enum class JitOption { maxRegisters = 0, infoLog = 3, infoLogBytes = 4, errorLog = 5, errorLogBytes = 6, verbose = 12 };
-constexpr int JIT_INPUT_PTX = 1;
+constexpr int JIT_INPUT_PTX = 1, MODE_EXCLUSIVE_PROCESS = 3;
 constexpr u32 CONTEXT_BLOCKING_SYNC = 4, STREAM_NON_BLOCKING = 1, EVENT_DISABLE_TIMING = 2, CAPTURE_RELAXED = 2;
 
 // Lets a launch start once every work-group of the launch before has allowed it, or has ended.
@@ -67,13 +70,13 @@ struct Api {
   Function<Status, const char**> errorName{library, "cuGetErrorName"};
   Function<int*> deviceCount{library, "cuDeviceGetCount"};
   Function<int*, int> deviceAt{library, "cuDeviceGet"};
-  Function<std::array<char, 16>*, int> deviceUuid{library, "cuDeviceGetUuid"};
   Function<int*, DeviceAttribute, int> deviceAttribute{library, "cuDeviceGetAttribute"};
 
   Function<Handle*, u32, int> createContext{library, "cuCtxCreate_v2"};
   Function<Handle> destroyContext{library, "cuCtxDestroy_v2"};
   Function<Handle> setContext{library, "cuCtxSetCurrent"};
 
+  Function<size_t*, size_t*> freeAndTotalBytes{library, "cuMemGetInfo_v2"};
   Function<Address*, size_t> allocate{library, "cuMemAlloc_v2"};
   Function<Address> free{library, "cuMemFree_v2"};
   Function<void**, size_t> allocatePinned{library, "cuMemAllocHost_v2"};

@@ -1,5 +1,7 @@
 #include "device/cuda/context.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -10,10 +12,11 @@ namespace gpuowl::device::cuda {
 
 namespace {
 
-// After these the context is useless. The first are a kernel's own faults, such as a bad address; the others are the
-// driver's or the card's: shut down, unavailable, gone, bad memory, a watchdog's timeout, a reset, unknown.
-constexpr std::array KERNEL_FAULTS{700, 714, 715, 716, 717, 718};
-constexpr std::array DEVICE_FAULTS{4, 46, 100, 214, 702, 709, 719, 999};
+// After these the context is useless. The first are a kernel's own faults, such as a bad address. The others are the
+// driver's or the card's: shut down, unavailable, gone, bad memory, a contained fault, a watchdog's timeout, a reset,
+// a failed launch, ended by MPS, a fault of an external device, unknown.
+constexpr std::array KERNEL_FAULTS{700, 710, 714, 715, 716, 717, 718, 721};
+constexpr std::array DEVICE_FAULTS{4, 46, 100, 214, 226, 702, 709, 719, 810, 911, 999};
 
 bool isFatal(Status code) {
   return std::ranges::count(KERNEL_FAULTS, code) + std::ranges::count(DEVICE_FAULTS, code) != 0;
@@ -40,10 +43,27 @@ void CudaContext::check(const char* function, Status code) {
   throw DeviceError(what);
 }
 
+// A full card does not always refuse memory. Windows' driver spills to the host, where kernels crawl, and on an
+// integrated GPU the host freezes. So we refuse, but not the first quarter of the memory, up to 4 GB: a test needs that
+// to run at all, and the system may well make room for it.
+void CudaContext::checkRoomFor(u64 bytes) {
+  if (heldBytes + bytes <= std::min(device.memoryBytes / 4, u64{4} << 30)) { return; }
+  size_t free = 0, total = 0;
+  call(api.freeAndTotalBytes, &free, &total);
+  if (const u64 margin = total / 32; bytes + margin > free) {
+    throw OutOfDeviceMemory(fmt::format("the device has only {} MB of memory free", free >> 20));
+  }
+}
+
 Buffer CudaContext::allocate(u64 bytes) {
+  checkRoomFor(bytes);
   Address address = 0;
   call(api.allocate, &address, bytes);
-  const auto free = [self = shared_from_this(), address](void*) { self->attempt(self->api.free, address); };
+  heldBytes += bytes;
+  const auto free = [self = shared_from_this(), address, bytes](void*) {
+    self->attempt(self->api.free, address);
+    self->heldBytes -= bytes;
+  };
   return {std::make_shared<CudaMemory>(std::shared_ptr<void>(nullptr, free), address), bytes};
 }
 

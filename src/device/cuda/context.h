@@ -27,6 +27,7 @@ struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
     check(function.name, attempt(function, arguments...));
   }
   void check(const char* function, Status code);
+  void checkRoomFor(u64 bytes);
 
   // A handle that `destroy` ends, and that keeps this context alive until then.
   std::shared_ptr<void> owned(Handle made, const Function<Handle>& destroy) {
@@ -37,6 +38,7 @@ struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
   const Api& api;
   Description device;
   Handle handle = nullptr;
+  std::atomic<u64> heldBytes = 0;
 };
 using Owner = std::shared_ptr<CudaContext>;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/os.h"
@@ -18,16 +20,32 @@ void call(const Api& api, const Function<Parameters...>& function, std::type_ide
   if (code != status::SUCCESS) { throw DeviceError(api.failure(function.name, code)); }
 }
 
-// The two APIs may list the cards in different orders.
+u32 attributeOf(const Api& api, int card, DeviceAttribute which) {
+  int value = 0;
+  call(api, api.deviceAttribute, &value, which, card);
+  return static_cast<u32>(value);
+}
+
+// Of a MIG instance, the first function gives its own UUID and the second that of the whole card. Drivers before 470
+// lack the first.
+bool hasUuid(const Api& api, int card, const std::string& wanted) {
+  return std::ranges::any_of(std::array{"cuDeviceGetUuid_v2", "cuDeviceGetUuid"}, [&](const char* name) {
+    std::array<char, 16> uuid{};
+    const auto get = reinterpret_cast<Status (*)(void*, int)>(os::librarySymbol(api.library, name));
+    return get != nullptr && get(&uuid, card) == status::SUCCESS && wanted == toHex({uuid.data(), uuid.size()});
+  });
+}
+
+// The two APIs may list the cards in different orders. A lone card is the one, unless it is on another bus.
 int findCard(const Api& api, const Description& wanted) {
   int count = 0;
   call(api, api.deviceCount, &count);
   for (int i = 0; i < count; ++i) {
     int card = 0;
-    std::array<char, 16> uuid{};
     call(api, api.deviceAt, &card, i);
-    call(api, api.deviceUuid, &uuid, card);
-    if (wanted.uid.empty() ? count == 1 : wanted.uid == toHex({uuid.data(), uuid.size()})) { return card; }
+    const std::string bus = fmt::format(":{:02x}:", attributeOf(api, card, DeviceAttribute::pciBus));
+    const bool mayBeThere = wanted.pci.empty() || wanted.pci.find(bus) != std::string::npos;
+    if (hasUuid(api, card, wanted.uid) || (count == 1 && mayBeThere)) { return card; }
   }
   throw DeviceError(fmt::format("{} does not list the card", api.library));
 }
@@ -46,15 +64,11 @@ std::string Api::failure(const char* function, Status code) const {
   return fmt::format("{} failed with {}", function, name != nullptr ? name : fmt::format("CUDA error {}", code));
 }
 
-Device twinOf(const Device& translator, const std::string& library) {
+Device twinOf(const Device& translator, const std::string& library, const std::string& compilerLibrary) {
   const auto api = std::shared_ptr<const Api>(new Api{library});
   call(*api, api->init, 0);
   const int card = findCard(*api, translator);
-  const auto attribute = [&](DeviceAttribute which) {
-    int value = 0;
-    call(*api, api->deviceAttribute, &value, which, card);
-    return static_cast<u32>(value);
-  };
+  const auto attribute = [&](DeviceAttribute which) { return attributeOf(*api, card, which); };
   Description device = static_cast<const Description&>(translator);
   device.launcher = "CUDA";
   device.dynamicLocal = true;
@@ -66,8 +80,11 @@ Device twinOf(const Device& translator, const std::string& library) {
   device.localReserveBytes = attribute(DeviceAttribute::localReserveBytes);
   device.cacheBytes = attribute(DeviceAttribute::cacheBytes);
   device.maxBufferBytes = device.memoryBytes;
-  device.translator = &translator;
-  return {device, [api, card, device] {
+  device.hostMemory = device.hostMemory || attribute(DeviceAttribute::integrated) != 0;
+  device.exclusive = attribute(DeviceAttribute::computeMode) == MODE_EXCLUSIVE_PROCESS;
+  const auto bare = device.exclusive ? bareCompiler(translator, compilerLibrary) : nullptr;
+  device.translator = bare ? bare.get() : &translator;
+  return {device, [api, card, device, bare] {
             device.translator->release();  // a reset that took our last context took that one's too
             return connect(api, card, device);
           }};

@@ -90,9 +90,7 @@ std::shared_ptr<Program> CudaContext::compile(const ProgramText& text, u32 tier)
   Status code =
       attempt(api.addToLink, made, JIT_INPUT_PTX, ptx.data(), ptx.size() + 1, text.name.c_str(), 0, nullptr, nullptr);
   if (code == status::SUCCESS) { code = attempt(api.completeLink, made, &cubin, &size); }
-  if (const std::string_view why = errors.data(); code != status::SUCCESS && !why.empty()) {
-    throw DeviceError(fmt::format("kernel {} did not build: {}", text.name, why.substr(0, why.find('\n'))));
-  }
+  if (code != status::SUCCESS && errors[0] != 0) { failToBuild(text, errors.data()); }
   check("assembling a kernel", code);
   return std::make_shared<CudaProgram>(shared_from_this(), std::string(static_cast<const char*>(cubin), size),
                                        std::move(ptx), info.data());

@@ -10,6 +10,9 @@
 
 namespace gpuowl::device::opencl {
 
+// Asks a driver's library, as a loader does. Empty when it is missing.
+std::vector<cl_platform_id> platformsOf(const std::string& library);
+
 std::shared_ptr<Context> connect(const cl::Device& device, const Description& description);
 
 }  // namespace gpuowl::device::opencl

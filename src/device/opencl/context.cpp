@@ -206,10 +206,7 @@ std::shared_ptr<Program> ClContext::compile(const ProgramText& text, u32 /*tier*
     try {
       program.build(optionsFor(text).c_str());
     } catch (const cl::BuildError& error) {
-      std::string log = error.getBuildLog().empty() ? "" : error.getBuildLog()[0].second;
-      log.erase(0, log.rfind('\n', log.find("error")) + 1);
-      throw DeviceError(
-          fmt::format("kernel {} did not build: {}", text.name, log.substr(0, std::min<size_t>(300, log.find('\n')))));
+      failToBuild(text, error.getBuildLog().empty() ? "" : error.getBuildLog()[0].second);
     }
     return std::make_shared<ClProgram>(shared_from_this(), program);
   });

@@ -77,6 +77,7 @@ Description describe(const cl::Device& handle) {
   device.pci = pciAddress(handle);
   device.vendorId = handle.getInfo<CL_DEVICE_VENDOR_ID>();
   device.gpu = (handle.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
+  device.hostMemory = !device.gpu || number(handle, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   device.fp64 = has("cl_khr_fp64");
   device.units = handle.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   device.maxThreads = static_cast<u32>(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
@@ -90,19 +91,6 @@ Description describe(const cl::Device& handle) {
   return device;
 }
 
-// Containers have NVIDIA's library but not the file that tells the loader of it, so we ask it as the loader would. The
-// loader's functions work on any platform, as they only follow its table.
-std::optional<cl::Platform> unlistedNvidia() {
-  using Lookup = void*(CL_API_CALL*)(const char*);
-  const auto lookup =
-      reinterpret_cast<Lookup>(os::librarySymbol("libnvidia-opencl.so.1", "clGetExtensionFunctionAddress"));
-  if (lookup == nullptr) { return {}; }
-  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
-  cl_platform_id platform = nullptr;
-  if (list == nullptr || list(1, &platform, nullptr) != CL_SUCCESS || platform == nullptr) { return {}; }
-  return cl::Platform(platform);
-}
-
 std::vector<cl::Platform> findPlatforms() {
   std::vector<cl::Platform> platforms;
   try {
@@ -112,23 +100,48 @@ std::vector<cl::Platform> findPlatforms() {
   }
   // Whoever sets this variable has chosen the drivers, if it names any.
   if (std::getenv("OCL_ICD_VENDORS") != nullptr && !platforms.empty()) { return platforms; }
-  if (const auto nvidia = unlistedNvidia();
-      nvidia && std::ranges::none_of(platforms, [&](const cl::Platform& listed) { return listed() == (*nvidia)(); })) {
-    platforms.push_back(*nvidia);
+  // Containers have NVIDIA's library but not the file that tells the loader of it. The loader's functions work on any
+  // platform, as they only follow its table.
+  for (cl_platform_id nvidia : platformsOf("libnvidia-opencl.so.1")) {
+    if (std::ranges::none_of(platforms, [&](const cl::Platform& listed) { return listed() == nvidia; })) {
+      platforms.emplace_back(nvidia);
+    }
   }
   return platforms;
 }
 
+// These drive the cards of several vendors, and more slowly than a vendor's own driver.
+bool isGeneric(const cl::Platform& platform) {
+  constexpr std::array NAMES{"OpenCLOn12", "rusticl", "Clover", "clvk", "Portable Computing Language"};
+  return std::ranges::count(NAMES, platform.getInfo<CL_PLATFORM_NAME>()) != 0;
+}
+
 }  // namespace
+
+std::vector<cl_platform_id> platformsOf(const std::string& library) {
+  using Lookup = void*(CL_API_CALL*)(const char*);
+  const auto lookup = reinterpret_cast<Lookup>(os::librarySymbol(library, "clGetExtensionFunctionAddress"));
+  if (lookup == nullptr) { return {}; }
+  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
+  cl_uint count = 0;
+  if (list == nullptr || list(0, nullptr, &count) != CL_SUCCESS || count == 0) { return {}; }
+  std::vector<cl_platform_id> platforms(count);
+  if (list(count, platforms.data(), nullptr) != CL_SUCCESS) { return {}; }
+  return platforms;
+}
 
 std::deque<Device> findDevices() {
   std::deque<Device> gpus, others;
+  u32 platformNumber = 0;
   for (const cl::Platform& platform : findPlatforms()) {
+    ++platformNumber;
     try {
       std::vector<cl::Device> handles;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
       for (const cl::Device& handle : handles) {
-        const Description description = describe(handle);
+        Description description = describe(handle);
+        description.platform = platformNumber;
+        description.genericDriver = isGeneric(platform);
         (description.gpu ? gpus : others).emplace_back(description, [=] { return connect(handle, description); });
       }
     } catch (const cl::Error&) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,7 @@ constexpr int INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, INVAL
               NOT_READY = 600, NOT_CAPTURABLE = 900;
 
 CudaStandIn state;
+std::map<const char*, size_t> sizes;  // of the allocations
 
 // Behind every handle.
 struct Object {
@@ -76,11 +78,14 @@ int allocate(char** memory, size_t bytes) {
   const int code = statusOfWork();
   if (code != 0) { return code; }
   ++state.liveHandles;
-  return give(memory, new char[bytes]);
+  *memory = new char[bytes];
+  state.takenBytes += sizes[*memory] = bytes;
+  return 0;
 }
 
 int release(const char* memory) {
   --state.liveHandles;
+  state.takenBytes -= sizes.extract(memory).mapped();
   delete[] memory;
   return 0;
 }
@@ -95,14 +100,18 @@ int cuInit(u32) { return 0; }
 int cuGetErrorName(int code, const char** name) {
   return give(name, code == 702 ? "CUDA_ERROR_LAUNCH_TIMEOUT" : nullptr);
 }
-int cuDeviceGetCount(int* count) { return give(count, 2); }
+int cuDeviceGetCount(int* count) { return give(count, state.cards); }
 int cuDeviceGet(int* card, int index) { return give(card, index); }
 int cuDeviceGetUuid(char* uuid, int card) {
   std::memset(uuid, card, 16);
   return 0;
 }
-int cuDeviceGetAttribute(u32* value, int attribute, int) {
+int cuDeviceGetUuid_v2(char* uuid, int card) { return cuDeviceGetUuid(uuid, state.partitioned ? 0x10 + card : card); }
+int cuDeviceGetAttribute(u32* value, int attribute, int card) {
   switch (attribute) {
+    case 18: return give(value, state.integrated ? 1 : 0);
+    case 20: return give(value, state.exclusive ? 3 : 0);
+    case 33: return give(value, 0x30 + card);
     case 38: return give(value, 50 << 20);
     case 39: return give(value, 2048);
     case 81: return give(value, CudaStandIn::LOCAL_BYTES_PER_UNIT);
@@ -126,6 +135,11 @@ int cuCtxDestroy_v2(Object* context) {
 }
 int cuCtxSetCurrent(Object* context) { return give(&current, context); }
 
+int cuMemGetInfo_v2(size_t* free, size_t* total) {
+  *free = state.memoryBytes - std::min(state.takenBytes, state.memoryBytes);
+  *total = state.memoryBytes;
+  return status();
+}
 int cuMemAlloc_v2(char** memory, size_t bytes) { return allocate(memory, bytes); }
 int cuMemFree_v2(char* memory) { return release(memory); }
 int cuMemAllocHost_v2(char** memory, size_t bytes) { return allocate(memory, bytes); }
@@ -218,4 +232,17 @@ int cuEventDestroy_v2(Object* event) { return destroy(event); }
 int cuEventRecord(Object*, Object*) { return status(); }
 int cuEventQuery(Object* event) { return status() == 0 && ++event->queries < 3 ? NOT_READY : status(); }
 int cuEventElapsedTime(float* millis, Object*, Object*) { return give(millis, 0.25F); }
+
+int NvCliCompileProgram(const char** sources, u32, const size_t* lengths, const char* options, char**, char** ptx) {
+  state.compilerOptions = options;
+  ++state.liveHandles;
+  *ptx = new char[lengths[0] + 1]();
+  std::copy_n(sources[0], lengths[0], *ptx);
+  return 0;
+}
+void NvCliCompiledProgramFree(const char* ptx) {
+  --state.liveHandles;
+  delete[] ptx;
+}
+void NvCliCompileLogFree(const char* log) { NvCliCompiledProgramFree(log); }
 }
