@@ -1,7 +1,9 @@
 // The idioms of every kernel. The host defines THREADS, the size of its work-groups.
 
 // Many conditions are partly constant.
+#ifdef __clang__
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -17,11 +19,15 @@
 #define PASTE(first, second) PASTE_AS_IS(first, second)
 
 // Stops the build unless the constant `condition` holds.
+#ifdef __clang__
 #define CHECK(condition) _Static_assert(condition, #condition)
+#else
+#define CHECK(condition) typedef char PASTE(checkOfLine, __LINE__)[(condition) ? 1 : -1]
+#endif
 
 // A loop that is unrolled, so that its arrays live in registers. Its count may become constant only through inlining,
 // and clang's plain `unroll` would spoil such a loop before then.
-#ifdef __NV_CL_C_VERSION
+#if defined(__NV_CL_C_VERSION) || !defined(__clang__)
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #else
 #define EACH(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); ++i)

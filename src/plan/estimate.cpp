@@ -9,6 +9,8 @@ namespace gpuowl::plan {
 namespace {
 
 constexpr u32 THREADS_PER_ISSUE = 128;
+// The instructions of these rings on sm_61 over those on sm_75. No such card has been timed.
+constexpr double M31_WITHOUT_WIDE_PRODUCTS = 1.6, M61_WITHOUT_WIDE_PRODUCTS = 2.3;
 
 struct Model {
   const Fitted& fit;
@@ -20,10 +22,12 @@ struct Model {
     switch (ring) {
       case Ring::f64: return hardware.fp64Slowness;
       case Ring::f32: return costs.f32;
-      case Ring::m31: return costs.m31 * (fit.hasPtx() && hardware.tier == 90 ? 1 : costs.withoutMinOfSum);
+      case Ring::m31:
+        return costs.m31 * (fit.hasPtx() && hardware.tier == 90 ? 1 : costs.withoutMinOfSum) *
+               (hardware.lacksWideProducts() ? M31_WITHOUT_WIDE_PRODUCTS : 1);
       case Ring::m61: break;
     }
-    return costs.m61;
+    return costs.m61 * (hardware.lacksWideProducts() ? M61_WITHOUT_WIDE_PRODUCTS : 1);
   }
 
   [[nodiscard]] double butterflyWork(Ring ring, u32 radix, bool twiddles = true) const {

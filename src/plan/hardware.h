@@ -14,6 +14,7 @@ struct Hardware {
   u32 tier = 0;
   bool imitated = false;           // the real device has more instructions than its tier
   bool dependentLaunches = false;  // a launch can start while the one before drains
+  bool cachePerDie = false;        // so that each release must write a die's cache back to memory
 
   u32 units = 1;  // multiprocessors or compute units
   u32 waveWidth = 32;
@@ -33,6 +34,8 @@ struct Hardware {
   bool cpu = false;
 
   [[nodiscard]] bool hasPtx() const { return vendor == Vendor::nvidia && tier != 0; }
+  // Before Volta a product of 32 bits is pieced together from those of 16.
+  [[nodiscard]] bool lacksWideProducts() const { return hasPtx() && tier < 70 && !imitated; }
   // Those with weak FP64 also have less bandwidth for each unit, and mostly less cache.
   [[nodiscard]] bool isHomeCard() const { return fp64Slowness > 4 || !fp64; }
 };

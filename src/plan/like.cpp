@@ -29,13 +29,21 @@ constexpr std::array ROWS{
     Row{"sm_70",   "volta",  "V100",         80, 32, 2048, 32,  65536,  96,  96,  6144, 16,  1},
     Row{"sm_75",   "turing", "RTX 2080",     46, 32, 1024, 16,  65536,  64,  64,  4096,  8, 13},
     Row{"sm_80",   "a100",   "A100",        108, 32, 2048, 32,  65536, 163, 164, 40960, 40,  1},
-    Row{"sm_86",   "",       "RTX 3080",     68, 32, 1536, 16,  65536,  99, 100,  5120, 10, 26},
+    Row{"sm_86",   "ampere", "RTX 3080",     68, 32, 1536, 16,  65536,  99, 100,  5120, 10, 26},
     Row{"sm_89",   "ada",    "RTX 4070 Ti",  60, 32, 1536, 24,  65536,  99, 100, 49152, 12, 26},
     Row{"sm_90",   "",       "H100",        132, 32, 2048, 32,  65536, 227, 228, 51200, 80,  1},
     Row{"sm_120",  "",       "RTX 5080",     84, 32, 1536, 24,  65536,  99, 100, 65536, 16, 26},
     Row{"gfx906",  "gcn",    "Radeon VII",   60, 64, 2560, 16,  65536,  64,  64,  4096, 16,  1.6},
+    Row{"gfx90a",  "",       "MI210",       104, 64, 2048, 16, 131072,  64,  64,  8192, 64,  1},
+    Row{"gfx90c",  "",       "Vega 8",        8, 64, 2560, 16,  65536,  64,  64,  1024,  2,  6.4},
+    Row{"gfx942",  "",       "MI300X",      304, 64, 2048, 16, 131072,  64,  64, 32768, 192, 1},
+    Row{"gfx950",  "",       "MI350X",      256, 64, 2048, 16, 131072, 160, 160, 32768, 288, 1},
     Row{"gfx1030", "",       "RX 6800",      30, 32, 2048, 32, 131072,  64, 128,  4096, 16,  6.4},
     Row{"gfx1100", "",       "RX 7900 XTX",  48, 32, 2048, 32, 196608,  64, 128,  6144, 24, 13},
+    Row{"gfx1102", "",       "RX 7600",      16, 32, 2048, 32, 131072,  64, 128,  2048,  8, 13},
+    Row{"gfx1151", "",       "Radeon 8060S", 20, 32, 2048, 32, 196608,  64, 128,  2048, 32, 13},
+    Row{"gfx1152", "",       "Radeon 860M",   4, 32, 2048, 32, 131072,  64, 128,  1024,  8, 13},
+    Row{"gfx1201", "",       "RX 9070 XT",   32, 32, 2048, 32, 196608,  64, 128,  8192, 16, 13},
 };
 // clang-format on
 
@@ -55,9 +63,10 @@ Family familyOf(const Row& row) {
           {.vendor = vendor,
            .tier = tier,
            .dependentLaunches = vendor == Vendor::nvidia && tier >= 90,
+           .cachePerDie = row.architecture == "gfx942" || row.architecture == "gfx950",
            .units = row.units,
            .waveWidth = row.waveWidth,
-           .maxThreads = vendor == Vendor::nvidia ? 1024U : 256U,
+           .maxThreads = 1024,
            .threadsPerUnit = row.threadsPerUnit,
            .groupsPerUnit = row.groupsPerUnit,
            .registersPerUnit = row.registersPerUnit,
@@ -83,10 +92,14 @@ std::span<const Family> families() {
 }
 
 const Family* nearestFamily(std::string_view architecture) {
+  const u32 tier = tierOf(architecture);
   const Family* nearest = nullptr;
   for (const Family& family : families()) {
     if (family.hardware.vendor != vendorOf(architecture)) { continue; }
-    if (nearest == nullptr || family.hardware.tier <= tierOf(architecture)) { nearest = &family; }
+    const bool firstOfTier = nearest == nullptr || nearest->hardware.tier < tier;
+    const bool serves = family.hardware.tier == tier ? firstOfTier || family.architecture <= architecture
+                                                     : nearest == nullptr || family.hardware.tier < tier;
+    if (serves) { nearest = &family; }
   }
   return nearest;
 }

@@ -18,7 +18,8 @@ struct Family {
 // Each vendor's oldest first.
 std::span<const Family> families();
 
-// The family itself, or else the newest older one of its vendor, or else the oldest. Null for another vendor's.
+// The family itself, or else the newest older one, or else the oldest: within its tier, if that has any, and otherwise
+// among all of its vendor's. Null for another vendor's.
 const Family* nearestFamily(std::string_view architecture);
 
 // In any letter case. Throws InputError, which lists the names.

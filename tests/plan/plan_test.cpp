@@ -106,6 +106,24 @@ TEST(Search, KeepsTheWavefrontToTwoPassesInEveryFamily) {
   }
 }
 
+TEST(Search, AvoidsM61WithoutWideProducts) {
+  EXPECT_TRUE(bestPlan("", 140'100'013, familyLike("ada").hardware).arithmetic->has(Ring::m61));
+  EXPECT_FALSE(bestPlan("", 140'100'013, familyLike("pascal").hardware).arithmetic->has(Ring::m61));
+}
+
+TEST(Family, HasTheRegistersOfEachRadeon) {
+  for (const auto& [registers, names] : std::map<u32, std::vector<const char*>>{
+           {65536, {"gfx803", "gfx900", "gfx906", "gfx908", "gfx90c"}},
+           {131072, {"gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1036", "gfx1102", "gfx1103", "gfx1150", "gfx1153"}},
+           {196608, {"gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"}}}) {
+    for (const char* name : names) {
+      EXPECT_EQ(nearestFamily(name)->hardware.registersPerUnit, registers) << name;
+      EXPECT_EQ(nearestFamily(name)->hardware.waveWidth, tierOf(name) < 10 ? 64 : 32) << name;
+    }
+  }
+  EXPECT_EQ(nearestFamily("gfx950")->hardware.localBytesPerUnit, 160 << 10);
+}
+
 TEST(Search, GivesAnImitatedHomeCardNoFp64UnlessAskedTo) {
   const Hardware turing = imitating(nearestFamily("sm_90")->hardware, familyLike("turing"));
   const auto hasFp64 = [](const Candidate& candidate) { return candidate.plan.arithmetic->has(Ring::f64); };
@@ -130,7 +148,7 @@ TEST(Search, SaysWhatStandsInTheWay) {
   EXPECT_TRUE(refused("fp32", 4'515'590'323, HOPPER, "no size of FP32"));
   EXPECT_TRUE(refused("fp64:16x16x16:16x16x8", 136'279'841, GAMING_CARD, "KB of local memory"));
   EXPECT_TRUE(refused("fp64:16x16x16:16x16x8", 9689, HOPPER, "too large for exponent 9689"));
-  EXPECT_TRUE(refused("fp64:4x4:4x4:ROW_THREADS=512", 9689, GAMING_CARD, "work-groups are too large"));
+  EXPECT_TRUE(refused("m61:4x4:4x4:ROW_THREADS=512", 9689, LEAST_CARD, "work-groups are too large"));
   EXPECT_TRUE(refused("fp64:4x4:4x4:PTX=1", 9689, CPU, "no PTX"));
   EXPECT_TRUE(refused("fp64:4x4:4x4:RESIDENT=1", 9689, CPU, "need PTX, two passes"));
 }

@@ -160,7 +160,8 @@ void defineCarry(Header& header, const Fitted& plan, u64 exponent, const Program
   header.define("SPREAD", shape.carrySpread(exponent));
   const bool sendsEarly = fused && plan.columns.groupsPerUnit > 1 && shape.carrySpread(exponent) < shape.columns();
   header.define("FIRST_CARRIED", sendsEarly ? shape.columns() / 2 : 0);
-  header.define("CARRY_WINDOW", fused ? std::min(shape.columnGroups(), atOnce * 5 / 4 + 2) : shape.columnGroups());
+  const bool reusesSlots = fused && !plan.hardware.cachePerDie;  // each reuse takes a release
+  header.define("CARRY_WINDOW", std::min(shape.columnGroups(), reusesSlots ? atOnce * 5 / 4 + 2 : UINT32_MAX));
   header.define("SPIN_LIMIT", fmt::format("{}u", spinLimit(plan)));
   header.define("STALL", fused && plan.stalls);
   header.define("COLUMN_AHEAD", fused ? plan.columns.ahead : 0);
