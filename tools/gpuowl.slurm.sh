@@ -1,7 +1,7 @@
 #!/bin/bash
 # A Slurm job that works through a shared pool, and saves and requeues itself when pre-empted or out of time.
 #   sbatch --array=0-7 tools/gpuowl.slurm.sh POOL [gpuowl flags]
-# Each array index keeps its savefiles and results in POOL/slot-<index>, so submit the same indices to carry on.
+# Each array index keeps its savefiles in POOL/slot-<index>. Results go to the pool, and any job takes over half-done work.
 # Set GPUOWL if the program is not on the PATH.
 #SBATCH --job-name=gpuowl
 #SBATCH --gpus=1

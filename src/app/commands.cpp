@@ -37,12 +37,14 @@ ExitCode print(std::string_view text) {
 void greet(const Options& options) {
   say("{} {}", PROGRAM_NAME, programVersion());
   for (const std::string& note : options.notes) { say("note: {}", note); }
+  for (const std::string& note : options.idleFlags) { say("note: {}", note); }
 }
 
 ExitCode runWork(const Options& options, const work::FolderLock& lock, const Engines& engines,
                  const std::vector<machine::DeviceListing>& devices) {
   control::ControlSettings controls = options.control;
   controls.isRestart = isRestart();
+  controls.pool = options.pool;
   control::Controller controller(controls, options.folder(), control::Controller::Role::ownsFolder,
                                  cardsOf(engines, devices));
   std::vector<work::WorkerSetup> setups;
@@ -80,13 +82,17 @@ ExitCode compute(Options options) {
     return runOnDevices(options, engines, cardsOf(engines, devices));
   }
   const work::FolderLock lock(options.folder());
-  const LogScope log(work::WorkerFiles::of(0, engines.size(), options.folder()).log);
+  const LogScope log(work::WorkerFiles::of(0, engines.size(), options).log);
   greet(options);
   if (options.command == Command::tune) { return runTune(options, engines, devices); }
   return work::guarded([&] { return runWork(options, lock, engines, devices); });
 }
 
 ExitCode run(const Options& options) {
+  // These print nothing but their text, and the others greet.
+  if (options.command == Command::order || options.command == Command::status || options.command == Command::report) {
+    for (const std::string& note : options.idleFlags) { logError("note: " + note); }
+  }
   switch (options.command) {
     case Command::help: return print(helpText(machine::deviceListings()));
     case Command::version: return print(fmt::format("{} {}\n", PROGRAM_NAME, programVersion()));

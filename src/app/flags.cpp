@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/pm1_limits.h"
 #include "formats/work_line.h"
 #include "trial/range.h"
 
@@ -46,7 +47,7 @@ void oneTask(Options& options, const std::string& line) {
 void trialTask(Options& options, Text value) {
   const auto parts = split(value, value.find(',') != Text::npos ? ',' : ' ');
   if (parts.size() != 1 && parts.size() != 3) { throw InputError("expected P, or P,LO,HI with two bit levels"); }
-  const u64 p = exponent(parts[0]);
+  const u64 p = exponent(parts[0], TaskKind::tf);
   if (parts.size() == 3) {
     return oneTask(options, fmt::format("Factor={},{},{}", p, whole(parts[1], 0), whole(parts[2], 1)));
   }
@@ -73,7 +74,7 @@ void kernelOptions(Options& options, Text list) {
   for (const Text part : split(list, ',')) {
     for (const Text item : split(part, ' ')) {
       const std::size_t equals = item.find('=');
-      const std::string name = upperCase(item.substr(0, equals));
+      const std::string name = replaced(upperCase(item.substr(0, equals)), "NOASM", "NO_ASM");
       if (machine::isKernelOption(name)) {
         options.engine.use[name] = equals == Text::npos ? "1" : item.substr(equals + 1);
       } else if (!name.empty()) {
@@ -88,7 +89,7 @@ void kernelOptions(Options& options, Text list) {
 
 void foreignCommand(Options& options, Text /*value*/) {
   options.command = Command::nothing;
-  options.note("PRPLL's -info and its tuners describe its own transforms, and do nothing here; see -bench and -tune");
+  options.note("other programs' tuners and timers describe their own code, and do nothing here; see -bench and -tune");
 }
 
 // clang-format off
@@ -102,6 +103,11 @@ constexpr Flag WORK[] = {
   {"tf", "P[,LO,HI]", "Trial factor from 2^LO to 2^HI instead of the work file (default: up to GIMPS's depth)", trialTask},
   {"tfFirst", "", "Before a test, trial factor from its line's depth up to GIMPS's",
    [](Options& o, Text) { o.run.trialFirst = true; }},
+  {"stopAfterFactor", "", "Trial factor level by level, and end a line with the level that finds a factor",
+   [](Options& o, Text) {
+     o.run.byLevel = true;
+     o.run.afterFactor = run::AfterFactor::endLevel;
+   }},
   {"iters", "N", "Stop, checked and saved, after N more iterations of a task",
    [](Options& o, Text v) { o.run.iterations = whole(v, 1); }},
   {"residue", "N[,N...]", "With -prp or -ll: print the res64 after each N iterations from the start, writing no files",
@@ -130,9 +136,9 @@ constexpr Flag TESTS[] = {
   {"jacobi", "N", "Iterations between LL's Jacobi checks (default: by the time that one takes)",
    [](Options& o, Text v) { o.run.jacobiStep = whole(v, 0); }},
   {"B1", "N", "P-1 stage 1 bound, where the work line gives none (default: what saves the most time)",
-   [](Options& o, Text v) { o.b1 = whole(v, 0); }},
+   [](Options& o, Text v) { o.b1 = whole(v, 0, MAX_B1); }},
   {"B2", "N", "P-1 stage 2 bound, likewise",
-   [](Options& o, Text v) { o.b2 = whole(v, 0); }},
+   [](Options& o, Text v) { o.b2 = whole(v, 0, MAX_B2); }},
   {"rB2", "N", "B2 as N times a given B1",
    [](Options& o, Text v) { o.b2Ratio = whole(v, 1, 1'000'000); }},
   {"stage2", "auto|pairing|polynomial", "The method of P-1 stage 2 (default: auto, the faster one)",
@@ -144,12 +150,14 @@ constexpr Flag TESTS[] = {
 constexpr Flag FILES[] = {
   {"dir", "DIR", "Work in this folder; only on the command line",
    [](Options& o, Text v) { o.dir = textPath(v); }},
-  {"pool", "DIR", "Take work from this shared folder's worktodo.txt, read its config.txt and put proofs there",
+  {"pool", "DIR", "Take work from this shared folder's worktodo.txt, read its config.txt and put results and proofs there",
    [](Options& o, Text v) { o.pool = textPath(v); }, "poolDir"},
-  {"reclaim", "DIR", "With -pool: first take over the lines and savefiles of a worker that no longer runs",
+  {"reclaim", "DIR", "First take over all lines and savefiles of a folder where no copy runs",
    [](Options& o, Text v) { o.reclaim = textPath(v); }},
-  {"results", "FILE", "Append results here instead of results.txt",
+  {"results", "FILE", "Append results here (default: where the folder's client reads them, or results.txt)",
    [](Options& o, Text v) { o.results = textPath(v); }},
+  {"inifile", "FILE", "Read mfaktc's settings from this file instead of mfaktc.ini",
+   [](Options& o, Text v) { o.iniFile = textPath(v); }, "i"},
   {"tmpDir", "DIR", "Keep proof residues under this folder",
    [](Options& o, Text v) { o.run.tmpDir = textPath(v); }},
   {"save", "N", "Savefiles to keep for each task (default: 4)",
@@ -226,8 +234,9 @@ constexpr Flag COMMANDS[] = {
      if (!v.empty()) { o.stressMinutes = amount(v, 100'000, ""); }
    }},
   {"selftest", "", "Check known answers in every arithmetic that the device can run", command<Command::selftest>, "st"},
+  {"st2", "", "The same, as mfaktc names its longer self-test", command<Command::selftest>},
   {"bench", "[LIST]", "Time a list of exponents, -prp P, -tf P or a standard set; -fft may list several plans", bench},
-  {"tune", "[LIST]", "Find the fastest plans and write plans.txt and config.txt; takes quick, minexp=P and maxexp=P",
+  {"tune", "[LIST]", "Find the fastest plans and write plans.txt and config.txt; takes quick, minexp=P, maxexp=P and exp=P-Q",
    [](Options& o, Text v) {
      o.command = Command::tune;
      o.tuneList = v;
@@ -252,6 +261,12 @@ constexpr Flag FOREIGN[] = {
   {"flush", "[N]", "the queue is flushed by time"},
   {"profile", "[N]", "-bench -time times each kernel"},
   {"notime", "", "kernels are timed only under -time"},
+  {"pm1TestsSaved", "X", "a line's own number of tests saved decides on its P-1"},
+  {"prpPm1", "BOUNDS", "a line says whether it needs P-1, and -B1 and -B2 set the bounds"},
+  {"cofactor", "[FACTORS]", "known factors on a PRP line ask for a test of the cofactor"},
+  {"perftest", "[N]", "does nothing; see -bench", foreignCommand},
+  {"timertest", "", "does nothing; see -bench", foreignCommand, "sleeptest"},
+  {"CLtest", "", "does nothing; see -selftest", foreignCommand},
   {"info", "[SPEC]", "does nothing; see -bench", foreignCommand},
   {"ztune", "", "does nothing; see -tune", foreignCommand},
   {"carryTune", "", "does nothing; see -tune", foreignCommand},
@@ -266,7 +281,7 @@ constexpr FlagGroup GROUPS[] = {{"Work", WORK},
                                 {"Devices", DEVICES},
                                 {"Sharing the card", SHARING},
                                 {"Commands", COMMANDS},
-                                {"Accepted from PRPLL and GpuOwl, with a note", FOREIGN}};
+                                {"Accepted from other programs, with a note", FOREIGN}};
 
 }  // namespace
 

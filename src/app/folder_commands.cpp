@@ -44,11 +44,14 @@ bool mayHoldReport(const fs::path& file, const Options& options) {
 status::FolderStatus statusOf(const Options& options) {
   status::FolderStatus own = status::folderStatus(options, options.control);
   const fs::path pool = options.pool.empty() ? own.folder : fs::weakly_canonical(options.pool);
-  std::vector<fs::path> members = work::poolWorkers(pool);
-  members.insert(members.begin(), pool);
-  std::set<fs::path> seen{own.folder};
-  for (const fs::path& folder : members) {
-    if (seen.insert(folder).second) { own.pool.emplace_back(poolMember(folder, pool)).isPool = folder == pool; }
+  if (pool != own.folder) { own.pool.emplace_back(poolMember(pool, pool)).isPool = true; }
+  for (const work::PoolWorker& worker : work::poolWorkers(pool)) {
+    if (worker.isInReach && worker.folder == own.folder) {
+      own.host = worker.host;
+    } else if (worker.isInReach || !worker.record.empty()) {
+      own.pool.push_back(worker.isInReach ? poolMember(worker.folder, pool) : status::statusFromAfar(worker));
+      own.pool.back().host = worker.host;
+    }
   }
   return own;
 }

@@ -22,11 +22,12 @@ std::string helpText(const std::vector<machine::DeviceListing>& devices) {
   }
   text += R"(
 Exit codes: 0 done or stopped, 1 a proof or a test of the card failed, 2 bad flag or only unusable work left,
-3 device failure, 4 file system failure, 5 folder in use, 6 a command was stopped before its end.
+3 device failure, 4 file system failure, 5 folder in use, 6 a command was stopped before its end,
+7 a fault in gpuowl itself.
 
 Devices found:
 )";
-  if (devices.empty()) { text += "  none: install the OpenCL driver for your NVIDIA, AMD or Intel GPU\n"; }
+  if (devices.empty()) { text += fmt::format("  none. {}\n", machine::driverAdvice()); }
   for (std::size_t i = 0; i < devices.size(); ++i) {
     text += fmt::format("  {}: {}", i, devices[i].description);
     if (!devices[i].uid.empty()) { text += ", -uid " + devices[i].uid; }

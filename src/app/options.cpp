@@ -4,15 +4,21 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
+#include "app/scope.h"
 #include "app/spelling.h"
+#include "app/values.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/config.h"
+#include "formats/ini_file.h"
 #include "formats/text_file.h"
+#include "plan/request.h"
+#include "work/client.h"
 
 namespace gpuowl::app {
 
@@ -52,8 +58,29 @@ void applyConfig(const fs::path& file, Options& options) {
   if (!options.dir.empty()) { options.note(fmt::format("-dir is ignored in {}", pathText(file))); }
 }
 
-Options gather(const std::vector<fs::path>& configs, const std::vector<Setting>& commandLine) {
+// Those of its settings that decide what is run and reported. A missing one has the value in mfaktc's own file.
+void applyMfaktcSettings(const fs::path& file, Options& options) {
+  auto values = readIniFile(file);
+  const auto number = [&](const char* name, u64 absent, u64 most) {
+    const auto& [text, lineNumber] = values[lowerCase(name)];
+    try {
+      return text.empty() ? absent : whole(text, 0, most);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {} {}: {}", pathText(file), lineNumber, name, excerpt(text), error.what()));
+    }
+  };
+  options.user = values["v5userid"].text;
+  options.computer = values["computerid"].text;
+  options.workFile = textPath(values["workfile"].text);
+  options.results = textPath(values["jsonresultsfile"].text);
+  options.run.byLevel = number("Stages", 0, 1) != 0;
+  options.run.afterFactor = static_cast<run::AfterFactor>(number("StopAfterFactor", 1, 2));
+}
+
+Options gather(const std::vector<fs::path>& configs, const std::vector<Setting>& commandLine,
+               const fs::path& iniFile = {}) {
   Options options;
+  if (!iniFile.empty()) { applyMfaktcSettings(iniFile, options); }
   for (const fs::path& config : configs) { applyConfig(config, options); }
   for (const Setting& setting : commandLine) { apply(setting, options); }
   return options;
@@ -103,6 +130,32 @@ fs::path workFolder(const Options& commandLine) {
   return dir;
 }
 
+// Empty when there is none.
+fs::path iniFileOf(const fs::path& folder, const fs::path& named) {
+  if (named.empty()) {
+    const std::array usual{within(folder, "mfaktc.ini"), within(folder, "mfakto.ini")};
+    const auto* found = std::ranges::find_if(usual, [](const fs::path& file) { return fileSize(file).has_value(); });
+    return found != usual.end() ? *found : fs::path();
+  }
+  fs::path file = existing(folder, named, true);
+  if (!fileSize(file)) { throw InputError(fmt::format("-inifile {}: there is no such file", pathText(file))); }
+  return file;
+}
+
+// PRPLL's -fft takes a range or a list of sizes to tune. Here those give the range of exponents.
+void tuneSizes(Options& options) {
+  const std::string list = replaced(options.engine.fft, "-", ",");
+  if (options.command != Command::tune || list.find(',') == std::string::npos || list.starts_with(',')) { return; }
+  std::set<u64> limits;
+  for (const std::string_view item : split(list, ',')) {
+    const plan::PlanRequest request = plan::parseRequest(item);
+    if (request.words == 0) { return; }
+    limits.insert(request.arithmetic->maxExponent(request.words));
+  }
+  options.tuneList = fmt::format("exp={}-{},{}", *limits.begin() / 100 * 99, *limits.rbegin(), options.tuneList);
+  options.engine.fft.clear();
+}
+
 void checkCombination(const Options& options) {
   if (options.json && options.command != Command::status) { throw InputError("-json goes with -status"); }
   if (!options.residues.empty() && !(options.flagTask && isTest(options.flagTask->task.kind))) {
@@ -112,7 +165,8 @@ void checkCombination(const Options& options) {
 
 void placeFiles(Options& options, const fs::path& folder) {
   options.run.dir = folder;
-  for (fs::path* path : {&options.results, &options.reportFile, &options.run.tmpDir, &options.engine.dumpDir}) {
+  for (fs::path* path :
+       {&options.workFile, &options.results, &options.reportFile, &options.run.tmpDir, &options.engine.dumpDir}) {
     if (!path->empty()) { *path = placed(folder, *path); }
   }
   if (std::string& program = options.control.notify; program.starts_with("~/")) {
@@ -142,17 +196,30 @@ Options readOptions(const std::vector<std::string>& arguments) {
   Options typed = gather({}, commandLine);
   if (typed.command == Command::help || typed.command == Command::version) { return typed; }
   const fs::path folder = typed.run.dir = workFolder(typed);
-  if (typed.command == Command::order) { return typed; }  // a slip in config.txt must not keep a run from stopping
+  if (typed.command == Command::order) {  // a slip in config.txt must not keep a run from stopping
+    typed.idleFlags = idleFlags(commandLine, typed);
+    return typed;
+  }
 
   const fs::path config = within(folder, "config.txt");
   Options options = gather({config}, commandLine);
-  if (const fs::path pool = existing(folder, options.pool, !typed.pool.empty()); !pool.empty()) {
+  const fs::path pool = existing(folder, options.pool, !typed.pool.empty());
+  fs::path iniFile = iniFileOf(folder, options.iniFile);
+  std::vector configs{config};
+  if (!pool.empty()) {
     requireFolder("-pool", pool);
-    options = gather({pool / "config.txt", config}, commandLine);
-    options.pool = pool;
+    configs.insert(configs.begin(), pool / "config.txt");
+  }
+  const bool namesIniFile = !options.iniFile.empty();
+  options = gather(configs, commandLine, iniFile.empty() && !pool.empty() ? iniFileOf(pool, {}) : iniFile);
+  options.pool = pool;
+  if (namesIniFile && options.results.empty() && pool.empty() && !work::clientResults(folder)) {
+    options.results = work::MFAKTC_RESULTS;
   }
   checkCombination(options);
   if (options.command == Command::work && !options.residues.empty()) { options.command = Command::residue; }
+  tuneSizes(options);
+  options.idleFlags = idleFlags(commandLine, options);
   placeFiles(options, folder);
   return options;
 }

@@ -33,6 +33,7 @@ struct Options : work::WorkSettings {
   Command command = Command::work;
   std::string tuneList;
   std::filesystem::path reportFile;
+  std::filesystem::path iniFile;
   bool json = false;
   std::vector<u64> residues;  // -residue, ascending
   std::vector<std::filesystem::path> proofs;
@@ -48,7 +49,9 @@ struct Options : work::WorkSettings {
   bool cacheKernels = true;
   machine::EngineOptions engine;
 
-  std::vector<std::string> notes;  // on settings that mean nothing here
+  std::vector<std::string> notes;      // on settings that mean nothing here
+  std::vector<std::string> idleFlags;  // notes on flags of the command line that have no effect in this run
+
   void note(std::string text);
 };
 

@@ -28,23 +28,12 @@ std::string without(Text text, Text prefix, Text suffix) {
   return has ? lower.substr(prefix.size(), lower.size() - prefix.size() - suffix.size()) : lower;
 }
 
-std::optional<u64> toScaledWhole(Text text) {
-  if (isDigits(text) || text.empty()) { return toWhole(text); }
-  const std::size_t scale = Text("kmg").find(text.back());
-  const auto value = toReal(
-      scale == Text::npos ? std::string(text) : fmt::format("{}e{}", text.substr(0, text.size() - 1), 3 * (scale + 1)));
-  // "100.000" is a hundred to some people and a hundred thousand to others.
-  const bool isScaled = scale != Text::npos || text.find('e') != Text::npos;
-  if (!isScaled || !value || *value != std::floor(*value) || *value > 0x1p53) { return {}; }
-  return static_cast<u64>(*value);
-}
-
 }  // namespace
 
 u64 whole(Text text, u64 least, u64 most) {
   if (const auto value = toScaledWhole(bare(text)); value && least <= *value && *value <= most) { return *value; }
   throw InputError(fmt::format("expected a whole number from {} to {}", least,
-                               most == LARGEST_WHOLE ? "2^62" : std::to_string(most)));
+                               most == LARGEST_WHOLE ? "2^53" : std::to_string(most)));
 }
 
 std::vector<u64> ascendingWholes(Text text) {
@@ -58,9 +47,9 @@ std::vector<u64> ascendingWholes(Text text) {
   return {values.begin(), values.end()};
 }
 
-u64 exponent(Text text) {
-  const u64 p = whole(without(without(text, "2^", "-1"), "m", ""), 3);
-  checkExponent(p);
+u64 exponent(Text text, TaskKind kind) {
+  const u64 p = whole(without(without(text, "2^", "-1"), "m", ""), 3, MAX_EXPONENT);
+  checkExponent(p, kind);
   return p;
 }
 

@@ -4,18 +4,18 @@
 #include <string_view>
 #include <vector>
 
-#include "base/types.h"
+#include "formats/task.h"
 
 namespace gpuowl::app {
 
-constexpr u64 LARGEST_WHOLE = u64{1} << 62;  // leaves room to add
+constexpr u64 LARGEST_WHOLE = u64{1} << 53;  // up to which a double, as in 1e15, is exact
 
 // "100000", "1e5" or "100k"; M and G likewise.
 u64 whole(std::string_view text, u64 least, u64 most = LARGEST_WHOLE);
 // A comma list of those, sorted and without repeats.
 std::vector<u64> ascendingWholes(std::string_view text);
 // "110503", "M110503" or "2^110503-1". It must be an odd prime.
-u64 exponent(std::string_view text);
+u64 exponent(std::string_view text, TaskKind kind = TaskKind::prp);
 // Above 0 and up to `most`; `unit` may follow it.
 double amount(std::string_view text, double most, std::string_view unit);
 // "800M" or "3.5G".

@@ -11,6 +11,7 @@
 #include "base/errors.h"
 #include "base/os.h"
 #include "base/stop.h"
+#include "base/text.h"
 
 namespace gpuowl::inline base {
 
@@ -55,12 +56,14 @@ void renameSynced(const fs::path& from, const fs::path& to) {
   if (folderOf(from) != folderOf(to)) { syncFolder(folderOf(from)); }
 }
 
-// Waits a little for those who only read the file or add a line.
-bool whileAlone(const fs::path& path, const std::function<void(const os::File&)>& action) {
-  for (Backoff backoff; !os::File::whileAlone(path, action);) {
-    if (backoff.waited() > std::chrono::milliseconds(30) || !backoff.pause()) { return false; }
+// Repeats `ask` for long enough that those who only read the file or add a line have closed it.
+os::Others afterBriefOpens(const std::function<os::Others()>& ask) {
+  for (Backoff backoff;;) {
+    const os::Others others = ask();
+    if (others != os::Others::some || backoff.waited() > std::chrono::milliseconds(30) || !backoff.pause()) {
+      return others;
+    }
   }
-  return true;
 }
 
 // The name is random, as copies that share a pool may try it at once.
@@ -101,6 +104,22 @@ std::string readTail(const fs::path& path, u64 maxBytes) {
   return text.substr(text.find('\n') + 1);
 }
 
+u64 forEachLine(const fs::path& path, u64 offset, const std::function<void(std::string_view line, u64 offset)>& take) {
+  constexpr u64 BLOCK_BYTES = 1 << 22;
+  for (;;) {
+    const std::string block = readPart(path, offset, BLOCK_BYTES);
+    std::string_view rest = block;
+    for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+      take(trimmed(rest.substr(0, end)), std::exchange(offset, offset + end + 1));
+    }
+    if (block.size() < BLOCK_BYTES) {
+      if (!rest.empty()) { take(trimmed(rest), offset); }
+      return offset;
+    }
+    if (rest.size() == block.size()) { offset += BLOCK_BYTES; }
+  }
+}
+
 std::optional<u64> fileSize(const fs::path& path) {
   return attempt("read", path, [&]() -> std::optional<u64> {
     std::error_code error;
@@ -112,11 +131,14 @@ std::optional<u64> fileSize(const fs::path& path) {
   });
 }
 
-std::vector<fs::path> listFolder(const fs::path& folder) {
+std::vector<fs::path> listFolder(const fs::path& folder, std::string_view prefix) {
   return attempt("list", folder, [&] {
     std::vector<fs::path> paths;
-    if (fs::is_directory(folder)) { paths.assign(fs::directory_iterator(folder), {}); }
-    std::ranges::sort(paths);
+    if (!fs::is_directory(folder)) { return paths; }
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      if (pathText(entry.path().filename()).starts_with(prefix)) { paths.push_back(entry.path()); }
+    }
+    std::ranges::sort(paths, {}, &fs::path::native);
     return paths;
   });
 }
@@ -130,8 +152,17 @@ u64 freeBytes(const fs::path& path) {
   });
 }
 
-bool isKeptOpen(const fs::path& path) {
-  return attempt("write", path, [&] { return !whileAlone(path, [](const os::File&) {}); });
+std::chrono::seconds ageOf(const fs::path& path) {
+  std::error_code missing;
+  const auto changed = fs::last_write_time(path, missing);
+  return missing ? std::chrono::seconds(0)
+                 : std::chrono::floor<std::chrono::seconds>(fs::file_time_type::clock::now() - changed);
+}
+
+bool mayHaveWriter(const fs::path& path, std::chrono::seconds longestPause) {
+  const os::Others writers =
+      attempt("read", path, [&] { return afterBriefOpens([&] { return os::File::writersOf(path); }); });
+  return writers == os::Others::unknown ? std::chrono::abs(ageOf(path)) < longestPause : writers == os::Others::some;
 }
 
 void probeFile(const fs::path& path) {
@@ -143,7 +174,7 @@ void probeFile(const fs::path& path) {
       os::File(path, os::File::Mode::append).write("");
     } catch (const std::system_error&) {
       // On Windows another program may hold it for now, and the writer will wait for that.
-      if (os::File::whileAlone(path, [](const os::File&) {})) { throw; }
+      if (os::File::whileAlone(path, [](const os::File&) {}) != os::Others::some) { throw; }
     }
   });
 }
@@ -181,6 +212,12 @@ void replaceFile(const fs::path& path, const std::function<void(const Sink&)>& p
   }
 }
 
+void publishFile(const fs::path& path, std::string_view content) try {
+  const fs::path draft = fs::path(path) += ".new";
+  os::File(draft, os::File::Mode::replace).write(content);
+  os::rename(draft, path);
+} catch (const std::system_error&) {}
+
 void appendFile(const fs::path& path, std::string_view bytes) {
   attempt("write", path, [&] {
     before(FileStep::open, path);
@@ -216,26 +253,25 @@ bool overwritePart(const fs::path& path, u64 offset, std::string_view expected, 
   });
 }
 
-bool shortenFile(const fs::path& path, u64 size, u64 newSize) {
-  bool done = false;
-  attempt("write", path, [&] {
-    before(FileStep::shorten, path);
-    whileAlone(path, [&](const os::File& file) {
-      done = file.size() == size;
-      if (done) { file.truncate(newSize); }
-    });
+bool rewriteWhileAlone(const fs::path& path, const std::function<Rewrite(std::string_view content)>& plan) {
+  const auto rewrite = [&](const os::File& file) {
+    const Rewrite change = plan(file.read(0, UINT64_MAX));
+    for (const auto& [offset, bytes] : change.writes) {
+      before(FileStep::rewrite, path);
+      file.writeAt(offset, bytes);
+      file.sync();
+    }
+    before(FileStep::rewrite, path);
+    file.truncate(change.size);
+    file.sync();
+  };
+  return attempt("write", path, [&] {
+    return afterBriefOpens([&] { return os::File::whileAlone(path, rewrite); }) == os::Others::none;
   });
-  return done;
 }
 
-bool removeEmptyFile(const fs::path& path) {
-  bool done = false;
-  attempt("remove", path, [&] {
-    before(FileStep::remove, path);
-    whileAlone(path, [&](const os::File& file) { done = file.size() == 0 && fs::remove(path); });
-    syncFolder(folderOf(path));
-  });
-  return done;
+void removeEmptyFile(const fs::path& path) {
+  if (fileSize(path) == 0) { removePath(path); }
 }
 
 void renameFile(const fs::path& from, const fs::path& to) {

@@ -15,6 +15,9 @@
 
 namespace gpuowl::inline base::os {
 
+// Whether other programs have a file open. The system cannot tell on a network disk, or for another user's file.
+enum class Others { none, some, unknown };
+
 class File {
  public:
   enum class Mode {
@@ -43,9 +46,10 @@ class File {
   // Gives this file the permissions and, as far as we may, the owner of `model`.
   void takeAccessOf(const std::filesystem::path& model) const;
 
-  // Calls `action` with the file in Mode::edit while no one else can open it. False, with no call, when it is open
-  // elsewhere. Where the system cannot tell (a network disk, another user's file), it counts as not open.
-  static bool whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action);
+  // Those that have it open for writing.
+  static Others writersOf(const std::filesystem::path& path);
+  // Those that have it open at all. With none, calls `action` with the file in Mode::edit while no one can open it.
+  static Others whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action);
 
  private:
   File(std::intptr_t opened, Mode mode) : handle(opened), reading(mode == Mode::read) {}
@@ -92,6 +96,8 @@ int terminalColumns();
 
 // The command line without the program's name.
 std::vector<std::string> arguments(int argc, char** argv);
+std::string hostName();
+
 // Where this user's programs keep what they can rebuild; empty when there is no such place.
 std::filesystem::path userCacheFolder();
 // What starts another copy of this program.

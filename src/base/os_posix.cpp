@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -63,14 +64,24 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
   return pointers;
 }
 
-// Network file systems also refuse a lease on a file that no one else has open.
-bool isOnNetworkDisk(int opened) {
+// A lease sees only this kernel's opens, so it proves nothing on a disk that other machines may share.
+bool isOnLocalDisk(int opened) {
+  constexpr u32 EXT4 = 0xEF53, XFS = 0x58465342, BTRFS = 0x9123683E, ZFS = 0x2FC12FC1, F2FS = 0xF2F52010,
+                BCACHEFS = 0xCA451A4E, TMPFS = 0x01021994, OVERLAY = 0x794C7630, ECRYPTFS = 0xF15F, FAT = 0x4D44,
+                EXFAT = 0x2011BAB0, NTFS = 0x7366746E;
+  constexpr std::array LOCAL{EXT4, XFS, BTRFS, ZFS, F2FS, BCACHEFS, TMPFS, OVERLAY, ECRYPTFS, FAT, EXFAT, NTFS};
   struct statfs disk {};
   checked(fstatfs(opened, &disk));
-  // <linux/magic.h> has the last two only from Linux 5.17.
-  constexpr u32 NFS = 0x6969, CIFS = 0xFF534D42, SMB2 = 0xFE534D42;
-  const auto type = static_cast<u32>(disk.f_type);
-  return type == NFS || type == CIFS || type == SMB2;
+  return std::ranges::count(LOCAL, static_cast<u32>(disk.f_type)) != 0;
+}
+
+// Linux grants a read lease only on a file that has no writer, and a write lease only on one that is open nowhere else.
+// Until the file is closed, the lease holds up any open() that it excludes.
+Others takeLease(int opened, int type) {
+  if (!isOnLocalDisk(opened)) { return Others::unknown; }
+  fcntl(opened, F_SETSIG, SIGURG);  // such an open() signals us, and the default of SIGIO would be fatal
+  if (fcntl(opened, F_SETLEASE, type) == 0) { return Others::none; }
+  return errno == EAGAIN ? Others::some : Others::unknown;
 }
 
 int openFlags(File::Mode mode) {
@@ -148,14 +159,15 @@ void File::takeAccessOf(const std::filesystem::path& model) const {
   }
 }
 
-// Linux grants a write lease only on a file that is open nowhere else, and holds up any open() until it ends.
-bool File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
+Others File::writersOf(const std::filesystem::path& path) {
+  return takeLease(descriptor(File(path, Mode::read).handle), F_RDLCK);
+}
+
+Others File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
   const File file(path, Mode::edit);
-  const int opened = descriptor(file.handle);
-  fcntl(opened, F_SETSIG, SIGURG);  // such an open() signals us, and the default of SIGIO would be fatal
-  if (fcntl(opened, F_SETLEASE, F_WRLCK) != 0 && errno == EAGAIN && !isOnNetworkDisk(opened)) { return false; }
-  action(file);
-  return true;
+  const Others others = takeLease(descriptor(file.handle), F_WRLCK);
+  if (others == Others::none) { action(file); }
+  return others;
 }
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
@@ -203,13 +215,13 @@ void* librarySymbol(const std::string& library, const char* symbol) {
 
 void nap(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
 
-// open() gives the lowest free number.
 std::tm localTime(std::time_t time) {
   std::tm parts{};
   if (localtime_r(&time, &parts) == nullptr) { fail(errno); }
   return parts;
 }
 
+// open() gives the lowest free number.
 void openStandardStreams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) { open("/dev/null", O_RDWR); }
@@ -242,6 +254,12 @@ int terminalColumns() {
 }
 
 std::vector<std::string> arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
+
+std::string hostName() {
+  std::array<char, 256> name{};
+  checked(gethostname(name.data(), name.size() - 1));
+  return name.data();
+}
 
 std::filesystem::path userCacheFolder() {
   if (const std::filesystem::path chosen = environment("XDG_CACHE_HOME"); chosen.is_absolute()) { return chosen; }

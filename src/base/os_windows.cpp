@@ -149,12 +149,19 @@ bool File::tryLock() const {
 // A new file inherits its folder's access list, as the model did unless someone gave that one its own.
 void File::takeAccessOf(const std::filesystem::path& /*model*/) const {}
 
-bool File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
-  HANDLE opened = tryOpen(path, Mode::edit, FILE_SHARE_READ | FILE_SHARE_DELETE);
-  if (opened == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION) { return false; }
+Others File::writersOf(const std::filesystem::path& path) {
+  HANDLE opened = tryOpen(path, Mode::read, FILE_SHARE_READ | FILE_SHARE_DELETE);
+  if (opened == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION) { return Others::some; }
+  check(opened != INVALID_HANDLE_VALUE && CloseHandle(opened));
+  return Others::none;
+}
+
+Others File::whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action) {
+  HANDLE opened = tryOpen(path, Mode::edit, FILE_SHARE_DELETE);
+  if (opened == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION) { return Others::some; }
   check(opened != INVALID_HANDLE_VALUE);
   action(File(reinterpret_cast<std::intptr_t>(opened), Mode::edit));
-  return true;
+  return Others::none;
 }
 
 // No argument may hold a quote or end in a backslash.
@@ -202,13 +209,13 @@ void nap(std::chrono::nanoseconds time) {
   CloseHandle(timer);
 }
 
-// Our files have handles, which never take the place of a standard stream.
 std::tm localTime(std::time_t time) {
   std::tm parts{};
   if (const int error = localtime_s(&parts, &time)) { throw std::system_error(error, std::generic_category()); }
   return parts;
 }
 
+// Our files have handles, which never take the place of a standard stream.
 void openStandardStreams() {}
 
 void onStopSignal(void (*handler)()) {
@@ -239,6 +246,13 @@ std::vector<std::string> arguments(int /*argc*/, char** /*argv*/) {
   for (const wchar_t* word : std::span(words, count).subspan(1)) { texts.push_back(pathText(word)); }
   LocalFree(words);
   return texts;
+}
+
+std::string hostName() {
+  std::wstring name(MAX_COMPUTERNAME_LENGTH + 1, 0);
+  auto size = static_cast<DWORD>(name.size());
+  check(GetComputerNameW(name.data(), &size));
+  return pathText(name.substr(0, size));
 }
 
 std::filesystem::path userCacheFolder() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 
 namespace gpuowl::inline base {
 
@@ -75,6 +76,18 @@ bool isDigits(std::string_view text) {
 
 std::optional<u64> toWhole(std::string_view text) { return toNumber<u64>(text); }
 std::optional<double> toReal(std::string_view text) { return toNumber<double>(text); }
+
+std::optional<u64> toScaledWhole(std::string_view text) {
+  if (isDigits(text) || text.empty()) { return toWhole(text); }
+  const std::size_t scale = std::string_view("kmg").find(text.back());
+  const auto value =
+      toReal(scale == std::string_view::npos ? std::string(text)
+                                             : fmt::format("{}e{}", text.substr(0, text.size() - 1), 3 * (scale + 1)));
+  // "100.000" is a hundred to some people and a hundred thousand to others.
+  const bool isScaled = scale != std::string_view::npos || text.find('e') != std::string_view::npos;
+  if (!isScaled || !value || *value != std::floor(*value) || *value > 0x1p53) { return {}; }
+  return static_cast<u64>(*value);
+}
 
 std::string bytesText(u64 bytes) {
   const auto size = static_cast<double>(bytes);

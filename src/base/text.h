@@ -25,6 +25,8 @@ bool isDigits(std::string_view text);
 // The whole text as a number that is not negative, or nothing.
 std::optional<u64> toWhole(std::string_view text);
 std::optional<double> toReal(std::string_view text);
+// Likewise "100000", "1e5" or "100k"; m and g too, in lower case.
+std::optional<u64> toScaledWhole(std::string_view text);
 
 // "17.6 GB" or "4.6 MB".
 std::string bytesText(u64 bytes);

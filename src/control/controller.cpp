@@ -10,6 +10,7 @@
 #include "control/periodic.h"
 #include "control/system.h"
 #include "work/exit_code.h"
+#include "work/pool.h"
 
 namespace gpuowl::control {
 
@@ -61,7 +62,7 @@ Controller::Controller(ControlSettings settings, const std::filesystem::path& fo
   }
   if (role == Role::ownsFolder) {
     takeOrders(folder);  // they were for an earlier run
-    if (shared.settings.isRestart) { keepOrders(readLive(folder).value_or(LiveState())); }
+    if (shared.settings.isRestart) { keepOrders(readLive(liveFile(folder)).value_or(LiveState())); }
     if (!governors.empty() && hasKeyboard()) { logLine("", KEYS); }
     awaitedProgram = runningOneOf(shared.settings.pauseWhile);
     live.hours = shared.settings.hours.text();
@@ -157,7 +158,10 @@ void Controller::publish(bool evenIfUnchanged) {
       !std::ranges::equal(workers, live.workers, {}, outline, outline)) {
     live.time = now;
     live.workers = std::move(workers);
-    writeLive(shared.folder, live);
+    writeLive(liveFile(shared.folder), live);
+    if (const auto record = work::recordOf(shared.folder, shared.settings.pool); !record.empty()) {
+      writeLive(liveFileBeside(record), live);
+    }
   }
 }
 
@@ -174,7 +178,7 @@ void Controller::watch() {
   for (const Stopwatch waiting; waiting.seconds() < LAST_SAVES_SECONDS && std::ranges::any_of(governors, isSaving);) {
     std::this_thread::sleep_for(LISTEN_TICK);
   }
-  shared.notifier.flush();
+  shared.notifier.flush(true);
   releaseKeyboard();
   std::fflush(nullptr);
   std::_Exit(static_cast<int>(work::ExitCode::deviceFailed));

@@ -105,6 +105,10 @@ void Governor::noteLine(const ProgressLine& line) {
   current.lastProgress = std::time(nullptr);
 }
 
+void Governor::found(const Task& task, const Result& result) {
+  recorded(result, formatResultLine(task, result, {}, std::time(nullptr)));
+}
+
 void Governor::faulted(run::Fault fault, std::string_view cause) {
   tell(EventKind::error, std::string(cause));
   if (run::blamesCard(fault)) { blameCard(cause); }

@@ -35,6 +35,7 @@ class Governor : public run::Supervisor, public work::Observer {
   Governor(Shared& processShared, Card& workerCard, std::string label);
 
   std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) override;
+  void watch(const std::function<void()>& step) override;
   void onDevice(const std::function<void()>& launchAndWait) override;
   [[nodiscard]] std::optional<double> sliceSeconds() const override;
   [[nodiscard]] bool wantsPause() const override { return shared.pausing || isEvacuating(); }
@@ -43,6 +44,7 @@ class Governor : public run::Supervisor, public work::Observer {
   [[nodiscard]] double idleSeconds() const override { return throttle.restedSeconds() + pausedSeconds; }
   [[nodiscard]] double secondsToWork(double busySeconds) const override;
   void noteLine(const ProgressLine& line) override;
+  void found(const Task& task, const Result& result) override;
   void faulted(run::Fault fault, std::string_view cause) override;
 
   void began(const Task& task) override;
@@ -52,9 +54,6 @@ class Governor : public run::Supervisor, public work::Observer {
   void failed(std::string_view cause) override { tell(EventKind::error, std::string(cause)); }
   void betweenTasks() override;
   [[nodiscard]] bool wantsFinish() const override { return (shared.finishing && !owesTask) || isEvacuating(); }
-
-  // Runs work that makes engines of its own, such as the timing of one plan, under the watchdog.
-  void watch(const std::function<void()>& step);
 
   // An earlier process left a task half done, so -finish holds only once this worker has taken one.
   void oweTask() { owesTask = true; }

@@ -1,11 +1,9 @@
 #include "control/live.h"
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
-#include "base/os.h"
 
 template <>
 struct nlohmann::adl_serializer<std::optional<double>> {
@@ -27,7 +25,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveState, time, pauseReason, pauseOrdered, p
 
 namespace {
 
-constexpr std::string_view LIVE_FILE = ".gpuowl.live";
 constexpr int VERSION = 1;
 constexpr u64 MAX_BYTES = 1 << 20;
 
@@ -37,21 +34,14 @@ bool isSound(const LiveWorker& worker) { return worker.share > 0 && isTime(worke
 
 }  // namespace
 
-// Not by replaceFile(): this need not outlive a power cut, and should not cost the disk a sync every few seconds.
-void writeLive(const std::filesystem::path& folder, const LiveState& state) {
+void writeLive(const std::filesystem::path& file, const LiveState& state) {
   nlohmann::json fields = state;
   fields["version"] = VERSION;
-  const std::filesystem::path draft = (folder / LIVE_FILE) += ".new";
-  std::ofstream stream(draft, std::ios::binary);
-  stream << fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
-  stream.close();
-  try {
-    if (stream) { os::rename(draft, folder / LIVE_FILE); }
-  } catch (const std::system_error&) {}
+  publishFile(file, fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
-std::optional<LiveState> readLive(const std::filesystem::path& folder) try {
-  const auto fields = nlohmann::json::parse(readPart(folder / LIVE_FILE, 0, MAX_BYTES));
+std::optional<LiveState> readLive(const std::filesystem::path& file) try {
+  const auto fields = nlohmann::json::parse(readPart(file, 0, MAX_BYTES));
   const auto state = fields.get<LiveState>();
   if (fields.at("version") != VERSION || !isTime(state.time) || !std::ranges::all_of(state.workers, isSound)) {
     return {};

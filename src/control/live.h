@@ -48,9 +48,13 @@ struct LiveState {
   std::vector<LiveWorker> workers;
 };
 
+inline std::filesystem::path liveFile(const std::filesystem::path& folder) { return folder / ".gpuowl.live"; }
+// A pool's worker keeps a copy beside its record there, for machines that cannot reach its folder.
+inline std::filesystem::path liveFileBeside(std::filesystem::path record) { return record += ".live"; }
+
 // Failures are ignored: only -status is the poorer for them.
-void writeLive(const std::filesystem::path& folder, const LiveState& state);
+void writeLive(const std::filesystem::path& file, const LiveState& state);
 // Nothing when the file is missing or damaged.
-std::optional<LiveState> readLive(const std::filesystem::path& folder);
+std::optional<LiveState> readLive(const std::filesystem::path& file);
 
 }  // namespace gpuowl::control

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <system_error>
 
+#include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/stop.h"
 #include "control/periodic.h"
 #include "control/utc.h"
 
@@ -25,7 +28,8 @@ constexpr double TURN_SECONDS = 1;   // after which the next event no longer wai
 constexpr double KILL_SECONDS = 60;  // after which a call counts as hung
 constexpr double FLUSH_SECONDS = 2;
 constexpr std::size_t MOST_WAITING = 1000;
-constexpr std::size_t MOST_AT_EXIT = 32;
+constexpr std::size_t MOST_AT_ONCE = 16;
+constexpr std::string_view UNSENT_FILE = ".gpuowl.events";  // finds, one to a line
 
 std::string jsonOf(const Event& event, const fs::path& folder) {
   Json fields{{"event", EVENT_NAMES.at(static_cast<std::size_t>(event.kind))},
@@ -50,7 +54,9 @@ Notifier::Notifier(const std::string& programName, const fs::path& workFolder)
   if (!isRunnable(program)) {
     complain("is no program that can be run; it gets no shell and no arguments, and a script needs #! and LF");
   }
-  thread = periodically(TICK, [this] { advance(); });
+  forEachLine(folder / UNSENT_FILE, 0, [&](std::string_view line, u64) { finds.push_back(std::string(line) + '\n'); });
+  removePath(folder / UNSENT_FILE);
+  thread = periodically(TICK, [this] { advance(TURN_SECONDS); });
 }
 
 void Notifier::send(const Event& event) {
@@ -64,17 +70,29 @@ void Notifier::send(const Event& event) {
   }
 }
 
-void Notifier::flush() {
-  for (const Stopwatch waiting; advance() && waiting.seconds() < FLUSH_SECONDS;) { std::this_thread::sleep_for(2ms); }
+void Notifier::flush(bool isHurried) try {
+  const auto advanceWhile = [&](double turnSeconds, const auto& isWorthIt) {
+    while (advance(turnSeconds) && isWorthIt()) { std::this_thread::sleep_for(2ms); }
+  };
+  const Stopwatch waiting;
+  advanceWhile(TURN_SECONDS, [&] { return waiting.seconds() < FLUSH_SECONDS; });
+  advanceWhile(0, [&] { return hasFinds() && !isHurried && !stopRequested(); });
   const std::scoped_lock lock(mutex);
-  if (others.size() > MOST_AT_EXIT) {
-    complain(fmt::format("cannot keep up, so {} events are dropped", others.size() - MOST_AT_EXIT));
-    others.erase(others.begin(), others.end() - MOST_AT_EXIT);
+  if (!others.empty()) { complain(fmt::format("cannot keep up, so {} events are dropped", others.size())); }
+  if (!finds.empty()) {
+    appendFile(folder / UNSENT_FILE, std::accumulate(finds.begin(), finds.end(), std::string()));
+    complain(fmt::format("has had no time for {} finds; the next run sends them", finds.size()));
   }
-  while (!finds.empty() || !others.empty()) { startNext(); }
+  finds.clear();
+  others.clear();
+} catch (const FileError& error) { say("Warning: {}", error.what()); }
+
+bool Notifier::hasFinds() {
+  const std::scoped_lock lock(mutex);
+  return !finds.empty();
 }
 
-bool Notifier::advance() {
+bool Notifier::advance(double turnSeconds) {
   const std::scoped_lock lock(mutex);
   calls.remove_if([&](Call& call) {
     const bool hangs = call.age.seconds() > KILL_SECONDS;
@@ -85,10 +103,9 @@ bool Notifier::advance() {
     }
     return code.has_value();
   });
-  if (!calls.empty() && calls.back().age.seconds() < TURN_SECONDS) { return true; }
-  if (finds.empty() && others.empty()) { return false; }
-  startNext();
-  return true;
+  const auto isTurnOver = [&] { return calls.empty() || calls.back().age.seconds() >= turnSeconds; };
+  while (!(finds.empty() && others.empty()) && calls.size() < MOST_AT_ONCE && isTurnOver()) { startNext(); }
+  return !finds.empty() || !others.empty() || !isTurnOver();
 }
 
 void Notifier::startNext() {

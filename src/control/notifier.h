@@ -1,5 +1,4 @@
-// -notify: runs the user's program for each event. Events go in order, but none waits long for the one before it, and
-// the work waits for none.
+// -notify: runs the user's program for each event. Events go in order, a few at a time, and the work waits for none.
 #pragma once
 
 #include <deque>
@@ -33,8 +32,9 @@ class Notifier {
 
   // From any thread.
   void send(const Event& event);
-  // Before the process ends: allows the program a moment, and starts it for the events that are left.
-  void flush();
+  // Before the process ends: allows the program a moment for the events that are left, and as long as it needs for the
+  // finds. Those that a stop or `isHurried` leaves no time for are stored, and the next run sends them.
+  void flush(bool isHurried = false);
 
  private:
   struct Call {
@@ -44,7 +44,8 @@ class Notifier {
   };
 
   // False when there is nothing left to start or to wait for.
-  bool advance();
+  bool advance(double turnSeconds);
+  bool hasFinds();
   void startNext();
   void complain(const std::string& what);
 

@@ -71,7 +71,7 @@ std::optional<LiveState> deliver(const fs::path& folder, Order order) {
     if (!isRunning(folder)) { return {}; }
     if (!posted.isTaken()) { continue; }
     nap();  // for it to write its state
-    if (auto state = readLive(folder); state && !state->ended && isHeard(order, *state)) { return state; }
+    if (auto state = readLive(liveFile(folder)); state && !state->ended && isHeard(order, *state)) { return state; }
     posted.post();
   }
   throw DeviceError(
@@ -101,7 +101,7 @@ std::string giveOrder(const fs::path& folder, Order order, double patienceSecond
     if (waiting.seconds() > patienceSeconds) {
       throw DeviceError("gpuowl has the order, but is in a long step; see -status");
     }
-    state = isRunning(folder) ? readLive(folder).value_or(*state) : std::optional<LiveState>();
+    state = isRunning(folder) ? readLive(liveFile(folder)).value_or(*state) : std::optional<LiveState>();
   }
   if (!state) { return "gpuowl has stopped"; }
 

@@ -1,6 +1,7 @@
 // How a run shares its cards, and whom it tells of what happens.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ struct ControlSettings {
   std::vector<std::string> pauseWhile;  // -pauseWhile: names of programs
   std::optional<double> maxCelsius;     // -maxTemp
   std::string notify;                   // -notify: a program; empty for none
+  std::filesystem::path pool;           // that the folder works for, if any
   bool keepsHistory = true;             // of the cards' errors
   double watchdogSeconds = 120;         // -watchdog; 0 for none
   bool isRestart = false;               // this process goes on with the run of the last one, whose orders still hold

@@ -63,20 +63,24 @@ std::string formatProgressLine(const ProgressLine& line) {
 }
 
 std::string shortProgressLine(const ProgressLine& line) {
-  std::string head = fmt::format("{} {:2} ", line.exponent, line.tag);
-  if (!line.goal) { head += fmt::format("{} ", line.iteration); }
-  head += fmt::format("{:.2f}%", line.percent);
-
-  std::string tail = line.pace.empty() ? "" : ' ' + line.pace;
-  if (line.microsPerIteration) { tail += fmt::format(" {} us/it", wholeMicros(*line.microsPerIteration)); }
-  if (line.secondsLeft) { tail += ", ETA " + formatDuration(*line.secondsLeft); }
-
-  const auto fits = [&](const std::string& more) { return (head + more + tail).size() <= SHORT_LINE_COLUMNS; };
-  if (const std::string res64 = line.res64 ? fmt::format(" {:016x}", *line.res64) : ""; fits(res64)) { head += res64; }
-  for (const std::string& note : line.notes) {
-    if (fits(", " + note)) { tail += ", " + note; }
+  const std::string iteration = line.goal ? "" : fmt::format(" {}", line.iteration);
+  const std::string res64 = line.res64 ? fmt::format(" {:016x}", *line.res64) : "";
+  std::string speed = line.pace.empty() ? "" : ' ' + line.pace;
+  if (line.microsPerIteration) { speed += fmt::format(" {} us/it", wholeMicros(*line.microsPerIteration)); }
+  std::string percent = fmt::format(" {:.2f}%", line.percent);
+  std::string eta = line.secondsLeft ? ", ETA " + formatDuration(*line.secondsLeft) : "";
+  const auto joined = [&] {
+    return fmt::format("{} {:2}{}{}{}{}{}", line.exponent, line.tag, iteration, percent, res64, speed, eta);
+  };
+  // The live bar shows these two as well.
+  for (std::string* part : {&eta, &percent}) {
+    if (joined().size() > SHORT_LINE_COLUMNS) { part->clear(); }
   }
-  return (head + tail).substr(0, SHORT_LINE_COLUMNS);
+  std::string text = joined();
+  for (const std::string& note : line.notes) {
+    if (text.size() + 2 + note.size() <= SHORT_LINE_COLUMNS) { text += ", " + note; }
+  }
+  return text.substr(0, SHORT_LINE_COLUMNS);
 }
 
 std::optional<ProgressLine> parseProgressLine(std::string_view line) {

@@ -17,7 +17,7 @@ struct Receipt {
   std::optional<u64> resultsSize;  // before the result was added; unset until the receipt is stored
   std::string workLine;
   std::filesystem::path workFile;  // empty for a task given by a flag
-  u64 copies = 0;                  // of that work in the file before one was removed
+  u64 copies = 0;                  // the least number of lines for that work in the file, before one left
 };
 
 std::string formatReceipt(const Receipt& receipt);

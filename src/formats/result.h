@@ -42,6 +42,7 @@ struct Result {
   u64 b2Start = 0;       // above b1 when stage 2 began there
   u32 bitLow = 0;        // TF
   u32 bitHigh = 0;
+  bool rangeComplete = true;
   std::string kernel;              // TF
   std::vector<mpz_class> factors;  // P-1 and TF, ascending
   ErrorCounts errors;

@@ -63,7 +63,7 @@ Json findings(const Task& task, const Result& result) {
       if (result.b2 > result.b1 && result.b2Start > result.b1) { fields["B2-start"] = result.b2Start; }
       break;
     case TaskKind::tf:
-      fields = {{"bitlo", result.bitLow}, {"bithi", result.bitHigh}, {"rangecomplete", true}};
+      fields = {{"bitlo", result.bitLow}, {"bithi", result.bitHigh}, {"rangecomplete", result.rangeComplete}};
       if (!result.factors.empty()) { fields["factors"] = ascending(result.factors); }
       break;
   }
@@ -117,10 +117,10 @@ Json trialLine(const Task& task, const Result& result, const Credit& credit, con
   line["timestamp"] = timestamp;
   addCredit(line, credit);
   line["os"] = {{"os", SYSTEM}, {"architecture", ARCHITECTURE}};
-  const std::string summed =
-      fmt::format("{};TF;{};{};{};{};1;;;{};{};{};;{};{};{}", task.exponent, fmt::join(ascending(result.factors), ","),
-                  fmt::join(ascending(task.knownFactors), ","), result.bitLow, result.bitHigh, PROGRAM_NAME,
-                  programVersion(), result.kernel, SYSTEM, ARCHITECTURE, timestamp);
+  const std::string summed = fmt::format(
+      "{};TF;{};{};{};{};{:d};;;{};{};{};;{};{};{}", task.exponent, fmt::join(ascending(result.factors), ","),
+      fmt::join(ascending(task.knownFactors), ","), result.bitLow, result.bitHigh, result.rangeComplete, PROGRAM_NAME,
+      programVersion(), result.kernel, SYSTEM, ARCHITECTURE, timestamp);
   line["checksum"] = {{"version", 1}, {"checksum", fmt::format("{:08X}", crc32Of(summed))}};
   return line;
 }
@@ -154,13 +154,24 @@ TaskKind kindIn(const Json& fields) {
 
 }  // namespace
 
+std::string resultTime(std::time_t time) { return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(time)); }
+
 std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time) {
-  const std::string timestamp = fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(time));
-  return oneLine((result.kind == TaskKind::tf ? trialLine : squaringLine)(task, result, credit, timestamp),
+  return oneLine((result.kind == TaskKind::tf ? trialLine : squaringLine)(task, result, credit, resultTime(time)),
                  namesAssignment(task, result) ? task.aid : "");
 }
 
 std::string withAid(std::string_view line, const std::string& aid) { return oneLine(Json::parse(line), aid); }
+
+u64 exponentInResult(std::string_view line) {
+  constexpr std::string_view DIGITS = "0123456789";
+  line.remove_prefix(std::min(line.find_first_of(DIGITS, line.find("\"exponent\"")), line.size()));
+  return toWhole(line.substr(0, line.find_first_not_of(DIGITS))).value_or(0);
+}
+
+bool mayBeFind(std::string_view line) {
+  return line.find("\"factors\"") != std::string_view::npos || line.find("\"P\"") != std::string_view::npos;
+}
 
 ReportedResult parseResultLine(std::string_view line) try {
   const Json fields = Json::parse(line);
@@ -174,7 +185,8 @@ ReportedResult parseResultLine(std::string_view line) try {
   result.b2 = std::max(wholeIn(fields, "B2"), wholeIn(fields, "b2"));
   result.b2Start = wholeIn(fields, "B2-start");
   result.bitLow = static_cast<u32>(wholeIn(fields, "bitlo"));
-  result.bitHigh = fields.value("rangecomplete", true) ? static_cast<u32>(wholeIn(fields, "bithi")) : result.bitLow;
+  result.bitHigh = static_cast<u32>(wholeIn(fields, "bithi"));
+  result.rangeComplete = fields.value("rangecomplete", true);
   result.factors = numbersIn(fields, "factors");
   const Json errors = fields.value("errors", Json::object());
   result.errors.gerbicz = wholeIn(errors, "gerbicz");
@@ -183,7 +195,8 @@ ReportedResult parseResultLine(std::string_view line) try {
   const Task task{.kind = result.kind,
                   .exponent = wholeIn(fields, "exponent"),
                   .aid = fields.value("aid", ""),
-                  .knownFactors = numbersIn(fields, "known-factors")};
+                  .knownFactors = numbersIn(fields, "known-factors"),
+                  .squarings = wholeIn(fields, "squarings")};
   return {task, result, fields.value("timestamp", "")};
 } catch (const std::exception&) { throw InputError("not a result line"); }
 

@@ -22,18 +22,23 @@ inline bool namesAssignment(const Task& task, const Result& result) {
   return result.kind != TaskKind::tf || endsTask(task, result);
 }
 
+// As a result line gives it, in UTC.
+std::string resultTime(std::time_t time);
 std::string formatResultLine(const Task& task, const Result& result, const Credit& credit, std::time_t time);
 
 // The same line for another assignment id, or for none.
 std::string withAid(std::string_view line, const std::string& aid);
 
 struct ReportedResult {
-  Task task;              // its exponent, AID and known factors
+  Task task;              // its exponent, AID, known factors and squarings
   Result result;          // its kind, verdict, res64, llSafe, hash, bounds, bit levels, factors and errors.total()
   std::string timestamp;  // UTC
 };
 
 // Reads back a line of ours or of another GIMPS program. Throws InputError.
 ReportedResult parseResultLine(std::string_view line);
+// Quick looks at such a line, so that few of a long file's need be parsed. The exponent is 0 when it has none.
+u64 exponentInResult(std::string_view line);
+bool mayBeFind(std::string_view line);
 
 }  // namespace gpuowl::inline formats

@@ -50,7 +50,7 @@ bool hasManyControlCharacters(std::string_view text) {
   return false;
 }
 
-// A full file can still be edited: that adds up to two comments for a moment.
+// A full file may also hold two comments that an edit has left.
 void checkRoomFor(std::string_view line, std::size_t linesBefore) {
   if (linesBefore >= MAX_LINES + (line.starts_with('#') ? 2 : 0)) {
     throw InputError(fmt::format("more than the limit of {} lines", MAX_LINES));
@@ -151,11 +151,6 @@ void TextFile::replace(std::size_t index, std::string_view line) {
   findStarts();
 }
 
-void TextFile::erase(std::size_t index) {
-  text.erase(starts[index], withLineEnd(index).size());
-  findStarts();
-}
-
 void TextFile::eraseIf(const std::function<bool(std::size_t)>& isUnwanted) {
   std::string kept;
   std::size_t passed = 0;  // the bytes that are in `kept` or dropped
@@ -169,11 +164,12 @@ void TextFile::eraseIf(const std::function<bool(std::size_t)>& isUnwanted) {
   findStarts();
 }
 
+std::string TextFile::encoded(std::string_view utf8) const {
+  return encoding == Encoding::utf8 ? std::string(utf8) : toUtf16(utf8, encoding == Encoding::utf16Big);
+}
+
 std::string TextFile::bytes() const {
   if (text.empty()) { return ""; }  // so that the next program to append may choose the encoding
-  const auto encoded = [&](std::string_view utf8) {
-    return encoding == Encoding::utf8 ? std::string(utf8) : toUtf16(utf8, encoding == Encoding::utf16Big);
-  };
   // An edit may leave a start that looks like another encoding.
   const std::string content = encoded(marked ? std::string(BYTE_ORDER_MARK) + text : text);
   return encodingOf(content) == encoding ? content : encoded(BYTE_ORDER_MARK) + content;

@@ -25,6 +25,8 @@ class TextFile {
   [[nodiscard]] std::size_t size() const { return starts.size(); }
   // UTF-8, trimmed, and valid until the next edit. Indices count from 0.
   [[nodiscard]] std::string_view operator[](std::size_t index) const;
+  // As it stands in the file, but in UTF-8.
+  [[nodiscard]] std::string_view withLineEnd(std::size_t index) const;
   [[nodiscard]] bool contains(std::string_view line) const { return find(line) < size(); }
   // The first such line's index, or size().
   [[nodiscard]] std::size_t find(std::string_view line) const;
@@ -34,11 +36,13 @@ class TextFile {
   void append(std::string_view line);
   void prepend(std::string_view line);
   void replace(std::size_t index, std::string_view line);
-  void erase(std::size_t index);
   // `isUnwanted` gets the index of each line as it is before the call.
   void eraseIf(const std::function<bool(std::size_t)>& isUnwanted);
 
   [[nodiscard]] std::string bytes() const;
+  // Any text in the file's encoding.
+  [[nodiscard]] std::string encoded(std::string_view utf8) const;
+  [[nodiscard]] std::string_view lineEnd() const { return newline; }
   [[nodiscard]] std::size_t bytesPerAsciiCharacter() const { return encoding == Encoding::utf8 ? 1 : 2; }
   [[nodiscard]] bool lacksLastLineEnd() const { return !text.empty() && text.back() != '\n' && text.back() != '\r'; }
 
@@ -46,7 +50,6 @@ class TextFile {
   enum class Encoding { utf8, utf16Little, utf16Big };
   static Encoding encodingOf(std::string_view bytes);
 
-  [[nodiscard]] std::string_view withLineEnd(std::size_t index) const;
   void findStarts();
 
   Encoding encoding = Encoding::utf8;

@@ -17,8 +17,9 @@ namespace gpuowl::inline formats {
 namespace {
 
 constexpr std::size_t MAX_LINE_BYTES = 1 << 16;
-// GMP's integers end at 2^37 bits. On Windows it counts bits in 32, and a square has twice the exponent's.
-constexpr u64 MAX_EXPONENT = sizeof(mp_bitcnt_t) == 8 ? 100'000'000'000 : 2'000'000'000;
+// On Windows GMP counts bits in 32, and a square has twice the exponent's.
+constexpr u64 MAX_SQUARED_EXPONENT = sizeof(mp_bitcnt_t) == 8 ? MAX_EXPONENT : 2'000'000'000;
+constexpr std::string_view MFAKTC_COMMENT = R"(\\)";  // not in config.txt, where it starts a path of Windows
 
 u64 whole(std::string_view name, std::string_view text) {
   if (const auto value = toWhole(text)) { return *value; }
@@ -244,6 +245,7 @@ ForeignWork::ForeignWork(std::string quotedKeyword)
 std::optional<Task> parseWorkLine(std::string_view line) {
   const std::string plain = withPlainSigns(line);
   line = unquoted(trimmed(plain));
+  line = trimmed(line.substr(0, line.find(MFAKTC_COMMENT)));
   if (line.empty() || startsComment(line) || (line.starts_with('[') && line.ends_with(']'))) { return {}; }
   if (line.size() > MAX_LINE_BYTES) { throw InputError(fmt::format("longer than {} bytes", MAX_LINE_BYTES)); }
   if (line.find('\0') != std::string_view::npos) {
@@ -266,16 +268,18 @@ std::optional<Task> parseWorkLine(std::string_view line) {
 }
 
 std::string withDepth(std::string_view line, u32 bits) {
-  const Task task = parseWorkLine(line).value();
-  if (task.factoredBits >= bits) { return std::string(line); }
+  Task task = parseWorkLine(line).value();
+  const auto depthOf = [](const Task& of) { return of.kind == TaskKind::tf ? of.bitLow : of.factoredBits; };
+  if (depthOf(task) >= bits) { return std::string(line); }
+  if (task.kind == TaskKind::tf) { task.bitLow = bits; }
   const std::string plain = withPlainSigns(line);
   line = plain;
   // The depth is the one field that a new value changes without changing the work.
   for (std::size_t comma = line.find(','); comma != std::string_view::npos; comma = line.find(',', comma + 1)) {
-    const std::size_t end = std::min(line.find_first_of(",#;/\"'", comma + 1), line.size());
+    const std::size_t end = std::min(line.find_first_of(",#;/\\\"'", comma + 1), line.size());
     std::string changed = fmt::format("{}{}{}", line.substr(0, comma + 1), bits, line.substr(end));
     try {
-      if (const Task other = parseWorkLine(changed).value(); other.factoredBits == bits && sameWork(task, other)) {
+      if (const Task other = parseWorkLine(changed).value(); depthOf(other) == bits && sameWork(task, other)) {
         return changed;
       }
     } catch (const InputError&) {}
@@ -283,8 +287,9 @@ std::string withDepth(std::string_view line, u32 bits) {
   return std::string(line);
 }
 
-void checkExponent(u64 p) {
-  if (p < 3 || p > MAX_EXPONENT) { throw InputError(fmt::format("exponent {} is not from 3 to {}", p, MAX_EXPONENT)); }
+void checkExponent(u64 p, TaskKind kind) {
+  const u64 most = kind == TaskKind::tf ? MAX_EXPONENT : MAX_SQUARED_EXPONENT;
+  if (p < 3 || p > most) { throw InputError(fmt::format("exponent {} is not from 3 to {}", p, most)); }
   if (!isPrime(p)) {
     throw InputError(fmt::format("exponent {} is not prime; the nearest primes are {} and {}", p, nearestPrime(p, -1),
                                  nearestPrime(p, 1)));

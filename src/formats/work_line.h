@@ -11,6 +11,7 @@
 
 namespace gpuowl::inline formats {
 
+inline constexpr u64 MAX_EXPONENT = 100'000'000'000;  // GMP's integers end at 2^37 bits
 inline constexpr std::string_view OUR_KEYWORDS =
     "PRP=, PRPDC=, Test=, DoubleCheck=, Pfactor=, Pminus1=, Factor= and Cert=";
 
@@ -23,11 +24,11 @@ struct ForeignWork : InputError {
 // Nothing for a blank line, a comment or a section header. Throws InputError for work that this program does not do.
 std::optional<Task> parseWorkLine(std::string_view line);
 
-// The line, with its trial-factoring depth raised to `bits` if it states a lower one.
+// The line, with its trial-factoring depth or lower bit level raised to `bits` if it states a lower one.
 std::string withDepth(std::string_view line, u32 bits);
 
 // Throws InputError unless `p` is an odd prime. Kept apart from parsing, so that a long file is cheap to search.
-void checkExponent(u64 p);
+void checkExponent(u64 p, TaskKind kind = TaskKind::prp);
 
 // Whether two lines ask for the same result, whatever AutoPrimeNet has done to their AID and spelling.
 bool sameWork(const Task& a, const Task& b);

@@ -15,7 +15,7 @@ namespace {
 
 std::mutex proofFolders;  // all workers share them
 
-fs::path waitingFolder(const run::RunSettings& settings) { return (settings.dir / "proof-waiting").lexically_normal(); }
+fs::path waitingFolder(const fs::path& workFolder) { return (workFolder / "proof-waiting").lexically_normal(); }
 
 // A file with the same content is this very proof, from a run that ended before it recorded its result.
 fs::path store(const fs::path& folder, const std::string& stem, std::string_view content) {
@@ -37,7 +37,7 @@ void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std
       const fs::path path = despiteHiccups([&] { return store(settings.proofDir, stem, content); });
       say("{} proof verified and written to {}", exponent, pathText(path));
     } catch (const FileError& error) {
-      const fs::path path = store(waitingFolder(settings), stem, content);
+      const fs::path path = store(waitingFolder(settings.dir), stem, content);
       say("Warning: {}; the verified proof waits as {} until the next test or start finds that mended", error.what(),
           pathText(path));
     }
@@ -47,9 +47,11 @@ void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std
       [](auto /*waited*/) { return true; });
 }
 
+bool hasWaitingProofs(const fs::path& workFolder) { return !listFolder(waitingFolder(workFolder)).empty(); }
+
 void releaseWaitingProofs(const run::RunSettings& settings) try {
   const std::scoped_lock lock(proofFolders);
-  const fs::path folder = waitingFolder(settings);
+  const fs::path folder = waitingFolder(settings.dir);
   for (const fs::path& path : listFolder(folder)) {
     const std::optional<std::string> content = path.extension() == ".proof" ? readFile(path, INT64_MAX) : std::nullopt;
     if (!content) { continue; }
@@ -58,7 +60,7 @@ void releaseWaitingProofs(const run::RunSettings& settings) try {
     if (listFolder(folder).empty()) { removePath(folder); }
   }
 } catch (const FileError& error) {
-  say("Warning: {}; proofs still wait in {}", error.what(), pathText(waitingFolder(settings)));
+  say("Warning: {}; proofs still wait in {}", error.what(), pathText(waitingFolder(settings.dir)));
 }
 
 }  // namespace gpuowl::primality

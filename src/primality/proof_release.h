@@ -14,6 +14,7 @@ namespace gpuowl::primality {
 // memory.
 void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std::string_view content);
 
+bool hasWaitingProofs(const std::filesystem::path& workFolder);
 // Moves on the proofs that wait, if it can.
 void releaseWaitingProofs(const run::RunSettings& settings);
 

@@ -51,23 +51,20 @@ fs::path reportedMark(const run::RunSettings& settings, const run::SaveId& id) {
 }
 
 bool resultsCallItPrime(const Task& task, const fs::path& folder) {
-  constexpr u64 MAX_SEARCH_BYTES = u64{16} << 20;
-  for (const fs::path& path : listFolder(folder)) {
-    if (!pathText(path.filename()).starts_with("results") || path.extension() != ".txt") { continue; }
-    const std::string text = readTail(path, MAX_SEARCH_BYTES);
-    for (const std::string_view line : split(text, '\n')) {
-      if (line.find(std::to_string(task.exponent)) == std::string_view::npos) { continue; }
+  bool isPrime = false;
+  for (const fs::path& path : listFolder(folder, "results")) {
+    if (path.extension() != ".txt") { continue; }
+    forEachLine(path, 0, [&](std::string_view line, u64 /*offset*/) {
+      if (exponentInResult(line) != task.exponent) { return; }
       try {
         const ReportedResult earlier = parseResultLine(line);
-        if (earlier.result.prime && earlier.task.kind == task.kind && earlier.task.exponent == task.exponent) {
-          return true;
-        }
+        isPrime = isPrime || (earlier.result.prime && earlier.task.kind == task.kind);
       } catch (const InputError&) {
         // People add notes of their own.
       }
-    }
+    });
   }
-  return false;
+  return isPrime;
 }
 
 // Release 1 left no mark beside a prime's savefiles. Only later releases write the field `stalls`, so a finished
@@ -76,8 +73,9 @@ bool isPrimeOfRelease1(const Task& task, const run::RunSettings& settings, const
   const std::vector<run::SaveEntry> files = run::listSavefiles(settings, id);
   if (files.empty() || !files.front().header) { return false; }
   const SaveHeader& newest = *files.front().header;
-  return newest.iteration + newest.block + 1 >= iterationsOf(task) && resultsCallItPrime(task, settings.dir) &&
-         !run::readSavefile(files.front().path, id).trailer.contains("stalls");
+  return newest.iteration + newest.block + 1 >= iterationsOf(task) &&
+         !run::readSavefile(files.front().path, id).trailer.contains("stalls") &&
+         resultsCallItPrime(task, settings.dir);
 } catch (const InputError&) { return false; }
 
 void removeFiles(const run::RunSettings& settings, const run::SaveId& id) {

@@ -1,5 +1,8 @@
 #include "primality/verdict.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/log.h"
 #include "run/factors.h"
 
@@ -7,10 +10,20 @@ namespace gpuowl::primality {
 
 namespace {
 
+// The 52 that GIMPS lists.
+constexpr auto KNOWN_PRIME_EXPONENTS = std::to_array<u64>(
+    {2,        3,        5,        7,        13,       17,       19,       31,       61,       89,       107,
+     127,      521,      607,      1279,     2203,     2281,     3217,     4253,     4423,     9689,     9941,
+     11213,    19937,    21701,    23209,    44497,    86243,    110503,   132049,   216091,   756839,   859433,
+     1257787,  1398269,  2976221,  3021377,  6972593,  13466917, 20996011, 24036583, 25964951, 30402457, 32582657,
+     37156667, 42643801, 43112609, 57885161, 74207281, 77232917, 82589933, 136279841});
+
 void sayWhatComesNext(const Task& task, const Result& result) {
   const u64 p = task.exponent;
   if (task.knownFactors.empty()) {
-    say("If it is new, keep this folder and tell GIMPS before anyone else.");
+    const bool isKnown = std::ranges::binary_search(KNOWN_PRIME_EXPONENTS, p);
+    say("{}", isKnown ? "It is a known Mersenne prime."
+                      : "If it is new, keep this folder and tell GIMPS before anyone else.");
     say("For an independent check, best on another card, run:");
     return say("  gpuowl {} -dir check-{}",
                result.kind == TaskKind::ll ? fmt::format("-prp {}", p) : fmt::format("-ll {} -llsafe", p), p);

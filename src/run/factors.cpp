@@ -11,6 +11,13 @@ namespace gpuowl::run {
 
 bool isDivisor(const mpz_class& q, u64 exponent) { return q > 1 && powerMod(2, exponent, q) == 1; }
 
+// The line may list a product of factors, or each factor of a product.
+bool isKnown(const mpz_class& factor, const Task& task) {
+  mpz_class product = 1;
+  for (const mpz_class& known : task.knownFactors) { product *= known; }
+  return product % factor == 0;
+}
+
 void checkEachKnownFactor(const Task& task) {
   for (const mpz_class& factor : task.knownFactors) {
     if (!isDivisor(factor, task.exponent)) {

@@ -9,6 +9,7 @@ namespace gpuowl::run {
 
 // Whether q is above 1 and divides 2^exponent - 1.
 bool isDivisor(const mpz_class& q, u64 exponent);
+bool isKnown(const mpz_class& factor, const Task& task);
 // Throws InputError for a known factor that is none.
 void checkEachKnownFactor(const Task& task);
 

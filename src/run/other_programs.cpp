@@ -59,6 +59,10 @@ void mentionOtherSavefiles(const RunSettings& settings, const SaveId& id) {
 
   const fs::path folder = saveFolder(settings, {id.kind, id.exponent});
   if (id.kind == SaveKind::pm1) {
+    for (const char* stage : {"p1", "p2", "p1prp"}) {
+      const fs::path theirs = settings.dir / fmt::format("{}-{}", stage, id.exponent);
+      if (!listFolder(theirs).empty()) { mention(theirs, "PRPLL"); }
+    }
     for (const fs::path& path : listFolder(settings.dir / std::to_string(id.exponent))) {
       const std::string name = pathText(path.filename());
       if (name.find(".p1") != std::string::npos || name.find(".p2") != std::string::npos) { mention(path, "GpuOwl"); }
@@ -68,8 +72,12 @@ void mentionOtherSavefiles(const RunSettings& settings, const SaveId& id) {
   for (int worker = 0; worker < PRPLL_WORKERS; ++worker) {
     const fs::path theirs = (settings.dir / fmt::format("worker-{}", worker) / folder.filename()).lexically_normal();
     if (listFolder(theirs).empty()) { continue; }
-    say("note: {} holds savefiles of an earlier PRPLL; to go on from them, stop and move that folder to {}",
-        pathText(theirs), pathText(folder));
+    if (listSavefiles(settings, id).empty() && id.kind != SaveKind::pm1 && id.kind != SaveKind::cert) {
+      movePath(theirs, folder);
+      say("moved the savefiles of an earlier PRPLL from {} to {}", pathText(theirs), pathText(folder));
+    } else {
+      mention(theirs, "an earlier PRPLL");
+    }
   }
 }
 
@@ -77,9 +85,6 @@ void mentionOtherCheckpoints(const RunSettings& settings, const Task& task) {
   const u64 p = task.exponent;
   ProgramsByFile files{{fmt::format("M{}.ckp", p), "mfakto or an early mfaktc"},
                        {fmt::format("M{}_{}-{}_420.ckp", p, task.bitLow, task.bitHigh), "mfaktc with 420 classes"}};
-  if (task.bitLow + 1 < task.bitHigh) {
-    files[fmt::format("M{}_{}-{}_4620.ckp", p, task.bitLow, task.bitLow + 1)] = "mfaktc for the first level alone";
-  }
   addPrime95Files(files, 'f', p);
   mentionThoseIn(settings.dir, files);
 }

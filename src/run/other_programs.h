@@ -7,7 +7,7 @@
 
 namespace gpuowl::run {
 
-// Of a test, Cert work or P-1.
+// Of a test, Cert work or P-1. Those of a test that an earlier PRPLL kept under worker-<n>/ are moved to where we look.
 void mentionOtherSavefiles(const RunSettings& settings, const SaveId& id);
 // Of trial factoring.
 void mentionOtherCheckpoints(const RunSettings& settings, const Task& task);

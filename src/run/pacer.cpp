@@ -29,10 +29,12 @@ Pacer::Pacer(Course course, const RunSettings& runSettings, Retries& taskRetries
     : settings(runSettings),
       retries(taskRetries),
       countsIterations(course.unit.empty()),
+      // A -log that suits a test would leave a short course, such as the 960 classes of trial factoring, with no line.
+      logStep(countsIterations || settings.logStep < course.goal ? settings.logStep : 0),
       lineSeconds(course.lineSeconds),
       origin(course.origin),
       speed(retries.exponent(), std::move(course), retries.supervisor()),
-      lineStep(settings.logStep != 0 ? settings.logStep : FIRST_LINE_STEP) {}
+      lineStep(logStep != 0 ? logStep : FIRST_LINE_STEP) {}
 
 End Pacer::run(Job& job) {
   running = &job;
@@ -118,9 +120,7 @@ Leave Pacer::request(Mark mark) const {
 }
 
 bool Pacer::isLineDue(Mark mark) const {
-  if (countsIterations || settings.logStep != 0) {
-    return mark.steps >= nextMultiple(speed.lastLine().steps, lineStep);
-  }
+  if (countsIterations || logStep != 0) { return mark.steps >= nextMultiple(speed.lastLine().steps, lineStep); }
   return lineSeconds > 0 && speed.secondsSinceLine() >= lineSeconds;
 }
 
@@ -132,9 +132,7 @@ bool Pacer::isSaveDue() const {
 void Pacer::line(Mark mark, const Reading& reading) {
   const bool wasDue = isLineDue(mark);
   speed.line(mark, reading, retries.errors().total());
-  if (wasDue && settings.logStep == 0 && lineStep < LAST_LINE_STEP && secondsFor(lineStep) < LINE_SECONDS) {
-    lineStep *= 10;
-  }
+  if (wasDue && logStep == 0 && lineStep < LAST_LINE_STEP && secondsFor(lineStep) < LINE_SECONDS) { lineStep *= 10; }
 }
 
 void Pacer::saved(u64 position) {

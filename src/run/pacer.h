@@ -79,6 +79,7 @@ class Pacer {
   const RunSettings& settings;
   Retries& retries;
   bool countsIterations;
+  u64 logStep;
   double lineSeconds;
   u64 origin;
   Meter speed;

@@ -71,9 +71,13 @@ Savefile readSavefile(const fs::path& path, const SaveId& id) {
 }
 
 std::vector<SaveEntry> listSavefiles(const RunSettings& settings, const SaveId& id) {
+  return listSavefilesIn(saveFolder(settings, id), id, gpuowl6Files(settings, id));
+}
+
+std::vector<SaveEntry> listSavefilesIn(const fs::path& folder, const SaveId& id, std::vector<fs::path> more) {
   std::vector<SaveEntry> entries;
-  for (fs::path& path : gpuowl6Files(settings, id)) { entries.push_back({std::move(path)}); }
-  for (fs::path& path : listFolder(saveFolder(settings, id))) {
+  for (fs::path& path : more) { entries.push_back({std::move(path)}); }
+  for (fs::path& path : listFolder(folder)) {
     if (!stemOf(path, id).empty()) { entries.push_back({std::move(path)}); }
   }
   for (SaveEntry& entry : entries) {

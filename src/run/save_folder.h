@@ -38,5 +38,8 @@ struct SaveEntry {
 
 // Ours and other programs', by falling iteration after those without a header. Reads only header lines.
 std::vector<SaveEntry> listSavefiles(const RunSettings& settings, const SaveId& id);
+// Likewise in any folder, and among `more` files with other names.
+std::vector<SaveEntry> listSavefilesIn(const std::filesystem::path& folder, const SaveId& id,
+                                       std::vector<std::filesystem::path> more = {});
 
 }  // namespace gpuowl::run

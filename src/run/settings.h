@@ -14,6 +14,9 @@ constexpr u64 MAX_BLOCK = 10'000;
 
 enum class Stage2Method { fastest, pairing, polynomial };
 
+// Where a Factor= line ends once it has found one: mfaktc's StopAfterFactor.
+enum class AfterFactor { goOn, endLevel, endClass };
+
 class Supervisor;
 Supervisor* plainSupervisor();
 
@@ -30,7 +33,9 @@ struct RunSettings {
   bool llSafe = false;            // -llsafe
   u64 jacobiStep = 0;             // -jacobi; 0 goes by the time that a check takes
   bool trialFirst = false;        // -tfFirst
-  std::optional<u64> inject;      // -inject
+  bool byLevel = false;           // mfaktc's Stages: each bit level of a Factor= line has its own result
+  AfterFactor afterFactor = AfterFactor::goOn;
+  std::optional<u64> inject;                    // -inject
   Stage2Method stage2 = Stage2Method::fastest;  // -stage2
 
   double saveSeconds = 300;        // the longest time between two savefiles

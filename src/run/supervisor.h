@@ -9,6 +9,7 @@
 
 #include "engine/engine.h"
 #include "formats/progress_line.h"
+#include "formats/result.h"
 #include "run/fault.h"
 
 namespace gpuowl::run {
@@ -20,6 +21,8 @@ class Supervisor {
 
   // Every engine is opened through this, so that its calls can be throttled and watched.
   virtual std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) { return open(); }
+  // Runs a step that opens or closes something on the device by itself, such as the timing of one plan.
+  virtual void watch(const std::function<void()>& step) { step(); }
   // Likewise for work without an engine. A rest may follow `launchAndWait`.
   virtual void onDevice(const std::function<void()>& launchAndWait) { launchAndWait(); }
   // While throttled, the longest that one call of onDevice() should take.
@@ -39,6 +42,8 @@ class Supervisor {
 
   // A few times a second. `secondsLeft` is busy time.
   virtual void noteLine(const ProgressLine& /*line*/) {}
+  // A factor whose task goes on, with the result so far.
+  virtual void found(const Task& /*task*/, const Result& /*result*/) {}
   virtual void faulted(Fault /*fault*/, std::string_view /*cause*/) {}
 };
 

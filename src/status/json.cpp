@@ -72,6 +72,7 @@ Json cardJson(const control::CardErrors& card) {
 Json folderJson(const FolderStatus& status) {
   return {{"version", 1},
           {"folder", pathText(status.folder)},
+          {"host", orNull(status.host)},
           {"running", status.running},
           {"tasks", listOf(status.tasks, taskJson)},
           {"problems", status.problems},

@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <deque>
+#include <map>
 #include <set>
 
 #include "base/errors.h"
@@ -25,7 +26,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr u64 RESULTS_TAIL_BYTES = u64{256} << 20;
 constexpr std::size_t MOST_PROBLEMS = 20;
 constexpr std::size_t MOST_FOREIGN = 3;   // lines for other programs that are named
 constexpr std::size_t MOST_TASKS = 1000;  // of one work file; the rest are only counted
@@ -62,10 +62,10 @@ class Survey {
  public:
   Survey(const work::WorkSettings& workSettings, const control::ControlSettings& controls)
       : settings(workSettings),
-        lastLive(control::readLive(settings.folder())),
+        lastLive(control::readLive(control::liveFile(settings.folder()))),
         hours(controls.hours),
         share(controls.share) {
-    for (const Task& task : work::savedTasks(settings.run)) { unlisted.push_back({task}); }
+    for (const Task& task : work::savedTasks(settings.run)) { unlisted.emplace(task.exponent, Saved{task}); }
     status.folder = fs::weakly_canonical(settings.folder());
     status.freeBytes = freeBytes(settings.run.tmpDir.empty() ? settings.folder() : settings.run.tmpDir);
     status.cardErrors = control::readCardErrors(settings.folder(), now);
@@ -76,8 +76,24 @@ class Survey {
     std::ranges::reverse(status.lastResults);
     status.lastResults.resize(std::min(status.lastResults.size(), MOST_RESULTS));
 
-    for (const work::WorkerFiles& files : work::WorkerFiles::present(settings.folder())) { addWorkFile(files.work); }
+    for (const ReportedResult& find : work::unreportedFinds(settings.run)) {
+      unreported.emplace(find.task.exponent, find);
+    }
+    for (const work::WorkerFiles& files : work::WorkerFiles::present(settings)) { addWorkFile(files.work); }
+    addUnreported();
     addUnlisted();
+  }
+
+  // Of a pool's worker whose folder is out of reach, by what it has told the pool.
+  Survey(const work::WorkSettings& workSettings, const work::PoolWorker& worker)
+      : settings(workSettings), lastLive(control::readLive(control::liveFileBeside(worker.record))), share(1) {
+    status.folder = worker.folder;
+    status.isInReach = false;
+    status.running = lastLive && !lastLive->ended && now - lastLive->time <= control::FROZEN_SECONDS;
+    if (status.running) { status.live = lastLive; }
+    for (const std::string& line : worker.lines) {
+      if (const std::optional<Task> task = work::taskIn(line)) { addWorker({describeFromAfar(*task, worker.record)}); }
+    }
   }
 
   FolderStatus status;
@@ -97,23 +113,48 @@ class Survey {
     if (!lastLive->workers.empty()) { share = lastLive->workers.front().share; }
   }
 
+  // A file may have millions of lines, so only those that may matter are parsed.
   void addResults(const fs::path& file) {
-    const std::string text = readTail(file, RESULTS_TAIL_BYTES);
-    std::deque<ReportedResult> last;
-    for (const std::string_view line : split(text, '\n')) {
-      if (!line.ends_with('}')) { continue; }
-      ++status.results;
+    const auto parsed = [](std::string_view line) -> std::optional<ReportedResult> {
       try {
-        const ReportedResult& reported = last.emplace_back(parseResultLine(line));
-        if (control::isFind(reported.result)) { status.found.push_back(reported); }
-        for (auto& [task, hasResult] : unlisted) {
-          hasResult |= task.exponent == reported.task.exponent && task.kind == reported.task.kind &&
-                       task.bitHigh == reported.result.bitHigh;
-        }
-      } catch (const InputError&) {}  // a kind of work that we do not know
-      if (last.size() > MOST_RESULTS) { last.pop_front(); }
+        return parseResultLine(line);
+      } catch (const InputError&) { return {}; }  // a kind of work that we do not know
+    };
+    std::deque<u64> lastOffsets;
+    forEachLine(file, 0, [&](std::string_view line, u64 offset) {
+      if (!line.ends_with('}')) { return; }
+      ++status.results;
+      lastOffsets.push_back(offset);
+      if (lastOffsets.size() > MOST_RESULTS) { lastOffsets.pop_front(); }
+      const auto [first, end] = unlisted.equal_range(exponentInResult(line));
+      const auto reported = first != end || mayBeFind(line) ? parsed(line) : std::nullopt;
+      if (!reported) { return; }
+      if (control::isFind(reported->result)) { status.found.push_back(*reported); }
+      for (auto& [exponent, saved] : std::ranges::subrange(first, end)) {
+        saved.hasResult |= saved.task.kind == reported->task.kind && saved.task.bitHigh == reported->result.bitHigh &&
+                           reported->result.rangeComplete;
+      }
+    });
+    if (lastOffsets.empty()) { return; }
+    forEachLine(file, lastOffsets.front(), [&](std::string_view line, u64 /*offset*/) {
+      if (const auto reported = parsed(line)) { status.lastResults.push_back(*reported); }
+    });
+  }
+
+  // The factors that trial factoring has found on its way, unless they are known.
+  void addUnreported() {
+    for (const ReportedResult& find : status.found) { forgetFactors(find.task.exponent, find.result.factors); }
+    for (auto& [exponent, find] : unreported) {
+      find.timestamp = resultTime(lastChange(work::taskFiles(find.task, settings.run)).value_or(now));
+      if (!find.result.factors.empty()) { status.found.push_back(find); }
     }
-    status.lastResults.insert(status.lastResults.end(), last.begin(), last.end());
+  }
+
+  void forgetFactors(u64 exponent, const std::vector<mpz_class>& known) {
+    const auto [first, end] = unreported.equal_range(exponent);
+    for (auto& [key, find] : std::ranges::subrange(first, end)) {
+      for (const mpz_class& factor : known) { std::erase(find.result.factors, factor); }
+    }
   }
 
   // With the lines that will join it from its .add file.
@@ -141,8 +182,9 @@ class Survey {
         const auto task = parseWorkLine(lines[i]);
         if (!task) { continue; }
         claimSavefiles(*task);
-        ranks.push_back(
-            {findInHand(*task) == inHand.end(), !work::runsFirst(*task), settings.smallest ? task->exponent : 0, i});
+        forgetFactors(task->exponent, task->knownFactors);
+        ranks.push_back({findInHand(*task) == inHand.end(), !work::runsFirst(task->kind),
+                         settings.smallest ? task->exponent : 0, i});
       } catch (const ForeignWork& error) {
         if (++foreign <= MOST_FOREIGN) { complain(i, error.what()); }
       } catch (const InputError& error) { complain(i, error.what()); }
@@ -160,7 +202,7 @@ class Survey {
       const std::size_t index = ranks[i].index;
       try {
         const Task task = parseWorkLine(lines[index]).value();
-        checkExponent(task.exponent);
+        checkExponent(task.exponent, task.kind);
         work::checkTask(task, settings.run);
         tasks.push_back(describe(task, placeOf(index)));
       } catch (const std::runtime_error& error) { complain(index, error.what()); }
@@ -174,9 +216,10 @@ class Survey {
       claimSavefiles(inHand.back());
       addWorker({describe(Task(inHand.back()), "")});
     }
-    for (const auto& [task, hasResult] : unlisted) {
+    for (const auto& [exponent, saved] : unlisted) {
+      const auto& [task, hasResult] = saved;
       try {
-        checkExponent(task.exponent);
+        checkExponent(task.exponent, task.kind);
         const TaskStatus item = describe(task, "");
         // Other programs, and release 1, do not mark the files that they keep after a task's end.
         const bool looksEnded =
@@ -187,10 +230,10 @@ class Survey {
   }
 
   void claimSavefiles(const Task& task) {
-    std::erase_if(unlisted, [&](const Saved& saved) {
-      return saved.task.exponent == task.exponent &&
-             (saved.task.kind == task.kind || (isFactoring(saved.task.kind) && !isFactoring(task.kind)));
-    });
+    for (auto [saved, end] = unlisted.equal_range(task.exponent); saved != end;) {
+      const TaskKind kind = saved->second.task.kind;
+      saved = kind == task.kind || (isFactoring(kind) && !isFactoring(task.kind)) ? unlisted.erase(saved) : ++saved;
+    }
   }
 
   std::vector<Task>::iterator findInHand(const Task& task) {
@@ -232,6 +275,22 @@ class Survey {
     return item;
   }
 
+  TaskStatus describeFromAfar(const Task& task, const fs::path& record) {
+    TaskStatus item;
+    item.task = task;
+    item.state.total = task.exponent;
+    item.lastProgress = lastChange({record});
+    const control::LiveWorker* worker = workerOf(task);
+    if (worker == nullptr) { return item; }
+    item.running = status.running;
+    item.activity = item.running ? activityOf(worker) : Activity::saved;
+    item.device = worker->device;
+    item.lastProgress = worker->task.lastProgress;
+    item.microsPerIteration = worker->task.microsPerIteration;
+    catchUp(item, worker->task);
+    return item;
+  }
+
   [[nodiscard]] Activity activityOf(const control::LiveWorker* worker) const {
     if (status.frozen || (worker != nullptr && status.live && worker->stalled)) { return Activity::stalled; }
     return status.paused() ? Activity::paused : Activity::running;
@@ -266,9 +325,10 @@ class Survey {
   const std::time_t now = std::time(nullptr);
   std::optional<control::LiveState> lastLive;  // of this run, or of the last one
   control::Hours hours;
-  double share;                 // of the time, under -throttle
-  std::vector<Saved> unlisted;  // not yet found in a work file
-  std::vector<Task> inHand;     // running, and not yet found in a work file
+  double share;                        // of the time, under -throttle
+  std::multimap<u64, Saved> unlisted;  // not yet found in a work file
+  std::multimap<u64, ReportedResult> unreported;
+  std::vector<Task> inHand;  // running, and not yet found in a work file
 };
 
 }  // namespace
@@ -285,6 +345,8 @@ bool FolderStatus::stalled() const {
 FolderStatus folderStatus(const work::WorkSettings& settings, const control::ControlSettings& controls) {
   return Survey(settings, controls).status;
 }
+
+FolderStatus statusFromAfar(const work::PoolWorker& worker) { return Survey({}, worker).status; }
 
 std::vector<ReportedResult> allFinds(const FolderStatus& status) {
   std::vector<ReportedResult> finds = status.found;

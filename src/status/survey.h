@@ -10,6 +10,7 @@
 #include "control/settings.h"
 #include "formats/result_line.h"
 #include "work/kinds.h"
+#include "work/pool.h"
 #include "work/settings.h"
 
 namespace gpuowl::status {
@@ -34,6 +35,8 @@ struct TaskStatus {
 struct FolderStatus {
   std::filesystem::path folder;  // absolute
   bool isPool = false;
+  std::string host;       // of a pool's worker, where that is known
+  bool isInReach = true;  // if not, the rest is what it has told the pool
   bool running = false;
   bool frozen = false;                     // the running copy has not been heard of for a while
   std::optional<control::LiveState> live;  // of the running copy
@@ -57,6 +60,8 @@ struct FolderStatus {
 
 // `controls` give the finish times while no copy runs.
 FolderStatus folderStatus(const work::WorkSettings& settings, const control::ControlSettings& controls);
+
+FolderStatus statusFromAfar(const work::PoolWorker& worker);
 
 // Of this folder and its pool: primes, and then factors, each with the newest first.
 std::vector<ReportedResult> allFinds(const FolderStatus& status);

@@ -128,10 +128,11 @@ Table taskTable(const FolderStatus& status, Reader reader) {
 std::vector<std::string> poolLines(const FolderStatus& status) {
   std::vector<std::string> lines;
   for (const FolderStatus& other : status.pool) {
-    lines.push_back(fmt::format("{} {}: {}. Tasks: {}. Results: {}.", other.isPool ? "Pool" : "Worker",
-                                pathText(other.folder),
-                                other.isPool && !other.running ? "its lines wait for a worker" : copyState(other),
-                                other.taskCount, other.results));
+    lines.push_back(
+        fmt::format("{} {}{}: {}. Tasks: {}. {}", other.isPool ? "Pool" : "Worker", pathText(other.folder),
+                    other.host.empty() ? "" : " on " + other.host,
+                    other.isPool && !other.running ? "its lines wait for a worker" : copyState(other), other.taskCount,
+                    other.isInReach ? fmt::format("Results: {}.", other.results) : "Its folder is out of reach."));
     // A worker's claims are its lines; the pool's own lines are nobody's yet.
     std::size_t shown = 0;
     for (const TaskStatus& item : other.tasks) {
@@ -140,7 +141,11 @@ std::vector<std::string> poolLines(const FolderStatus& status) {
       }
     }
     if (!other.isPool && !other.running && other.taskCount > 0) {
-      lines.push_back(fmt::format("  Another worker takes this over with -reclaim {}", pathText(other.folder)));
+      lines.push_back(other.isInReach
+                          ? fmt::format("  The next free worker takes over the pool's lines and the half-done ones; "
+                                        "-reclaim {} takes all",
+                                        pathText(other.folder))
+                          : "  These wait for it, or for a worker that has its folder");
     }
   }
   return lines;

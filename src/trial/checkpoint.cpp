@@ -42,6 +42,17 @@ Checkpoint readCheckpoint(const Range& range, const fs::path& path) {
 
 }  // namespace
 
+Result resultOf(const Task& task, const Checkpoint& checkpoint) {
+  Result result;
+  result.kind = TaskKind::tf;
+  result.bitLow = task.bitLow;
+  result.bitHigh = task.bitHigh;
+  result.rangeComplete = checkpoint.classesDone == classesOf(task.exponent).size();
+  std::ranges::copy_if(checkpoint.factors, std::back_inserter(result.factors),
+                       [&](const mpz_class& factor) { return !run::isKnown(factor, task); });
+  return result;
+}
+
 std::string encodeCheckpoint(const Range& range, const Checkpoint& checkpoint) {
   const std::string factors = run::factorList({checkpoint.factors.begin(), checkpoint.factors.end()});
   const std::string text =
@@ -98,8 +109,31 @@ Checkpoint resumeCheckpoint(const Range& range, const run::RunSettings& settings
   }
 }
 
-void cleanUp(const Range& range, const run::RunSettings& settings) {
-  const fs::path path = checkpointFile(range, settings);
+std::optional<Result> findsSoFar(const Task& task, const run::RunSettings& settings) try {
+  const Checkpoint saved = readCheckpoint(rangeOf(task), checkpointFile(rangeOf(task), settings));
+  const Result result = saved.factors.empty() ? Result() : resultOf(task, saved);
+  return result.factors.empty() ? std::nullopt : std::optional(result);
+} catch (const std::runtime_error&) { return {}; }  // a run names it
+
+// mfaktc keeps low levels together while they have up to 250 million candidates in a class.
+Task nextLevels(Task task, const run::RunSettings& settings) {
+  for (Range range = rangeOf(task); range.highBits > range.lowBits; --range.highBits) {
+    if (std::error_code ignored; !fs::exists(checkpointFile(range, settings), ignored)) { continue; }
+    task.bitHigh = range.highBits;
+    return task;
+  }
+  while (settings.byLevel && task.bitHigh > task.bitLow + 1 && candidatesPerClass(rangeOf(task)) > 250e6) {
+    --task.bitHigh;
+  }
+  return task;
+}
+
+// The checkpoint of a range that is not complete stays, unless the user wants no more of such a range.
+void cleanUp(u64 exponent, const Result& result, const run::RunSettings& settings) {
+  if (result.kind != TaskKind::tf || (!result.rangeComplete && settings.afterFactor != run::AfterFactor::endClass)) {
+    return;
+  }
+  const fs::path path = checkpointFile({exponent, result.bitLow, result.bitHigh}, settings);
   if (!settings.keepFiles) {
     removePath(path);
     removePath(fs::path(path) += ".bad");

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/result.h"
 #include "run/settings.h"
 #include "run/task_state.h"
 #include "trial/range.h"
@@ -19,6 +20,9 @@ struct Checkpoint {
   double seconds = 0;
 };
 
+// With the factors that the task does not list, and no kernel.
+Result resultOf(const Task& task, const Checkpoint& checkpoint);
+
 // At least one class is done.
 std::string encodeCheckpoint(const Range& range, const Checkpoint& checkpoint);
 // The factors are divisors of 2^p - 1, but may be composite. Throws InputError with the cause alone.
@@ -29,7 +33,12 @@ std::filesystem::path checkpointFile(const Range& range, const run::RunSettings&
 run::TaskState taskState(const Task& task, const run::RunSettings& settings);
 // Says where the search goes on, and sets a damaged file aside.
 Checkpoint resumeCheckpoint(const Range& range, const run::RunSettings& settings);
+// The result so far, if the checkpoint has a factor that the task does not list. It changes nothing.
+std::optional<Result> findsSoFar(const Task& task, const run::RunSettings& settings);
+// The levels that give the task's next result: those of a checkpoint that starts where it does, or under mfaktc's
+// Stages the next one, or else all.
+Task nextLevels(Task task, const run::RunSettings& settings);
 // Once the result is recorded. A checkpoint that -noclean keeps gets another name, so that it gives no second result.
-void cleanUp(const Range& range, const run::RunSettings& settings);
+void cleanUp(u64 exponent, const Result& result, const run::RunSettings& settings);
 
 }  // namespace gpuowl::trial

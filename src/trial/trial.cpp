@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/stopwatch.h"
 #include "run/factors.h"
 #include "run/other_programs.h"
 #include "run/pacer.h"
@@ -20,6 +21,7 @@ using run::Fault;
 namespace {
 
 constexpr double LINE_SECONDS = 10;
+constexpr double QUICK_SECONDS = 1;            // the factors of a shorter task are told only with its result
 constexpr double FAST_CARD_GHZ_DAYS = 10'000;  // in a day
 
 // The part that may hold a proper factor, which is below 2^(p - 1). It may be empty.
@@ -64,13 +66,7 @@ class TrialJob : public run::Job {
     run::mentionOtherCheckpoints(settings, task);
     resume();
     if (pacer.run(*this) != run::End::finished) { return {}; }
-    Result result;
-    result.kind = TaskKind::tf;
-    result.bitLow = task.bitLow;
-    result.bitHigh = task.bitHigh;
-    result.kernel = kernel;
-    std::ranges::copy_if(state.factors, std::back_inserter(result.factors), std::bind_front(&TrialJob::isNew, this));
-    result.errors = retries.errors();
+    const Result result = resultSoFar();
     if (result.factors.empty()) {
       say("2^{} - 1 has no {}factor from 2^{} to 2^{}", task.exponent, task.knownFactors.empty() ? "" : "new ",
           task.bitLow, task.bitHigh);
@@ -84,18 +80,23 @@ class TrialJob : public run::Job {
     state.classesDone = classesSaved = saved.classesDone;
     pacer.meter().setEarlierSeconds(saved.seconds);
     for (const mpz_class& divisor : saved.factors) { addFactorsOf(divisor); }
+    factorUntold = false;
+    classEnded = true;
   }
 
-  [[nodiscard]] bool isNew(const mpz_class& prime) const {
-    return std::ranges::none_of(task.knownFactors, [&](const mpz_class& known) { return known % prime == 0; });
+  [[nodiscard]] Result resultSoFar() const {
+    Result result = resultOf(task, state);
+    result.kernel = kernel;
+    result.errors = retries.errors();
+    return result;
   }
 
   // The checkpoint takes known factors too, as a line that does not list them may go on from it.
   void addFactorsOf(const mpz_class& divisor) {
     for (const mpz_class& prime : primeFactors(divisor, task.exponent)) {
-      if (!state.factors.insert(prime).second || !isNew(prime)) { continue; }
+      if (!state.factors.insert(prime).second || run::isKnown(prime, task)) { continue; }
       run::sayFactor(task.exponent, prime, "trial factoring");
-      factorUnsaved = true;
+      hasFactor = factorUnsaved = factorUntold = true;
     }
   }
 
@@ -123,11 +124,18 @@ class TrialJob : public run::Job {
 
   // Null when the kernel misses a known factor.
   std::unique_ptr<Searcher> provenSearcher(const Method& method, device::Compiler compiler) {
-    retries.heed();
-    if (!findsKnownFactor(method, compiler)) { return nullptr; }
-    retries.heed();
+    const auto watched = [&](const auto& step) {
+      retries.heed();
+      retries.supervisor().watch(step);
+    };
+    bool isProven = false;
+    watched([&] { isProven = findsKnownFactor(method, compiler); });
     compiler.cacheDir.clear();  // no other task could use this program
-    return deviceSearcher(method, compiler);
+    std::unique_ptr<Searcher> searcher;
+    if (isProven) {
+      watched([&] { searcher = deviceSearcher(method, compiler); });
+    }
+    return searcher;
   }
 
   void step() override {
@@ -150,6 +158,10 @@ class TrialJob : public run::Job {
     if (classEnded) { retries.progressed(state.classesDone - 1); }
     if (classEnded && (due.line || finished)) { line("TF"); }
     if (due.save || finished || (classEnded && factorUnsaved)) { save(); }
+    if (factorUntold && !finished && (due.leave != run::Leave::no || sinceStart.seconds() > QUICK_SECONDS)) {
+      factorUntold = false;
+      retries.supervisor().found(task, resultSoFar());
+    }
     return Fault::none;
   }
 
@@ -180,9 +192,12 @@ class TrialJob : public run::Job {
 
   [[nodiscard]] run::Mark mark() const override { return {state.classesDone, state.classesDone}; }
   [[nodiscard]] std::optional<run::End> end() const override {
-    return state.classesDone == classCount ? std::optional(run::End::finished) : std::nullopt;
+    const bool hasEnough = hasFactor && classEnded && settings.afterFactor == run::AfterFactor::endClass;
+    return state.classesDone == classCount || hasEnough ? std::optional(run::End::finished) : std::nullopt;
   }
-  void release() override { sweep.reset(); }
+  void release() override {
+    retries.supervisor().watch([&] { sweep.reset(); });
+  }
 
   const Task& task;
   const run::RunSettings& settings;
@@ -194,7 +209,10 @@ class TrialJob : public run::Job {
 
   Checkpoint state;  // all of it has passed its audits
   u32 classesSaved = 0;
+  bool hasFactor = false;  // that the task does not list
   bool factorUnsaved = false;
+  bool factorUntold = false;
+  Stopwatch sinceStart;
   std::string kernel;
   std::optional<Sweep> sweep;
   bool failed = false;      // the last step did

@@ -15,30 +15,39 @@ constexpr u64 ON_A_CPU = 100'000;
 constexpr u64 WORTH_A_FULL_SEARCH = 10'000'000;  // smaller tests take minutes
 constexpr double USUAL_RANGE_SECONDS = 220;
 
-constexpr std::array<std::string_view, 6> PRPLL_ITEMS{"noconfig", "inplace", "fp64", "ntt", "nofp32", "fp6431"};
+constexpr auto PRPLL_ITEMS =
+    std::to_array<std::string_view>({"noconfig", "inplace", "fp64", "ntt", "nofp32", "fp32", "fp6431", "1k256", "m61",
+                                     "pfa", "pm1", "regs", "variants", "fine", "warmup"});
 
 struct TuneItems {
   bool quick = false;
   std::optional<u64> least, most;
 };
 
+u64 exponentIn(std::string_view item, std::string_view text, u64 least) {
+  const std::optional<u64> value = toScaledWhole(lowerCase(text));
+  if (value >= least && *value < 1'000'000'000'000) { return *value; }
+  throw InputError(fmt::format("-tune: {} needs an exponent from {} up", excerpt(item), least));
+}
+
 TuneItems parseItems(std::string_view list) {
   TuneItems items;
   for (const std::string_view item : split(list, ',')) {
     const std::string name = lowerCase(item.substr(0, item.find('=')));
+    const std::string_view value = item.substr(item.find('=') + 1);
     if (name == "quick") {
       items.quick = true;
-    } else if (name == "minexp" || name == "maxexp") {
-      const auto value = toReal(item.substr(item.find('=') + 1));
-      const u64 least = name == "minexp" ? 0 : FIRST_DEVICE_EXPONENT;
-      if (!value || !(*value >= static_cast<double>(least) && *value < 1e12)) {
-        throw InputError(fmt::format("-tune: {} needs an exponent from {} up", excerpt(item), least));
-      }
-      (name == "minexp" ? items.least : items.most) = static_cast<u64>(*value);
+    } else if (name == "minexp") {
+      items.least = exponentIn(item, value, 0);
+    } else if (name == "maxexp") {
+      items.most = exponentIn(item, value, FIRST_DEVICE_EXPONENT);
+    } else if (name == "exp") {
+      items.least = exponentIn(item, value.substr(0, value.find('-')), 0);
+      items.most = exponentIn(item, value.substr(value.find('-') + 1), FIRST_DEVICE_EXPONENT);
     } else if (std::ranges::count(PRPLL_ITEMS, name) != 0) {
       say("note: -tune {} is PRPLL's and is ignored; -fft holds the search to one type", name);
     } else if (!name.empty()) {
-      throw InputError(fmt::format("-tune takes quick, minexp=N and maxexp=N, not {}", excerpt(item)));
+      throw InputError(fmt::format("-tune takes quick, minexp=N, maxexp=N and exp=N-N, not {}", excerpt(item)));
     }
   }
   return items;

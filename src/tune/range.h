@@ -19,7 +19,7 @@ struct TuneRange {
   bool operator==(const TuneRange&) const = default;
 };
 
-// `list` is [quick,minexp=N,maxexp=N]. Throws InputError.
+// `list` is [quick,minexp=N,maxexp=N,exp=N-N]. Throws InputError.
 TuneRange parseRange(std::string_view list, const DeviceSetup& setup);
 
 }  // namespace gpuowl::tune

@@ -14,52 +14,51 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// Someone may open the file just as it is removed. So it is first renamed, and removed only when no one has it open.
+constexpr std::chrono::minutes LONGEST_PAUSE{10};  // of a writer that the system cannot show us
+
+// Someone may open the file just as it is removed. So it is first renamed, and removed only when it has no writer.
 fs::path retiredNameOf(const fs::path& addFile) { return hiddenBeside(addFile, ".old"); }
 
+// A file with other names stays, so that it is still theirs.
+bool retire(const fs::path& file, const fs::path& retired) {
+  std::error_code ignored;
+  if (fileSize(retired) || fs::is_symlink(file, ignored) || fs::hard_link_count(file, ignored) > 1) { return false; }
+  renameFile(file, retired);
+  return true;
+}
+
 // A line that is there already may come from a merge that was cut short, so it is not added again.
-void appendMissing(const WorkFile& work, const TextFile& added, const fs::path& addFile) {
+bool appendMissing(const WorkFile& work, const std::vector<std::string_view>& added) {
+  const Lines lines = work.read();
+  std::unordered_set<std::string_view> present;
+  for (const Line& line : lines.whole) { present.insert(line.text()); }
+  std::vector<std::string_view> missing;
   std::vector<std::string_view> repeated;
-  work.edit([&](TextFile& lines) {
-    repeated.clear();
-    std::unordered_set<std::string> present;
-    for (std::size_t i = 0; i < lines.size(); ++i) { present.emplace(lines[i]); }
-    for (std::size_t i = 0; i < added.size(); ++i) {
-      if (!present.contains(std::string(added[i]))) {
-        lines.append(added[i]);
-      } else if (!added[i].empty() && !startsComment(added[i])) {
-        repeated.push_back(added[i]);
-      }
-    }
-  });
-  say("moved {} to the end of {}", pathText(addFile), pathText(work.path()));
-  if (repeated.empty()) { return; }
+  for (const std::string_view line : added) {
+    if (!present.contains(line)) { missing.push_back(line); }
+    if (present.contains(line) && !startsComment(line)) { repeated.push_back(line); }
+  }
+  if (!missing.empty() && !work.append(missing)) { return false; }
+  say("moved {} to the end of {}", pathText(addFileOf(work.path())), pathText(work.path()));
+  if (repeated.empty()) { return true; }
   say("note: {}{} in {} already, and will not run a second time", excerpt(repeated[0]),
       repeated.size() == 1 ? " is" : fmt::format(" and {} more lines are", repeated.size() - 1), pathText(work.path()));
+  return true;
 }
 
-// The whole lines: a last one without its end counts only once its writer has closed the file.
-TextFile linesIn(const fs::path& file) {
-  TextFile lines = editTextFile(file, MAX_WORK_FILE_BYTES, [](TextFile&) {});
-  if (lines.lacksLastLineEnd() && isKeptOpen(file)) { lines.erase(lines.size() - 1); }
-  return lines;
-}
-
-void eraseMoved(const fs::path& file, const TextFile& moved) {
-  editTextFile(file, MAX_WORK_FILE_BYTES, [&](TextFile& lines) {
-    lines.eraseIf([&](std::size_t i) { return i < moved.size() && lines[i] == moved[i]; });
-  });
-}
-
-// A file with other names stays, empty, so that it is still theirs.
-void retire(const fs::path& addFile) {
-  const fs::path retired = retiredNameOf(addFile);
-  std::error_code ignored;
-  if (fileSize(addFile) != 0 || fileSize(retired) || fs::is_symlink(addFile, ignored) ||
-      fs::hard_link_count(addFile, ignored) > 1) {
-    return;
+bool moveLines(const fs::path& file, const WorkFile& work) {
+  probeFile(file);
+  mendTornEdit(file, MAX_WORK_FILE_BYTES);
+  const Lines lines = readLines(file, MAX_WORK_FILE_BYTES);
+  std::vector<std::string_view> added;
+  Line all{.offset = lines.whole.empty() ? 0 : lines.whole.front().offset};
+  for (const Line& line : lines.whole) {
+    all.raw += line.raw;
+    if (!line.text().empty() && !isLeftover(line.text())) { added.push_back(line.text()); }
   }
-  renameFile(addFile, retired);
+  if (added.empty()) { return !lines.awaitsEnd; }
+  if (!appendMissing(work, added)) { return false; }
+  return strike(file, all).has_value() && !lines.awaitsEnd;
 }
 
 }  // namespace
@@ -72,30 +71,36 @@ bool hasAddFile(const fs::path& workFile) {
   return fileSize(addFile) || fileSize(FileLock::pathFor(addFile)) || fileSize(retiredNameOf(addFile));
 }
 
-std::optional<std::string> mergeAddFile(const WorkFile& work) {
-  if (!hasAddFile(work.path())) { return {}; }
-  const fs::path addFile = addFileOf(work.path());
+std::array<fs::path, 2> addFilesOf(const fs::path& workFile) {
+  return {addFileOf(workFile), retiredNameOf(addFileOf(workFile))};
+}
+
+bool mergeAddFile(const WorkFile& work) {
+  if (!hasAddFile(work.path())) { return true; }
+  const auto [addFile, retired] = addFilesOf(work.path());
   const FileLock lock(addFile);
-  for (const fs::path& file : {addFile, retiredNameOf(addFile)}) {
-    if (!fileSize(file)) { continue; }
-    const std::size_t linesBefore = work.read().size();
-    try {
-      probeFile(file);
-      if (const TextFile added = linesIn(file); added.size() > 0) {
-        appendMissing(work, added, addFile);
-        eraseMoved(file, added);
-      }
-    } catch (const std::runtime_error& error) {
-      if (work.read().size() != linesBefore) { throw; }
-      return fmt::format("{}; {} is kept", error.what(), pathText(file));
-    }
-    if (file == addFile) {
-      retire(addFile);
-    } else {
-      removeEmptyFile(file);
-    }
+  const auto mergeRetired = [&, &file = retired] {
+    const std::optional<u64> size = fileSize(file);
+    if (!size) { return true; }
+    if (!moveLines(file, work)) { return false; }
+    if (!mayHaveWriter(file, LONGEST_PAUSE) && fileSize(file) == size) { removePath(file); }
+    return true;
+  };
+  try {
+    const bool isWhole = mergeRetired();
+    if (!fileSize(addFile)) { return isWhole; }
+    if (!moveLines(addFile, work)) { return false; }
+    if (retire(addFile, retired)) { return mergeRetired(); }
+    editWhileAlone(addFile,
+                   [](TextFile& lines) { lines.eraseIf([&](std::size_t i) { return isLeftover(lines[i]); }); });
+    return isWhole;
+  } catch (const std::runtime_error& error) {
+    throw InputError(fmt::format("{}; {} is kept", error.what(), pathText(addFile)));
   }
-  return {};
+}
+
+void startAfresh(const fs::path& workFile) {
+  if (retire(workFile, addFilesOf(workFile).back())) { appendFile(workFile, ""); }
 }
 
 }  // namespace gpuowl::work

@@ -1,6 +1,7 @@
 // worktodo.add, the file through which Prime95's users add lines to worktodo.txt; likewise for other names.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,8 +14,12 @@ std::filesystem::path addFileOf(std::filesystem::path workFile);
 // Whether mergeAddFile() has anything to do.
 bool hasAddFile(const std::filesystem::path& workFile);
 
-// Moves its lines to the end of the work file. Returns the cause of a failure that left both files as they were, which
-// need not hold up other work.
-std::optional<std::string> mergeAddFile(const WorkFile& work);
+// The files that it reads.
+std::array<std::filesystem::path, 2> addFilesOf(const std::filesystem::path& workFile);
+// Moves their lines to the end of the work file. False while some must wait for a writer to end its line. Throws
+// InputError for a failure that need not hold up other work.
+bool mergeAddFile(const WorkFile& work);
+// Replaces a work file that has no line left by an empty one. What is still appended to the old one is merged likewise.
+void startAfresh(const std::filesystem::path& workFile);
 
 }  // namespace gpuowl::work

@@ -27,7 +27,7 @@ void Claims::release(u64 exponent) {
 void Claims::publish() const {
   std::string lines;
   for (const auto& [exponent, line] : workLines) { lines += line + '\n'; }
-  folder.showLinesInHand(lines);
+  if (folder != nullptr) { folder->showLinesInHand(lines); }
 }
 
 }  // namespace gpuowl::work

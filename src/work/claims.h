@@ -30,7 +30,9 @@ class Claim {
 
 class Claims {
  public:
-  explicit Claims(const FolderLock& folderLock) : folder(folderLock) {}
+  Claims() = default;
+  // Shows the lines to -status.
+  explicit Claims(const FolderLock& folderLock) : folder(&folderLock) {}
 
   // Nothing when the exponent is held already.
   std::optional<Claim> take(u64 exponent, const std::string& workLine);
@@ -41,7 +43,7 @@ class Claims {
   void release(u64 exponent);
   void publish() const;
 
-  const FolderLock& folder;
+  const FolderLock* folder = nullptr;
   std::mutex mutex;
   std::map<u64, std::string> workLines;  // by exponent
 };

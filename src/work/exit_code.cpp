@@ -23,7 +23,9 @@ ExitCode guarded(const std::function<ExitCode()>& body, ExitCode ifStopped) {
   catch (const std::filesystem::filesystem_error& error) { return failure(error.what(), ExitCode::fileSystemFailed); }
   catch (const FolderInUse& error) { return failure(error.what(), ExitCode::folderInUse); }
   catch (const std::bad_alloc&) { return failure("out of memory", ExitCode::deviceFailed); }
-  catch (const std::exception& error) { return failure(error.what(), ExitCode::deviceFailed); }
+  catch (const DeviceError& error) { return failure(error.what(), ExitCode::deviceFailed); }
+  catch (const std::system_error& error) { return failure(error.what(), ExitCode::deviceFailed); }  // as for no more threads
+  catch (const std::exception& error) { return failure(fmt::format("a fault in gpuowl itself, which should be reported: {}", error.what()), ExitCode::programFault); }
   // clang-format on
 }
 

@@ -5,10 +5,12 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "factor/pm1/files.h"
 #include "factor/pm1/pm1.h"
 #include "machine/machine.h"
 #include "primality/cert.h"
 #include "primality/test.h"
+#include "trial/checkpoint.h"
 #include "trial/trial.h"
 
 namespace gpuowl::work {
@@ -18,118 +20,119 @@ using run::RunSettings;
 
 namespace {
 
-// A test, Cert work or P-1.
+using Files = std::vector<fs::path>;
+
+template <run::Outcome (*RUN)(const Task&, const RunSettings&, run::Recovery&)>
 run::Outcome runOnEngine(const Task& task, const RunSettings& settings, const Equipment& equipment) {
   const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.exponent;
   run::Recovery recovery(equipment.engines(squarings), task.exponent, settings);
-  const auto runStep = factor::needsPm1(task, settings) ? factor::runPm1 : primality::runTest;
-  return run::untilStopped(recovery, [&] { return runStep(task, settings, recovery); });
+  return run::untilStopped(recovery, [&] { return RUN(task, settings, recovery); });
 }
 
-void checkTestAndPm1(const Task& task, const RunSettings& settings) {
-  primality::checkTest(task, settings);
-  factor::checkBounds(task);
-}
-
-void cleanUpTrial(const Task& task, const Result& result, const RunSettings& settings) {
-  trial::cleanUp({task.exponent, result.bitLow, result.bitHigh}, settings);
-}
-
-void cleanUpTestAndPm1(const Task& task, const Result& result, const RunSettings& settings) {
-  if (result.kind == TaskKind::tf) { cleanUpTrial(task, result, settings); }
-  if (result.kind == TaskKind::tf && !endsTask(task, result)) { return; }
-  factor::cleanUpPm1(task, result, settings);
-  primality::cleanUpTest(task, result, settings);
-}
-
-std::vector<fs::path> pm1Files(const Task& task, const RunSettings& settings) {
-  return {run::saveFolder(settings, factor::pm1SaveId(task))};
-}
-
-std::vector<fs::path> testFiles(const Task& task, const RunSettings& settings) {
-  std::vector<fs::path> paths{run::saveFolder(settings, primality::saveIdOf(task, settings))};
-  if (task.testsSaved > 0) { paths.push_back(pm1Files(task, settings).front()); }
-  return paths;
-}
-
-void checkTrial(const Task& task, const RunSettings& /*settings*/) { trial::checkTask(task); }
-
-run::Outcome runTrial(const Task& task, const RunSettings& settings, const Equipment& equipment) {
-  if (equipment.machine == nullptr || !equipment.machine->usesDevice()) { return trial::runTrial(task, settings, {}); }
-  return trial::runTrial(task, settings, [&] { return equipment.machine->card(); });
-}
-
-std::vector<fs::path> trialFiles(const Task& task, const RunSettings& settings) {
-  return {trial::checkpointFile(trial::rangeOf(task), settings)};
-}
-
-// The trial factoring that a test's line says it lacks.
-std::optional<Task> missingTrial(const Task& test) {
-  const u32 target = trial::targetBits(test.exponent);
-  if (!isTest(test.kind) || test.factoredBits >= target) { return {}; }
+// The trial factoring that a line asks for, or that a test's line says it lacks.
+std::optional<Task> trialOf(const Task& line) {
+  if (line.kind == TaskKind::tf) { return line; }
+  const u32 target = trial::targetBits(line.exponent);
+  if (!isTest(line.kind) || line.factoredBits >= target) { return {}; }
   return Task{.kind = TaskKind::tf,
-              .exponent = test.exponent,
-              .knownFactors = test.knownFactors,
-              .bitLow = static_cast<u32>(test.factoredBits),
+              .exponent = line.exponent,
+              .knownFactors = line.knownFactors,
+              .bitLow = static_cast<u32>(line.factoredBits),
               .bitHigh = target};
 }
 
-// Under -tfFirst that comes before the test, unless the test has begun.
-std::optional<Task> trialBefore(const Task& test, const RunSettings& settings) {
-  const std::optional<Task> missing = settings.trialFirst ? missingTrial(test) : std::nullopt;
-  return missing && primality::taskState(test, settings).iteration == 0 ? missing : std::nullopt;
+Task nextLevels(const Task& line, const RunSettings& settings) { return trial::nextLevels(*trialOf(line), settings); }
+
+// Before a test: under -tfFirst unless the test has begun, and in any case once it has found a factor.
+bool isTrialDue(const Task& line, const RunSettings& settings) {
+  return line.kind == TaskKind::tf || trial::findsSoFar(nextLevels(line, settings), settings) ||
+         (settings.trialFirst && primality::taskState(line, settings).iteration == 0);
 }
 
-// The functions of kinds.h, for one kind.
+run::Outcome runTrial(const Task& line, const RunSettings& settings, const Equipment& equipment) {
+  const Task levels = nextLevels(line, settings);
+  if (equipment.machine == nullptr || !equipment.machine->usesDevice()) {
+    return trial::runTrial(levels, settings, {});
+  }
+  return trial::runTrial(levels, settings, [&] { return equipment.machine->card(); });
+}
+
+void addTrialState(const Task& line, const RunSettings& settings, run::TaskState& state) {
+  const run::TaskState own = trial::taskState(nextLevels(line, settings), settings);
+  state.stage = own.stage;
+  state.percent = own.percent;
+  if (line.kind == TaskKind::tf) { state.seconds = own.seconds; }
+}
+
+// One kind of step. Each function gets the whole line.
 struct WorkKind {
   TaskKind kind;
   void (*check)(const Task&, const RunSettings&);
+  bool (*isDue)(const Task&, const RunSettings&);
   run::Outcome (*run)(const Task&, const RunSettings&, const Equipment&);
   void (*cleanUp)(const Task&, const Result&, const RunSettings&);
-  run::TaskState (*state)(const Task&, const RunSettings&);
-  std::vector<fs::path> (*files)(const Task&, const RunSettings&);  // the one with the savefiles first
+  void (*addState)(const Task&, const RunSettings&, run::TaskState&);  // to that of the steps after it
+  fs::path (*savefiles)(const Task&, const RunSettings&);
   fs::path (*startFile)(const RunSettings&, u64 exponent) = nullptr;
   bool runsFirst = false;
   bool makesProof = false;
 };
 
+constexpr WorkKind testKind(TaskKind kind) {
+  return {kind,
+          primality::checkTest,
+          [](const Task&, const RunSettings&) { return true; },
+          runOnEngine<primality::runTest>,
+          primality::cleanUpTest,
+          [](const Task& line, const RunSettings& settings, run::TaskState& state) {
+            state = primality::taskState(line, settings);
+          },
+          [](const Task& line, const RunSettings& settings) {
+            return run::saveFolder(settings, primality::saveIdOf(line, settings));
+          },
+          kind == TaskKind::cert ? primality::certStartFile : nullptr,
+          kind == TaskKind::cert,
+          kind == TaskKind::prp};
+}
+
 constexpr std::array KINDS{
-    WorkKind{.kind = TaskKind::prp,
-             .check = checkTestAndPm1,
-             .run = runOnEngine,
-             .cleanUp = cleanUpTestAndPm1,
-             .state = factor::stateWithPm1,
-             .files = testFiles,
-             .makesProof = true},
-    WorkKind{.kind = TaskKind::ll,
-             .check = checkTestAndPm1,
-             .run = runOnEngine,
-             .cleanUp = cleanUpTestAndPm1,
-             .state = factor::stateWithPm1,
-             .files = testFiles},
-    WorkKind{.kind = TaskKind::pm1,
-             .check = checkTestAndPm1,
-             .run = runOnEngine,
-             .cleanUp = factor::cleanUpPm1,
-             .state = factor::stateWithPm1,
-             .files = pm1Files},
-    WorkKind{.kind = TaskKind::cert,
-             .check = primality::checkTest,
-             .run = runOnEngine,
-             .cleanUp = primality::cleanUpTest,
-             .state = primality::taskState,
-             .files = testFiles,
-             .startFile = primality::certStartFile,
-             .runsFirst = true},
+    testKind(TaskKind::prp),
+    testKind(TaskKind::ll),
+    testKind(TaskKind::cert),
+    WorkKind{
+        .kind = TaskKind::pm1,
+        .check =
+            [](const Task& line, const RunSettings& settings) {
+              primality::checkTest(line, settings);
+              factor::checkBounds(line);
+            },
+        .isDue = factor::needsPm1,
+        .run = runOnEngine<factor::runPm1>,
+        .cleanUp = factor::cleanUpPm1,
+        .addState = factor::addPm1State,
+        .savefiles = [](const Task& line,
+                        const RunSettings& settings) { return run::saveFolder(settings, factor::pm1SaveId(line)); }},
     WorkKind{.kind = TaskKind::tf,
-             .check = checkTrial,
+             .check = [](const Task& line, const RunSettings&) { trial::checkTask(*trialOf(line)); },
+             .isDue = isTrialDue,
              .run = runTrial,
-             .cleanUp = cleanUpTrial,
-             .state = trial::taskState,
-             .files = trialFiles},
+             .cleanUp = [](const Task& line, const Result& result,
+                           const RunSettings& settings) { trial::cleanUp(line.exponent, result, settings); },
+             .addState = addTrialState,
+             .savefiles =
+                 [](const Task& line, const RunSettings& settings) {
+                   return trial::checkpointFile(trial::rangeOf(*trialOf(line)), settings);
+                 }},
 };
 
-const WorkKind& kindOf(const Task& task) { return rowOf(task.kind, KINDS); }
+// In the order of running. The last is of the line's own kind.
+std::vector<const WorkKind*> stepsOf(const Task& line) {
+  std::vector<const WorkKind*> steps;
+  if (isTest(line.kind) && trialOf(line)) { steps.push_back(&rowOf(TaskKind::tf, KINDS)); }
+  if (isTest(line.kind) && line.testsSaved > 0) { steps.push_back(&rowOf(TaskKind::pm1, KINDS)); }
+  steps.push_back(&rowOf(line.kind, KINDS));
+  return steps;
+}
 
 // The exponent in the name of a task's file or folder, and then a TF checkpoint's bit levels. 0 for any that it lacks.
 std::array<u64, 3> numbersIn(std::string name) {
@@ -146,59 +149,98 @@ std::array<u64, 3> numbersIn(std::string name) {
 
 }  // namespace
 
-void checkTask(const Task& task, const RunSettings& settings) { kindOf(task).check(task, settings); }
+void checkTask(const Task& task, const RunSettings& settings) {
+  for (const WorkKind* step : stepsOf(task)) { step->check(task, settings); }
+}
 
-run::Outcome runTask(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+run::Outcome runTask(const Task& task, const RunSettings& settings, const Equipment& equipment) try {
   checkTask(task, settings);
-  try {
-    const Task step = trialBefore(task, settings).value_or(task);
-    return kindOf(step).run(step, settings, equipment);
-  } catch (const Stopped&) { return {}; }  // while plans were timed
+  for (const WorkKind* step : stepsOf(task)) {
+    if (!step->isDue(task, settings)) { continue; }
+    if (run::Outcome outcome = step->run(task, settings, equipment); !outcome.isSkipped) { return outcome; }
+  }
+  throw std::logic_error("a line's last step was skipped");
+} catch (const Stopped&) { return {}; }  // while plans were timed
+
+bool endsLine(const Task& task, const Result& result, const RunSettings& settings) {
+  if (task.kind != TaskKind::tf) { return endsTask(task, result); }
+  return (result.rangeComplete && result.bitHigh >= task.bitHigh) ||
+         (!result.factors.empty() && settings.afterFactor != run::AfterFactor::goOn);
 }
 
 void cleanUp(const Task& task, const Result& result, const RunSettings& settings) {
-  kindOf(task).cleanUp(task, result, settings);
+  for (const WorkKind* step : stepsOf(task)) {
+    if (step->kind == result.kind || endsTask(task, result)) { step->cleanUp(task, result, settings); }
+  }
 }
 
 run::TaskState taskState(const Task& task, const RunSettings& settings) {
-  run::TaskState state = kindOf(task).state(task, settings);
-  if (const auto first = trialBefore(task, settings)) {
-    const run::TaskState begun = trial::taskState(*first, settings);
-    state.stage = begun.stage;
-    state.percent = begun.percent;
+  run::TaskState state;
+  std::vector<const WorkKind*> steps = stepsOf(task);
+  std::ranges::reverse(steps);
+  for (const WorkKind* step : steps) {
+    if (step->isDue(task, settings)) { step->addState(task, settings, state); }
   }
   return state;
 }
 
-std::vector<fs::path> taskFiles(const Task& task, const RunSettings& settings) {
-  std::vector<fs::path> paths = kindOf(task).files(task, settings);
-  if (const auto first = missingTrial(task)) { paths.push_back(trialFiles(*first, settings).front()); }
+Files taskFiles(const Task& task, const RunSettings& settings) {
+  Files paths;
+  for (const WorkKind* step : stepsOf(task)) { paths.push_back(step->savefiles(task, settings)); }
   return paths;
 }
 
+Files levelFiles(const Task& task, const RunSettings& settings) {
+  Files paths;
+  for (const Task& levels : savedTasks(settings, fmt::format("M{}_", task.exponent))) {
+    if (resumesLevels(task, levels)) { paths.push_back(taskFiles(levels, settings).front()); }
+  }
+  return paths;
+}
+
+bool resumesLevels(const Task& task, const Task& levels) {
+  const std::optional<Task> whole = trialOf(task);
+  return whole && whole->exponent == levels.exponent && whole->bitLow <= levels.bitLow &&
+         levels.bitHigh <= whole->bitHigh;
+}
+
+std::vector<ReportedResult> unreportedFinds(const RunSettings& settings) {
+  std::vector<ReportedResult> finds;
+  for (const Task& levels : savedTasks(settings, "M")) {
+    if (const auto result = trial::findsSoFar(levels, settings)) { finds.push_back({levels, *result, ""}); }
+  }
+  return finds;
+}
+
 std::optional<fs::path> startFile(const Task& task, const fs::path& folder) {
-  const auto nameIn = kindOf(task).startFile;
+  const auto nameIn = rowOf(task.kind, KINDS).startFile;
   if (nameIn == nullptr) { return {}; }
   RunSettings settings;
   settings.dir = folder;
   return nameIn(settings, task.exponent);
 }
 
-bool runsFirst(const Task& task) { return kindOf(task).runsFirst; }
+bool runsFirst(TaskKind kind) { return rowOf(kind, KINDS).runsFirst; }
 
-bool makesProof(const Task& task) { return kindOf(task).makesProof; }
+bool makesProof(const Task& task) { return rowOf(task.kind, KINDS).makesProof; }
 
-std::vector<Task> savedTasks(const RunSettings& settings) {
+std::vector<Task> savedTasks(const RunSettings& settings, std::string_view prefix) {
   std::vector<Task> tasks;
-  for (const fs::path& path : listFolder(settings.dir)) {
+  for (const fs::path& path : listFolder(settings.dir, prefix)) {
     const auto [exponent, low, high] = numbersIn(pathText(path.filename()));
     for (const WorkKind& row : KINDS) {
       const Task task{
           .kind = row.kind, .exponent = exponent, .bitLow = static_cast<u32>(low), .bitHigh = static_cast<u32>(high)};
-      if (row.files(task, settings).front().filename() == path.filename()) { tasks.push_back(task); }
+      if (exponent != 0 && row.savefiles(task, settings).filename() == path.filename()) { tasks.push_back(task); }
     }
   }
   return tasks;
+}
+
+std::set<u64> savedExponents(const fs::path& folder) {
+  std::set<u64> exponents;
+  for (const fs::path& path : listFolder(folder)) { exponents.insert(numbersIn(pathText(path.filename())).front()); }
+  return exponents;
 }
 
 }  // namespace gpuowl::work

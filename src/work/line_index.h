@@ -1,51 +1,72 @@
-// What a worker knows about the lines of its work files. A file is read again for each task, but a line is parsed, and
-// named if it cannot run, only once.
+// What a worker knows of one work file: the lines that may run, in order.
+//
+// The file is read again when the tasks since have paid for that, which for a short one is each time; when a line is
+// not where it was; and when no line is left and the file has changed. Each line is compared with the file before it is
+// offered. So a task's cost does not grow with the file, and only the order of a long one can lag behind an edit.
 #pragma once
 
-#include <filesystem>
+#include <list>
 #include <map>
 #include <set>
-#include <string>
-#include <unordered_map>
-#include <vector>
 
-#include "formats/text_file.h"
+#include "base/stopwatch.h"
 #include "formats/work_line.h"
+#include "work/work_file.h"
 
 namespace gpuowl::work {
 
 class LineIndex {
  public:
   struct Entry {
-    std::size_t index;  // in the file
+    TaskKind kind;
     u64 exponent;
-    bool runsFirst;
+    Line line;
+    std::string origin;
+  };
+  struct Search {
+    bool onlyUrgent;                          // Certs and half-done tasks
+    std::function<bool(const Entry&)> wants;  // a quick test, before the line is compared and parsed
+    std::function<bool(const WorkItem&)> take;
   };
 
-  // The lines that may run, in the order of running.
-  std::vector<Entry> runnable(const std::filesystem::path& file, const TextFile& lines, bool smallestFirst);
+  // `shownName` is the file's in messages.
+  LineIndex(std::filesystem::path shownName, bool smallestFirst, const std::set<u64>& halfDoneExponents)
+      : shown(std::move(shownName)), bySize(smallestFirst), halfDone(halfDoneExponents) {}
+
+  // Offers lines until one is taken. Also merges the .add file and sweeps.
+  bool offer(const WorkFile& file, const Search& search);
 
   // Names a line that cannot run, once. refuse() also leaves it out from now on.
-  void complain(const std::filesystem::path& file, std::size_t index, std::string_view line, std::string_view cause);
-  void refuse(const std::string& line);
-  // Its work is under way.
-  void forget(const std::string& line) { known.erase(line); }
+  void complain(const Line& line, std::string_view cause);
+  void refuse(const Line& line) { refused.emplace(line.text()); }
 
-  bool sawBadLine = false;  // set by each line that cannot run, named or not
+  // After offer() found nothing: whether a line cannot run, and whether one is still being written.
+  [[nodiscard]] bool hasBadLine() const { return sawBadLine; }
+  [[nodiscard]] bool awaitsWriter() const { return isIncomplete; }
 
  private:
-  struct Facts {
-    enum class Sort { noWork, bad, first, other } sort = Sort::noWork;
-    u64 exponent = 0;
-  };
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
-  };
+  using Stamp = std::vector<std::pair<u64, std::filesystem::file_time_type>>;  // size and time of each file
+  enum class Found { taken, none, moved };
 
-  void nameForeign(const std::filesystem::path& file, const TextFile& lines,
-                   const std::map<std::size_t, ForeignWork>& foreign);
+  static Stamp stampOf(const std::filesystem::path& file);
+  Found walk(const WorkFile& file, const Search& search);
+  void read(const WorkFile& file, bool sweeps);
+  void merge(const WorkFile& file);
+  void nameForeign(const std::vector<std::pair<Line, ForeignWork>>& foreign);
 
-  std::unordered_map<std::string, Facts, Hash, std::equal_to<>> known;
+  std::filesystem::path shown;
+  bool bySize;
+  const std::set<u64>& halfDone;
+
+  std::list<Entry> all;
+  std::list<Entry> urgent;
+  Stamp stamp;  // empty before the first reading
+  Stopwatch sinceReading;
+  u64 looks = 0;  // since then
+  bool sawBadLine = false;
+  bool isIncomplete = false;
+
+  std::set<std::string, std::less<>> refused;
   std::set<std::string, std::less<>> named;
 };
 

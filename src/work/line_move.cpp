@@ -1,7 +1,6 @@
 #include "work/line_move.h"
 
 #include <algorithm>
-#include <random>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -11,6 +10,7 @@
 #include "primality/proof_folders.h"
 #include "run/save_folder.h"
 #include "work/kinds.h"
+#include "work/pool.h"
 #include "work/worker_files.h"
 
 namespace gpuowl::work {
@@ -21,14 +21,7 @@ namespace {
 
 constexpr std::string_view VERSION_1 = "gpuowl pool move 1";
 constexpr std::string_view VERSION_2 = "gpuowl pool move 2";
-constexpr std::string_view BEFORE_LINE = " is taking ";
 constexpr u64 MAX_TICKET_BYTES = 1 << 20;
-
-// The work line in a mover's comment; any other text as it is.
-std::string_view lineIn(std::string_view text) {
-  const std::size_t at = text.find(BEFORE_LINE);
-  return at == std::string_view::npos ? text : text.substr(at + BEFORE_LINE.size());
-}
 
 // Stored as a version line and then the first four members, one to a line, with paths as seen from its folder.
 // Version 1 ends after the comment.
@@ -37,33 +30,34 @@ struct Ticket {
   std::string comment;
   fs::path destination;
   Luggage luggage = Luggage::startFile;
+  bool isOutbound = false;  // the source is the mover's own file
   bool isVersion1 = false;  // its mover put the line itself into the destination before it removed the comment
 
-  [[nodiscard]] std::string line() const { return std::string(lineIn(comment)); }
+  [[nodiscard]] std::string line() const { return comment.substr(lineInComment(comment)); }
 };
-
-fs::path ticketPath(fs::path ownFile) { return ownFile += ".taking"; }
 
 void writeTicket(const fs::path& ownFile, const Ticket& ticket) {
   const auto textOf = [&](const fs::path& file) { return pathText(seenFrom(folderOf(ownFile), file)); };
-  replaceFile(ticketPath(ownFile), fmt::format("{}\n{}\n{}\n{}\n{}\n", VERSION_2, textOf(ticket.source), ticket.comment,
-                                               textOf(ticket.destination),
-                                               ticket.luggage == Luggage::everything ? "everything" : "start file"));
+  replaceFile(
+      Mover::ticketPath(ownFile),
+      fmt::format("{}\n{}\n{}\n{}\n{}\n", VERSION_2, textOf(ticket.source), ticket.comment, textOf(ticket.destination),
+                  ticket.luggage == Luggage::everything ? "everything" : "start file"));
 }
 
 std::optional<Ticket> readTicket(const fs::path& ownFile) {
-  const auto text = readFile(ticketPath(ownFile), MAX_TICKET_BYTES);
+  const auto text = readFile(Mover::ticketPath(ownFile), MAX_TICKET_BYTES);
   if (!text) { return {}; }
   const auto lines = split(*text, '\n');
   const bool isVersion1 = lines.size() == 4 && lines[0] == VERSION_1;
   const bool isVersion2 = lines.size() == 6 && lines[0] == VERSION_2;
-  if ((!isVersion1 && !isVersion2) || lines[2].find(BEFORE_LINE) == std::string_view::npos) {
-    throw InputError(fmt::format("{}: not a pool move of version 1 or 2; delete it", pathText(ticketPath(ownFile))));
+  if ((!isVersion1 && !isVersion2) || !taskIn(lines[2].substr(std::min(lineInComment(lines[2]), lines[2].size())))) {
+    throw InputError(
+        fmt::format("{}: not a pool move of version 1 or 2; delete it", pathText(Mover::ticketPath(ownFile))));
   }
   const auto pathAt = [&](std::size_t index) { return within(folderOf(ownFile), textPath(lines[index])); };
-  if (isVersion1) { return Ticket{pathAt(1), std::string(lines[2]), ownFile, Luggage::startFile, true}; }
+  if (isVersion1) { return Ticket{pathAt(1), std::string(lines[2]), ownFile, Luggage::startFile, false, true}; }
   return Ticket{pathAt(1), std::string(lines[2]), pathAt(3),
-                lines[4] == "everything" ? Luggage::everything : Luggage::startFile};
+                lines[4] == "everything" ? Luggage::everything : Luggage::startFile, pathAt(1) == ownFile};
 }
 
 run::RunSettings in(const fs::path& folder) {
@@ -120,97 +114,123 @@ void copyStartFile(const fs::path& from, const fs::path& to) {
   replaceFile(to, readPart(from, 0, UINT64_MAX));
 }
 
-// A start file is removed from the source only once the comment has arrived, so that a later one of the same name is
-// never taken for it.
-void handOver(const Ticket& ticket) {
-  const WorkFile source(ticket.source);
-  if (!source.read().contains(ticket.comment)) { return; }
-  const Task task = parseWorkLine(ticket.line()).value_or(Task());
-  const fs::path fromFolder = folderOf(ticket.source);
-  const fs::path toFolder = folderOf(ticket.destination);
-  const std::optional<Carried> start = startFileToCarry(task, fromFolder, toFolder);
-
-  const WorkFile destination(ticket.destination);
-  const TextFile there = destination.read();
-  if (!there.contains(ticket.comment) && !(ticket.isVersion1 && there.contains(ticket.line()))) {
-    if (start) { copyStartFile(start->from, start->to); }  // first, as a Cert's savefiles are found by it
-    if (ticket.luggage == Luggage::everything) {
-      if (makesProof(task)) { gatherProofResidues(task.exponent, fromFolder); }
-      for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) { movePath(from, to); }
-    }
-    destination.edit([&](TextFile& lines) { lines.append(ticket.comment); });
-  }
-  if (start && haveSameContent(start->from, start->to)) { removePath(start->from); }
-  source.edit([&](TextFile& lines) {
-    if (lines.contains(ticket.comment)) { lines.erase(lines.find(ticket.comment)); }
-  });
-}
-
-void replaceLine(const WorkFile& file, const std::string& line, const std::string& newLine) {
-  file.edit([&](TextFile& lines) {
-    if (lines.contains(line)) { lines.replace(lines.find(line), newLine); }
-  });
-}
-
-// Whether a work file of the folder has a line with the same start file as `task`, or has one on its way there.
-bool needsSameStartFile(const fs::path& folder, const Task& task) {
-  for (const WorkerFiles& files : WorkerFiles::present(folder)) {
-    const TextFile lines = TextFile::read(files.work, MAX_WORK_FILE_BYTES);
-    for (const std::size_t index : lines.linesWith(std::to_string(task.exponent))) {
-      try {
-        const auto other = parseWorkLine(lineIn(lines[index]));
-        if (other && startFile(*other, folder) == startFile(task, folder)) { return true; }
-      } catch (const InputError&) {}  // the queue names such lines
-    }
-  }
-  return false;
-}
-
 // Whether a copy that runs in the folder has a task of that exponent in hand.
 bool isAtWorkOn(const fs::path& folder, u64 exponent) {
   return std::ranges::count(tasksInHand(folder).value_or(std::vector<Task>()), exponent, &Task::exponent) != 0;
 }
 
+// Savefiles that `toFolder` has of its own go into earlier-<n>/ beside them. Folders inside stay: all tests of an
+// exponent have the same proof residues.
+void makeRoomForSavefiles(const Task& task, const fs::path& fromFolder, const fs::path& toFolder) {
+  for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) {
+    fs::path aside;
+    for (int number = 1; aside.empty() || fs::exists(aside); ++number) {
+      aside = to / fmt::format("earlier-{}", number);
+    }
+    for (const fs::path& path : listFolder(to)) {
+      if (!fs::is_directory(path) && path.filename() != run::OWNER_FILE) { renameFile(path, aside / path.filename()); }
+    }
+  }
+}
+
+void carrySavefiles(const Task& task, const fs::path& fromFolder, const fs::path& toFolder) {
+  if (fs::equivalent(fromFolder, toFolder)) { return; }
+  if (makesProof(task)) { gatherProofResidues(task.exponent, fromFolder); }
+  for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) { movePath(from, to); }
+  for (const fs::path& from : levelFiles(task, in(fromFolder))) { movePath(from, toFolder / from.filename()); }
+}
+
+std::optional<Line> findText(const WorkFile& file, std::string_view text) {
+  const std::vector<Line> lines = file.read().whole;
+  const auto line = std::ranges::find(lines, text, &Line::text);
+  return line != lines.end() ? std::optional(*line) : std::nullopt;
+}
+
+// A start file is removed from the source only once the comment has arrived, so that a later one of the same name is
+// never taken for it.
+bool deliver(const Ticket& ticket, const WorkFile& destination) {
+  const Task task = parseWorkLine(ticket.line()).value();
+  const fs::path fromFolder = folderOf(ticket.source);
+  const fs::path toFolder = folderOf(ticket.destination);
+  const std::optional<Carried> start = startFileToCarry(task, fromFolder, toFolder);
+  if (!findText(destination, ticket.comment) && !(ticket.isVersion1 && findText(destination, ticket.line()))) {
+    if (start) { copyStartFile(start->from, start->to); }  // first, as a Cert's savefiles are found by it
+    // The source's worker may have started again since the move began.
+    const bool areFree = ticket.isOutbound || !isAtWorkOn(fromFolder, task.exponent);
+    if (ticket.luggage == Luggage::everything && areFree) { carrySavefiles(task, fromFolder, toFolder); }
+    if (!destination.append(std::array<std::string_view, 1>{ticket.comment})) { return false; }
+  }
+  if (start && haveSameContent(start->from, start->to)) { removePath(start->from); }
+  return true;
+}
+
+// `asRead` has no offset after a restart.
+bool complete(const Ticket& ticket, const WorkFile& source, const Line& asRead, const fs::path& pool) {
+  const WorkFile destination(ticket.destination);
+  const fs::path leaving = leavingPath(ticket.source, parseWorkLine(ticket.line()).value().exponent);
+  const bool isLeaving = readPart(leaving, 0, MAX_TICKET_BYTES) == ticket.comment;
+  std::optional<Line> left = isLeaving ? std::nullopt : findText(source, ticket.comment);
+  if (isLeaving || left) {
+    if (!deliver(ticket, destination)) { return false; }
+    showHeldLines(folderOf(ticket.destination), pool);
+  }
+  if (isLeaving) {
+    if (asRead.offset == Line::UNKNOWN) { left = source.findPinned(ticket.line()); }
+    if (const std::optional<Line> line = left ? std::nullopt : source.find(asRead)) { left = source.pin(*line); }
+    removePath(leaving);
+  }
+  source.unpin(left);
+  showHeldLines(folderOf(ticket.source), pool);
+
+  if (const std::optional<Line> arrived = findText(destination, ticket.comment)) {
+    const bool keepsComment = !originIn(ticket.comment).empty();
+    breakLine(ticket.destination, *arrived, arrived->raw.rfind(ticket.line()), !keepsComment);
+    if (!keepsComment) { destination.unpin({}); }
+  }
+  return true;
+}
+
 }  // namespace
 
-std::optional<fs::path> fileInTheWay(const Task& task, Luggage luggage, const fs::path& fromFolder,
-                                     const fs::path& toFolder) {
-  const std::optional<Carried> start = startFileToCarry(task, fromFolder, toFolder);
-  if (start && needsSameStartFile(toFolder, task)) { return start->to; }
-  if (luggage == Luggage::startFile) { return {}; }
-  for (const auto& [from, to] : savefilesToCarry(task, fromFolder, toFolder)) {
-    if (fs::exists(to) && !fs::is_empty(to)) { return to; }
-  }
-  return {};
+bool isStartFileInTheWay(const Task& task, const fs::path& fromFolder, const fs::path& toFolder) {
+  if (!startFileToCarry(task, fromFolder, toFolder)) { return false; }
+  return std::ranges::any_of(WorkerFiles::present(toFolder), [&](const WorkerFiles& files) {
+    return std::ranges::any_of(itemsOf(files.work), [&](const WorkItem& other) {
+      return startFile(other.task, toFolder) == startFile(task, toFolder);
+    });
+  });
+}
+
+// The run there may have had -tfFirst or not. With it a test that has not begun shows only its trial factoring, and
+// without it only its P-1.
+bool isBegunIn(const Task& task, const fs::path& folder) {
+  run::RunSettings withTrial = in(folder);
+  withTrial.trialFirst = true;
+  return taskState(task, in(folder)).isBegun() || taskState(task, withTrial).isBegun();
 }
 
 Luggage luggageFromPool(const Task& task, const fs::path& pool, const fs::path& toFolder) {
-  if (savefilesToCarry(task, pool, toFolder).empty()) { return Luggage::startFile; }
-  // The run there may have had -tfFirst or not, and each view hides the other's progress.
-  const auto isBegun = [&](bool trialFirst) {
-    run::RunSettings theirs = in(pool);
-    theirs.trialFirst = trialFirst;
-    return taskState(task, theirs).isBegun();
-  };
-  const bool follows = (isBegun(false) || isBegun(true)) && !isAtWorkOn(pool, task.exponent) &&
-                       !fileInTheWay(task, Luggage::everything, pool, toFolder);
+  const bool follows = !fs::equivalent(pool, toFolder) && isBegunIn(task, pool) && !isAtWorkOn(pool, task.exponent);
   return follows ? Luggage::everything : Luggage::startFile;
 }
 
-void beginMove(const WorkFile& source, const std::string& line, const fs::path& destination, Luggage luggage,
-               const fs::path& ownFile) {
-  std::random_device random;
-  const std::string comment = fmt::format("# worker {:08x}{:08x}{}{}", random(), random(), BEFORE_LINE, line);
-  writeTicket(ownFile, {source.path(), comment, destination, luggage});
-  replaceLine(source, line, comment);
+bool Mover::finish() const {
+  const std::optional<Ticket> ticket = readTicket(ownFile);
+  if (!ticket) { return true; }
+  if (!complete(*ticket, WorkFile(ticket->source), {ticket->line()}, poolFolder)) { return false; }
+  removePath(ticketPath(ownFile));
+  return true;
 }
 
-void finishMove(const fs::path& ownFile) {
-  const auto ticket = readTicket(ownFile);
-  if (!ticket) { return; }
-  handOver(*ticket);
-  replaceLine(WorkFile(ticket->destination), ticket->comment, ticket->line());
-  removePath(ticketPath(ownFile));
+void Mover::move(const WorkFile& source, const WorkItem& item, const fs::path& destination, Luggage luggage) const {
+  const Ticket ticket{source.path(), movingComment(item.line.text(), item.origin), destination, luggage,
+                      source.path() == ownFile};
+  if (luggage == Luggage::everything) {
+    makeRoomForSavefiles(item.task, folderOf(source.path()), folderOf(destination));
+  }
+  writeTicket(ownFile, ticket);
+  replaceFile(leavingPath(source.path(), item.task.exponent), ticket.comment);
+  if (complete(ticket, source, item.line, poolFolder)) { removePath(ticketPath(ownFile)); }
 }
 
 }  // namespace gpuowl::work

@@ -17,7 +17,11 @@ namespace {
 
 constexpr std::string_view FOLDER_LOCK = ".gpuowl.lock";
 constexpr std::string_view LINES_IN_HAND = ".gpuowl.lines";
+constexpr std::string_view VISITOR = "# a visitor\n";  // in place of the lines in hand
 constexpr std::string_view OUR_MARK = "gpuowl lock 1\n";
+
+constexpr auto PASS_BY_AGE = 30s, REMOVE_AGE = std::chrono::seconds(1h);
+constexpr auto WATCH_BEFORE_REMOVING = 5s;  // a shared disk's clock may be far behind ours
 
 auto locking(const fs::path& path, const auto& action) {
   try {
@@ -42,16 +46,18 @@ bool isMarked(const fs::path& path) { return fileSize(path) == OUR_MARK.size(); 
 
 }  // namespace
 
-FolderLock::FolderLock(const fs::path& folder) : lock(openLock(within(folder, FOLDER_LOCK))) {
+FolderLock::FolderLock(const fs::path& folder, Role role) : lock(openLock(within(folder, FOLDER_LOCK))) {
+  const fs::path handPath = within(folder, LINES_IN_HAND);
   // A copy that was just killed keeps the lock while its driver shuts down, and -status takes it for an instant.
   for (Backoff backoff(50ms); !tryLock(lock, within(folder, FOLDER_LOCK));) {
+    if (role == Role::owner && readPart(handPath, 0, VISITOR.size()) == VISITOR) { backoff = Backoff(50ms); }
     if (backoff.waited() > 1s || !backoff.pause()) {
       throw FolderInUse(fmt::format("another gpuowl is running in {}; give this one its own -dir, or use -workers",
                                     pathText(fs::canonical(folder))));
     }
   }
-  const fs::path handPath = within(folder, LINES_IN_HAND);
   locking(handPath, [&] { hand.emplace(handPath, os::File::Mode::replace); });
+  if (role == Role::visitor) { showLinesInHand(VISITOR); }
   probeFolder(folder);  // the lock may be left from a time when the folder could still be written
 }
 
@@ -66,7 +72,8 @@ std::optional<std::string> FolderLock::linesInHand(const fs::path& folder) {
   const fs::path path = within(folder, FOLDER_LOCK);
   const auto isFree = [&] { return os::File(path, os::File::Mode::read).tryLock(); };
   if (!fileSize(path) || locking(path, isFree)) { return {}; }
-  return readPart(within(folder, LINES_IN_HAND), 0, 1 << 20);
+  const std::string lines = readPart(within(folder, LINES_IN_HAND), 0, 1 << 20);
+  return lines != VISITOR ? std::optional(lines) : std::nullopt;
 }
 
 bool FolderLock::isWorkFolder(const fs::path& folder) {
@@ -78,8 +85,16 @@ FileLock::FileLock(const fs::path& file, const std::function<void()>& onDelay)
     : path(pathFor(file)), guardPath(guardOf(file)), guard(openLock(guardPath)) {
   bool told = false;
   for (Backoff backoff(50ms); !tryTake();) {
-    if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
-      say("waiting for another program to release {}; delete it if AutoPrimeNet is not running", pathText(path));
+    // While we hold the guard, the lock is another program's.
+    const auto age = holdsGuard ? std::max<std::chrono::milliseconds>(ageOf(path), backoff.waited()) : 0s;
+    if (age >= REMOVE_AGE && backoff.waited() >= WATCH_BEFORE_REMOVING) {
+      say("removing {}, which a program that was killed must have left", pathText(path));
+      removePath(path);
+    } else if (age >= PASS_BY_AGE && age < REMOVE_AGE) {
+      exclusive = false;
+      return;
+    } else if (backoff.waited() > 250ms && !isMarked(path) && fileSize(path) && !std::exchange(told, true)) {
+      say("waiting for another program to release {}, for half a minute at most", pathText(path));
       if (onDelay) { onDelay(); }
     }
     if (!backoff.pause()) { throw Stopped(); }
@@ -111,7 +126,7 @@ bool FileLock::tryTake() {
 
 FileLock::~FileLock() {
   try {
-    removePath(path);
+    if (exclusive) { removePath(path); }
   } catch (const FileError& error) { say("{}", error.what()); }
 }
 

@@ -19,8 +19,10 @@ struct FolderInUse : std::runtime_error {
 // One running copy to a work folder.
 class FolderLock {
  public:
+  // A visitor takes over the folder's work. It does not count as running there, and an owner waits for it to leave.
+  enum class Role { owner, visitor };
   // Throws FolderInUse, or FileError unless the folder can be written.
-  explicit FolderLock(const std::filesystem::path& folder);
+  explicit FolderLock(const std::filesystem::path& folder, Role role = Role::owner);
 
   // Tells -status which work lines are being run.
   void showLinesInHand(std::string_view lines) const;
@@ -38,6 +40,9 @@ class FolderLock {
 //
 // AutoPrimeNet's .lck is empty and has no owner. Ours is a link to a hidden, marked guard file that we hold a system
 // lock on. Whoever holds the guard and finds a marked .lck therefore knows that its owner died.
+//
+// Nothing shows whether AutoPrimeNet was killed, so its .lck is judged by its age. After half a minute we go on without
+// it, which is safe for all but adding lines to a file that it may be about to replace. After an hour we remove it.
 class FileLock {
  public:
   // If another program keeps it waiting, it says so and calls `onDelay`. Throws Stopped or FileError.
@@ -45,6 +50,9 @@ class FileLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
+
+  // False when another program's lock was passed by.
+  [[nodiscard]] bool isExclusive() const { return exclusive; }
 
   // Throws FileError unless the lock could be taken once it is free.
   static void probe(const std::filesystem::path& file);
@@ -59,6 +67,7 @@ class FileLock {
   std::filesystem::path guardPath;
   os::File guard;
   bool holdsGuard = false;
+  bool exclusive = true;
 };
 
 }  // namespace gpuowl::work

@@ -7,7 +7,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/text_file.h"
+#include "work/client.h"
 #include "work/kinds.h"
+#include "work/pool.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
 
@@ -32,8 +34,8 @@ bool isOtherwiseOurs(std::string_view pattern) {
   for (const std::string_view start : {"worktodo.txt", "worktodo.add", ".worktodo.", ".results.", ".gpuowl."}) {
     if (pattern.starts_with(start)) { return true; }
   }
-  for (const char* name :
-       {"gpuowl.log", "config.txt", "tune.txt", "plans.txt", "pending-127.txt", "M127.cert", "card-errors.txt"}) {
+  for (const char* name : {"gpuowl.log", "config.txt", "tune.txt", "plans.txt", "pending-127.txt", "M127.cert",
+                           "card-errors.txt", "prime.ini", "mfaktc.ini"}) {
     if (pattern == patternOf(name)) { return true; }
   }
   return pattern.ends_with(".lck");
@@ -72,9 +74,6 @@ void checkResults(const WorkSettings& settings, const fs::path& file) {
   }
   probeFile(file);
   FileLock::probe(file);
-  if (TextFile(readPart(file, 0, 2)).bytesPerAsciiCharacter() > 1) {
-    say("Warning: {} is UTF-16, but results are added in UTF-8; save it as that", shown);
-  }
 }
 
 // The folder may not exist yet, and must not take the name of a file that does not either.
@@ -89,7 +88,7 @@ void checkProofFolder(const WorkSettings& settings, const fs::path& folder) {
 
 void checkPlaces(const WorkSettings& settings, std::size_t workers) {
   std::vector<WorkerFiles> sets;
-  for (std::size_t i = 0; i < workers; ++i) { sets.push_back(WorkerFiles::of(i, workers, settings.folder())); }
+  for (std::size_t i = 0; i < workers; ++i) { sets.push_back(WorkerFiles::of(i, workers, settings)); }
   for (const WorkerFiles& files : sets) {
     try {
       probeFile(files.log);
@@ -97,17 +96,18 @@ void checkPlaces(const WorkSettings& settings, std::size_t workers) {
   }
   if (!settings.flagTask) {
     for (const WorkerFiles& files : sets) { probeFile(files.work); }
-    for (const WorkerFiles& files : WorkerFiles::present(settings.folder())) {
+    for (const WorkerFiles& files : WorkerFiles::present(settings)) {
       if (!mayHoldWork(files.work)) { continue; }
       probeFile(files.work);
       if (files.number) { sets.push_back(files); }
     }
   }
-  if (settings.results.empty()) {
-    for (const WorkerFiles& files : sets) { checkResults(settings, files.results); }
-  } else {
-    checkResults(settings, settings.results);
+  std::set<fs::path> results;
+  for (const WorkerFiles& files : sets) { results.insert(resultsFor(settings, files.number)); }
+  for (const fs::path& file : settings.flagTask ? std::vector<fs::path>() : poolFiles(settings)) {
+    results.insert(resultsFor(settings, {}, pathText(file.filename())));
   }
+  for (const fs::path& file : results) { checkResults(settings, file); }
 
   if (settings.run.proofPower == 0 || (settings.flagTask && !makesProof(settings.flagTask->task))) { return; }
   checkProofFolder(settings, settings.run.proofDir);

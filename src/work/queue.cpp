@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "formats/work_line.h"
-#include "work/add_file.h"
+#include "work/client.h"
 #include "work/kinds.h"
-#include "work/line_move.h"
 #include "work/pool.h"
+#include "work/reclaim.h"
 
 namespace gpuowl::work {
 
@@ -16,41 +16,65 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr double IDLE_SURVEY_SHARE = 0.005;   // of the time
+constexpr double SECONDS_PER_WORKER = 0.005;  // between two looks at all of a pool's workers
+
+// A Factor= line may state its first level, or the next one.
+bool isRestOf(Task rest, const Task& line) {
+  rest.bitLow = line.bitLow;
+  return sameWork(rest, line);
+}
+
 // A pool may be a work folder too, whose own worker runs lines in place.
 bool isInHandBeside(const WorkItem& item) {
-  return TextFile(FolderLock::linesInHand(folderOf(item.file)).value_or("")).contains(item.line);
+  return TextFile(FolderLock::linesInHand(folderOf(item.file)).value_or("")).contains(item.line.text());
 }
 
 }  // namespace
 
 std::optional<Assignment> WorkQueue::next(const WorkerFiles& own) {
-  if (std::exchange(surveyed, true)) {
-    if (auto assignment = search(own)) { return assignment; }
+  if (!sinceSurvey) {
+    halfDone = savedExponents(settings.folder());
+  } else if (auto assignment = search(own)) {
+    return assignment;
+  } else if (settings.wait && IDLE_SURVEY_SHARE * sinceSurvey->seconds() < surveySeconds) {
+    return {};
   }
   survey(own);
   return search(own);
 }
 
+std::optional<Assignment> WorkQueue::again(const WorkerFiles& own, const Task& task) {
+  awaited.clear();
+  for (const WorkerFiles& files : filesToRunInPlace(own)) {
+    if (auto assignment = claimFrom(files, Wanted::any, &task)) { return assignment; }
+  }
+  return {};
+}
+
 void WorkQueue::survey(const WorkerFiles& own) {
+  const Stopwatch clock;
   unread = WorkerFiles::present(settings.folder());
-  std::erase_if(unread,
-                [&](const WorkerFiles& files) { return !files.number || (own.number && files.number < crew.size()); });
+  std::erase_if(unread, [&](const WorkerFiles& files) {
+    return !files.number || (own.number && files.number < team.crew.size());
+  });
   pools = poolFiles(settings);
-  halfDone.clear();
-  for (const Task& task : savedTasks(settings.run)) { halfDone.insert(task.exponent); }
+  if (!settings.wait) { workersSought = 0; }
+  surveySeconds = clock.seconds();
+  sinceSurvey.emplace();
 }
 
 // A line that one round moves to `own` is claimed in the next.
 std::optional<Assignment> WorkQueue::search(const WorkerFiles& own) {
-  const fs::path plain = WorkerFiles(settings.folder()).work;
+  const fs::path plain = WorkerFiles(settings).work;
   const auto moveFromPool = [&](const fs::path& pool) { return mayHoldWork(pool) && moveFrom(pool, own, Wanted::any); };
   for (;;) {
-    index.sawBadLine = false;
+    sawBad = mustWait = false;
     awaited.clear();
     const std::vector<WorkerFiles> sets = filesToRunInPlace(own);
-    const bool sharesPlain = own.number && mayHoldWork(plain);
+    const bool canMove = !fileSize(Mover::ticketPath(own.work));
+    const bool sharesPlain = canMove && own.number && mayHoldWork(plain);
     const bool hasSeveralFiles = sets.size() + (sharesPlain ? 1 : 0) > 1;
-
     bool moved = false;
     for (const Wanted wanted : {Wanted::urgent, Wanted::any}) {
       if (moved || (wanted == Wanted::urgent && !hasSeveralFiles)) { continue; }
@@ -59,7 +83,7 @@ std::optional<Assignment> WorkQueue::search(const WorkerFiles& own) {
       }
       moved = sharesPlain && moveFrom(plain, own, wanted);
     }
-    if (!moved && std::ranges::none_of(pools, moveFromPool)) { return {}; }
+    if (!moved && !(canMove && (takeOver(own) || std::ranges::any_of(pools, moveFromPool)))) { return {}; }
   }
 }
 
@@ -67,111 +91,184 @@ std::optional<Assignment> WorkQueue::search(const WorkerFiles& own) {
 std::vector<WorkerFiles> WorkQueue::filesToRunInPlace(const WorkerFiles& own) {
   std::vector<WorkerFiles> sets{own};
   sets.insert(sets.end(), unread.begin(), unread.end());
-  for (const WorkerFiles& files : sets) { finishMove(files.work); }
-  for (const std::size_t worker : crew.absent()) {
-    if (own.number && worker != own.number) { sets.emplace_back(settings.folder(), worker); }
+  for (const WorkerFiles& files : sets) { mustWait = !Mover(files.work, settings.pool).finish() || mustWait; }
+  for (const std::size_t worker : team.crew.absent()) {
+    if (own.number && worker != own.number) { sets.emplace_back(settings, worker); }
   }
   std::erase_if(sets, [](const WorkerFiles& files) { return !mayHoldWork(files.work); });
   return sets;
 }
 
 // The claim is made under the file's lock: another worker may be about to remove the line and give up its own claim.
-std::optional<Assignment> WorkQueue::claimFrom(const WorkerFiles& files, Wanted wanted) {
+std::optional<Assignment> WorkQueue::claimFrom(const WorkerFiles& files, Wanted wanted, const Task* only) {
   std::optional<Assignment> assignment;
-  offer(files.work, wanted, [&](const WorkFile& /*file*/, const WorkItem& item) {
-    std::optional<Claim> claim = claims.take(item.task.exponent, item.line);
+  offer(files.work, wanted, [&](const WorkFile& file, const WorkItem& item) {
+    if (only != nullptr && !isRestOf(*only, item.task)) { return false; }
+    std::optional<Claim> claim = team.claims.take(item.task.exponent, std::string(item.line.text()));
+    const fs::path results = resultsFor(settings, files.number, item.origin);
+    team.history.watch(results);
     if (!claim) {
       awaited.insert(item.task.exponent);
     } else if (fileSize(receiptPath(settings.folder(), item.task.exponent))) {
-      index.complain(shown(item.file), item.index, item.line,
-                     "its exponent has a result that could not be recorded yet");
-    } else {
-      index.forget(item.line);
-      assignment.emplace(Assignment{item, files.results, std::move(*claim)});
+      indexOf(item.file).complain(item.line, "its exponent has a result that could not be recorded yet");
+    } else if (!strikeIfSettled(file, item)) {
+      assignment.emplace(Assignment{item, results, std::move(*claim)});
     }
     return assignment.has_value();
   });
   return assignment;
 }
 
-bool WorkQueue::moveFrom(const fs::path& pool, const WorkerFiles& own, Wanted wanted) {
-  if (std::error_code ignored; fs::equivalent(pool, own.work, ignored)) { return false; }  // one links to the other
-  return offer(pool, wanted, [&](const WorkFile& file, const WorkItem& item) {
-    if (isInHandBeside(item)) {
-      if (claims.isHeld(item.task.exponent)) { awaited.insert(item.task.exponent); }
-      return false;
-    }
-    if (isTooLarge(item.task)) {
-      index.sawBadLine = true;
-      return false;
-    }
-    // A receipt beside the pool's file may be for this very line.
-    const bool mustWait = fileSize(receiptPath(folderOf(pool), item.task.exponent)) ||
-                          (startFile(item.task, folderOf(pool)) && claims.isHeld(item.task.exponent));
-    if (mustWait || fileInTheWay(item.task, Luggage::startFile, folderOf(pool), settings.folder())) {
-      if (claims.isHeld(item.task.exponent)) {
-        awaited.insert(item.task.exponent);
-      } else {
-        index.complain(shown(pool), item.index, item.line, "another task of its exponent has to end first");
+bool WorkQueue::takeOver(const WorkerFiles& own) {
+  if (pools.empty() || sinceOrphansSought.seconds() < SECONDS_PER_WORKER * static_cast<double>(workersSought)) {
+    return false;
+  }
+  const std::vector<PoolWorker> workers = poolWorkers(settings.pool);
+  for (const PoolWorker& worker : workers) {
+    try {
+      if (worker.isInReach && !FolderLock::linesInHand(worker.folder) && takeOverFrom(worker.folder, own)) {
+        return true;
       }
+    } catch (const FolderInUse&) {
+      // It has just started, or has another visitor.
+    } catch (const std::runtime_error& error) {
+      if (fileSize(Mover::ticketPath(own.work))) { throw; }
+      if (unreadableWorkers.insert(worker.folder).second) {
+        say("{}; the work in {} is not taken over", error.what(), pathText(worker.folder));
+      }
+    }
+  }
+  sinceOrphansSought = {};
+  workersSought = workers.size();
+  return false;
+}
+
+bool WorkQueue::takeOverFrom(const fs::path& folder, const WorkerFiles& own) {
+  if (!hasLeftovers(folder)) { return false; }
+  const Visit visit(settings, folder);
+  const auto take = [&](const WorkFile& file, const WorkItem& item) {
+    if (!visit.isOrphan(item) || !move(file, inherited(item, settings), own, Luggage::everything)) { return false; }
+    say("took over {} from {}, where no gpuowl is running", item.line.text(), pathText(folder));
+    lastMoved = item;
+    return lastWasOrphan = true;
+  };
+  const bool sawOwnBadLine = sawBad;
+  const bool took = std::ranges::any_of(WorkerFiles::present(folder), [&](const WorkerFiles& files) {
+    return mayHoldWork(files.work) && offer(files.work, Wanted::any, take);
+  });
+  sawBad = sawOwnBadLine;
+  return took;
+}
+
+bool WorkQueue::moveFrom(const fs::path& file, const WorkerFiles& own, Wanted wanted) {
+  if (std::error_code ignored; fs::equivalent(file, own.work, ignored)) { return false; }  // one links to the other
+  const bool isPool = std::ranges::count(pools, file) != 0;
+  return offer(file, wanted, [&](const WorkFile& source, WorkItem item) {
+    if (isInHandBeside(item)) {
+      if (team.claims.isHeld(item.task.exponent)) { awaited.insert(item.task.exponent); }
       return false;
     }
-    beginMove(file, item.line, own.work, luggageFromPool(item.task, folderOf(pool), settings.folder()), own.work);
-    lastMoved = item;
+    // An editor may have put back a line that a worker has taken. That one's result will settle it.
+    if (isPool && isHeldByWorker(item.task, settings.pool)) { return false; }
+    const WorkItem asItWas = item;
+    if (isPool) { item.origin = pathText(file.filename()); }
+    team.history.watch(resultsFor(settings, own.number, item.origin));
+    if (!move(source, item, own, luggageFromPool(item.task, folderOf(file), settings.folder()))) { return false; }
+    lastMoved = asItWas;
+    lastWasOrphan = false;
     return true;
   });
+}
+
+bool WorkQueue::move(const WorkFile& source, const WorkItem& item, const WorkerFiles& own, Luggage luggage) {
+  const u64 p = item.task.exponent;
+  const fs::path from = folderOf(item.file);
+  if (std::ranges::any_of(tooLarge,
+                          [&](const Task& task) { return task.kind == item.task.kind && task.exponent <= p; })) {
+    sawBad = true;
+    return false;
+  }
+  // Files must not arrive under another worker's task. And a receipt beside the source may be for this very line.
+  const bool bringsFiles = luggage == Luggage::everything || startFile(item.task, from);
+  const std::optional<Claim> claim = bringsFiles ? team.claims.take(p, "") : std::nullopt;
+  if ((bringsFiles && !claim) || fileSize(receiptPath(from, p)) ||
+      isStartFileInTheWay(item.task, from, settings.folder())) {
+    if (!claim && team.claims.isHeld(p)) {
+      awaited.insert(p);
+    } else {
+      indexOf(item.file).complain(item.line, "another task of its exponent has to end first");
+    }
+    return false;
+  }
+  if (strikeIfSettled(source, item)) { return false; }
+  Mover(own.work, settings.pool).move(source, item, own.work, luggage);
+  lastLuggage = luggage;
+  return true;
 }
 
 // Offers the lines that can run to `take`, in order, until it takes one.
 bool WorkQueue::offer(const fs::path& file, Wanted wanted, const Taker& take) {
   const WorkFile work(file);
-  if (const auto failure = mergeAddFile(work)) {
-    index.sawBadLine = true;
-    if (std::exchange(lastAddFailure, *failure) != *failure) { logLine(*failure); }
-  }
-  const TextFile lines = work.read();
-  for (const LineIndex::Entry& entry : index.runnable(shown(file), lines, settings.smallest)) {
-    const bool isUrgent = entry.runsFirst || halfDone.contains(entry.exponent);
-    if ((wanted == Wanted::urgent && !isUrgent) || awaited.contains(entry.exponent)) { continue; }
-    const WorkItem item{parseWorkLine(lines[entry.index]).value(), std::string(lines[entry.index]), file, entry.index};
-    if (canRun(item) && take(work, item)) { return true; }
-  }
-  return false;
+  LineIndex& index = indexOf(file);
+  const auto wants = [&](const LineIndex::Entry& entry) {
+    return !awaited.contains(entry.exponent) && !fileSize(leavingPath(file, entry.exponent));
+  };
+  const bool taken = index.offer(
+      work, {wanted == Wanted::urgent, wants, [&](const WorkItem& item) { return canRun(item) && take(work, item); }});
+  sawBad = sawBad || index.hasBadLine();
+  mustWait = mustWait || index.awaitsWriter();
+  return taken;
 }
 
 bool WorkQueue::canRun(const WorkItem& item) {
   try {
     run::RunSettings beside = settings.run;
     beside.dir = folderOf(item.file);  // a pool's Cert start files are there
-    checkExponent(item.task.exponent);
-    checkTask(item.task, beside);
+    checkExponent(item.task.exponent, item.task.kind);
+    // A Cert that has its result has no start file any more.
+    if (item.task.kind != TaskKind::cert || !team.history.of(item.task.exponent).settles(item.task, beside)) {
+      checkTask(item.task, beside);
+    }
     return true;
   } catch (const InputError& error) {
-    index.complain(shown(item.file), item.index, item.line, error.what());
-    if (!startFile(item.task, folderOf(item.file))) { index.refuse(item.line); }  // such a file may still arrive
+    indexOf(item.file).complain(item.line, error.what());
+    if (!startFile(item.task, folderOf(item.file))) { indexOf(item.file).refuse(item.line); }  // that may still arrive
     return false;
   }
 }
 
-bool WorkQueue::isTooLarge(const Task& task) const {
-  return std::ranges::any_of(
-      tooLarge, [&](const Task& refused) { return task.kind == refused.kind && task.exponent >= refused.exponent; });
+// An editor's older copy of the file brings finished lines back.
+bool WorkQueue::strikeIfSettled(const WorkFile& file, const WorkItem& item) {
+  if (item.task.aid.empty() || !team.history.of(item.task.exponent).settles(item.task, settings.run)) { return false; }
+  say("{} has its result already, so it does not run again; without its AID it would", item.line.text());
+  strike(file.path(), item.line);
+  return true;
+}
+
+bool WorkQueue::isInherited(const WorkItem& item) const {
+  return lastWasOrphan && item.line.text() == lastMoved.line.text();
 }
 
 void WorkQueue::refuse(const WorkItem& item, const std::runtime_error& error) {
-  index.refuse(item.line);
   if (dynamic_cast<const TooLarge*>(&error) != nullptr) { tooLarge.push_back(item.task); }
-  const bool hasSavefiles =
+  const bool hasOwnSavefiles =
+      lastLuggage == Luggage::startFile &&
       std::ranges::any_of(taskFiles(item.task, settings.run), [](const fs::path& path) { return fs::exists(path); });
-  const WorkItem& place = item.line == lastMoved.line && !hasSavefiles ? lastMoved : item;
-  index.complain(shown(place.file), place.index, place.line, error.what());
+  const bool goesBack =
+      item.line.text() == lastMoved.line.text() && !hasOwnSavefiles && !fileSize(Mover::ticketPath(item.file));
+  const WorkItem& place = goesBack ? lastMoved : item;
+  indexOf(item.file).refuse(item.line);
+  indexOf(place.file).refuse(item.line);
+  indexOf(place.file).complain(place.line, error.what());
   if (place.file == item.file) { return; }
-  beginMove(WorkFile(item.file), item.line, place.file, Luggage::startFile, item.file);
-  finishMove(item.file);
+  WorkItem returned = item;
+  returned.origin = lastMoved.origin;
+  Mover(item.file, settings.pool).move(WorkFile(item.file), returned, place.file, lastLuggage);
 }
 
-fs::path WorkQueue::shown(const fs::path& file) const {
-  return folderOf(file) == settings.folder() ? file.filename() : file;
+LineIndex& WorkQueue::indexOf(const fs::path& file) {
+  const fs::path shown = folderOf(file) == settings.folder() ? file.filename() : file;
+  return indices.try_emplace(file, shown, settings.smallest, halfDone).first->second;
 }
 
 }  // namespace gpuowl::work

@@ -1,9 +1,8 @@
 // Turns a finished task into exactly one result line, whatever fails and wherever the process dies.
 //
-// The steps are: store a receipt, append the result, put a mark in place of the work line, remove the task's files,
-// remove the receipt, and remove the mark. Each can be repeated safely. Before the receipt exists, a restart gets the
-// result again from the savefile; after that, it repeats the steps. The mark tells it that a line for the same work is
-// a new one.
+// The steps are: store a receipt, append the result, pin the work line, remove the task's files, remove the receipt,
+// and strike the line. Each can be repeated safely. Before the receipt exists, a restart gets the result again from the
+// savefile; after that, it repeats the steps.
 #pragma once
 
 #include <atomic>
@@ -12,9 +11,11 @@
 #include <list>
 
 #include "formats/receipt.h"
-#include "run/settings.h"
+#include "formats/text_edit.h"
 #include "work/claims.h"
 #include "work/observer.h"
+#include "work/settings.h"
+#include "work/work_file.h"
 
 namespace gpuowl::work {
 
@@ -22,15 +23,19 @@ namespace gpuowl::work {
 struct Report {
   Task task;  // as its line gives it
   Result result;
-  Receipt receipt;  // with paths as seen from the work folder
+  Receipt receipt;     // with paths as seen from the work folder
+  Line line{};         // as it was read; without an offset after a restart
+  double seconds = 0;  // that the step took
+  bool isFromPool = false;
+  std::optional<Line> pinned{};
   bool observed = false;
 };
 
 // One for each worker. The device never waits for a full disk or a last GCD: host threads see those through.
 class Recorder {
  public:
-  Recorder(run::RunSettings runSettings, Observer& workerObserver)
-      : settings(std::move(runSettings)), observer(workerObserver) {}
+  Recorder(WorkSettings workSettings, Observer& workerObserver)
+      : settings(std::move(workSettings)), observer(workerObserver) {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() { draining = true; }
@@ -56,11 +61,12 @@ class Recorder {
 
   void persist(Report report) const;
   void settle(Report& report) const;
-  void writeResultAndMark(Report& report) const;
-  void writeResult(Report& report, u64 copies, const std::string& aid) const;
+  void writeResultAndPin(Report& report) const;
+  void updateLine(const WorkFile& work, const Line& line, Report& report) const;
+  void writeResult(Report& report, const std::string& aid) const;
   void tell(Report& report) const;
 
-  run::RunSettings settings;
+  WorkSettings settings;
   Observer& observer;
   std::atomic<bool> draining = false;
   std::list<Job> jobs;  // last: its threads use the members above

@@ -22,6 +22,7 @@ struct WorkSettings {
   [[nodiscard]] const std::filesystem::path& folder() const { return run.dir; }
 
   std::filesystem::path pool;
+  std::filesystem::path workFile;  // in place of worktodo.txt, as mfaktc's settings may name one
   std::filesystem::path results;
   std::filesystem::path reclaim;  // a worker's folder to take over first
   std::string user;

@@ -1,12 +1,13 @@
 #include "work/work_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <random>
 
 #include "base/errors.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "formats/text_edit.h"
 #include "formats/work_line.h"
 #include "work/add_file.h"
 
@@ -16,7 +17,24 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::string_view DONE = "#gpuowl done ";
+constexpr std::string_view PINNED = "#)";
+constexpr std::string_view RELEASE_2_PINNED = "#gpuowl done ", RELEASE_2_STRUCK = "#\t.";
+constexpr std::string_view MOVER = "# worker ", FROM_POOL = ", from the pool's ", IS_TAKING = " is taking";
+constexpr std::string_view RECEIPT = "pending-", LEAVING = ".leaving-";
+
+bool isPinned(std::string_view text) { return text.starts_with(PINNED) || text.starts_with(RELEASE_2_PINNED); }
+
+bool isStruck(std::string_view text) {
+  return text.starts_with(STRUCK) ||
+         (text.starts_with(RELEASE_2_STRUCK) && text.find_first_not_of('.', 2) == std::string_view::npos);
+}
+
+bool isMoverAbove(std::string_view text) { return text.starts_with(MOVER) && text.ends_with(IS_TAKING); }
+
+bool hasReceiptOrTicket(const fs::path& workFile) {
+  const std::string leaving = pathText(hiddenBeside(workFile, LEAVING).filename());
+  return !receiptsIn(folderOf(workFile)).empty() || !listFolder(folderOf(workFile), leaving).empty();
+}
 
 }  // namespace
 
@@ -26,21 +44,66 @@ WorkFile::WorkFile(fs::path file, const std::function<void()>& onDelay)
   try {
     if (target != location) { targetLock.emplace(target, onDelay); }
   } catch (const FileError&) {}  // a folder that cannot be written has no locks to heed
+  mendTornEdit(location, MAX_WORK_FILE_BYTES);
 }
 
-TextFile WorkFile::read() const {
-  return editTextFile(location, MAX_WORK_FILE_BYTES, [&](TextFile& lines) {
-    std::vector<std::size_t> marks = lines.linesWith(DONE);
-    std::ranges::reverse(marks);
-    for (const std::size_t index : marks) {
-      const auto exponent = lines[index].starts_with(DONE) ? toWhole(lines[index].substr(DONE.size())) : std::nullopt;
-      if (exponent && !fileSize(receiptPath(location.parent_path(), *exponent))) { lines.erase(index); }
-    }
+bool WorkFile::append(std::span<const std::string_view> lines) const {
+  return lock.isExclusive() && (!targetLock || targetLock->isExclusive()) &&
+         appendLines(location, MAX_WORK_FILE_BYTES, lines);
+}
+
+std::optional<Line> WorkFile::find(const Line& asRead) const {
+  if (fateOf(location, asRead) == Fate::inPlace) { return asRead; }
+  const Task task = parseWorkLine(asRead.text()).value();
+  const std::string digits = std::to_string(task.exponent);
+  std::optional<Line> best;
+  int bestLikeness = 0;
+  for (const Line& line : read().whole) {
+    const std::optional<Task> other = line.raw.find(digits) != std::string::npos ? taskIn(line.text()) : std::nullopt;
+    if (!other || !sameWork(*other, task)) { continue; }
+    const int likeness = line.text() == asRead.text() ? 3 : other->aid == task.aid ? 2 : 1;
+    if (likeness > bestLikeness) { std::tie(best, bestLikeness) = std::pair(line, likeness); }
+  }
+  return best;
+}
+
+std::optional<Line> WorkFile::pin(const Line& line) const { return strike(location, line, PINNED); }
+
+std::optional<Line> WorkFile::findPinned(std::string_view workLine) const {
+  const std::string mark = fmt::format("{}{}", RELEASE_2_PINNED, parseWorkLine(workLine).value().exponent);
+  const std::string_view end = workLine.substr(std::min(workLine.find('='), workLine.size()));
+  for (const Line& line : read().whole) {
+    if (line.text() == mark || (line.text().starts_with(PINNED) && line.text().ends_with(end))) { return line; }
+  }
+  return {};
+}
+
+void WorkFile::unpin(const std::optional<Line>& pinned, double seconds) const {
+  if (pinned) { strike(location, *pinned); }
+  if (paysForPass(fileSize(location).value_or(0), 1, seconds)) { sweep(); }
+}
+
+void WorkFile::sweep() const {
+  const std::vector<Line> lines = read().whole;
+  const auto count = [&](auto isWanted) { return std::ranges::count_if(lines, isWanted, &Line::text); };
+  const bool keepsPinned = count(isPinned) > 0 && hasReceiptOrTicket(location);
+  const auto isGone = [&](std::string_view text) { return isStruck(text) || (isPinned(text) && !keepsPinned); };
+  if (count(isGone) == 0) { return; }
+  const bool isSwept = editWhileAlone(location, [&](TextFile& file) {
+    file.eraseIf([&](std::size_t i) {
+      return isGone(file[i]) || (isMoverAbove(file[i]) && (i + 1 == file.size() || isGone(file[i + 1])));
+    });
   });
+  // A worker on a network disk can never sweep. But a file that has had only moved lines has no other writer to fear.
+  const auto moves = count([](std::string_view text) { return text.ends_with(IS_TAKING); });
+  if (!isSwept && !keepsPinned && count(isLeftover) == std::ssize(lines) && 2 * moves == std::ssize(lines)) {
+    startAfresh(location);
+  }
 }
 
-void WorkFile::edit(const std::function<void(TextFile&)>& change) const {
-  editTextFile(location, MAX_WORK_FILE_BYTES, change);
+bool paysForPass(u64 fileBytes, u64 tasks, double seconds) {
+  constexpr double BYTES_PER_TASK = 4096, BYTES_PER_SECOND = 65536;
+  return static_cast<double>(fileBytes) <= BYTES_PER_TASK * static_cast<double>(tasks) + BYTES_PER_SECOND * seconds;
 }
 
 // A lock that a crash left must be taken to be cleared.
@@ -48,13 +111,19 @@ bool mayHoldWork(const fs::path& file) {
   return fileSize(file).value_or(0) > 0 || fileSize(FileLock::pathFor(file)) || hasAddFile(file);
 }
 
-std::vector<WorkItem> itemsOf(const fs::path& file, const TextFile& lines,
-                              const std::function<void(std::size_t, std::string_view)>& onBadLine) {
+std::optional<Task> taskIn(std::string_view text) try { return parseWorkLine(text); } catch (const InputError&) {
+  return {};
+}
+
+std::vector<WorkItem> itemsOf(const fs::path& file) {
   std::vector<WorkItem> items;
+  const TextFile lines = TextFile::read(file, MAX_WORK_FILE_BYTES);
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    try {
-      if (auto task = parseWorkLine(lines[i])) { items.push_back({std::move(*task), std::string(lines[i]), file, i}); }
-    } catch (const InputError& error) { onBadLine(i, error.what()); }
+    const bool isMoving = lineInComment(lines[i]) != std::string_view::npos;
+    const std::string_view text = lines[i].substr(isMoving ? lineInComment(lines[i]) : 0);
+    if (const std::optional<Task> task = taskIn(text)) {
+      items.push_back({*task, {std::string(text), i}, file, originIn(lines[isMoving || i == 0 ? i : i - 1])});
+    }
   }
   return items;
 }
@@ -63,32 +132,44 @@ std::optional<std::vector<Task>> tasksInHand(const fs::path& folder) {
   const auto lines = FolderLock::linesInHand(folder);
   if (!lines) { return {}; }
   std::vector<Task> tasks;
-  for (const WorkItem& item : itemsOf({}, TextFile(*lines), [](auto...) {})) { tasks.push_back(item.task); }
+  for (const std::string_view line : split(*lines, '\n')) {
+    if (const std::optional<Task> task = taskIn(line)) { tasks.push_back(*task); }
+  }
   return tasks;
 }
 
-std::vector<Match> findWork(const TextFile& lines, std::string_view line) {
-  const Task task = parseWorkLine(line).value();
-  std::vector<Match> equal;
-  std::vector<Match> others;
-  for (const std::size_t index : lines.linesWith(std::to_string(task.exponent))) {
-    try {
-      if (lines[index] == line) {
-        equal.push_back({index, task.aid});
-      } else if (const auto other = parseWorkLine(lines[index]); other && sameWork(*other, task)) {
-        others.push_back({index, other->aid});
-      }
-    } catch (const InputError&) {}  // the queue names such lines
-  }
-  std::stable_partition(others.begin(), others.end(), [&](const Match& match) { return match.aid == task.aid; });
-  equal.insert(equal.end(), others.begin(), others.end());
-  return equal;
+std::string movingComment(std::string_view workLine, std::string_view origin) {
+  std::random_device random;
+  return fmt::format("{}{:08x}{:08x}{}{} {}", MOVER, random(), random(),
+                     origin.empty() ? "" : fmt::format("{}{},", FROM_POOL, origin), IS_TAKING, workLine);
 }
+
+std::size_t lineInComment(std::string_view text) {
+  const std::size_t at = text.starts_with(MOVER) ? text.find(fmt::format("{} ", IS_TAKING)) : std::string_view::npos;
+  return at == std::string_view::npos ? at : at + IS_TAKING.size() + 1;
+}
+
+std::string originIn(std::string_view text) {
+  const std::size_t at = text.starts_with(MOVER) ? text.find(FROM_POOL) : std::string_view::npos;
+  return at == std::string_view::npos ? "" : std::string(split(text.substr(at + FROM_POOL.size()), ',').front());
+}
+
+bool isLeftover(std::string_view text) { return isStruck(text) || isPinned(text) || isMoverAbove(text); }
 
 fs::path receiptPath(const fs::path& folder, u64 exponent) {
-  return within(folder, fmt::format("pending-{}.txt", exponent));
+  return within(folder, fmt::format("{}{}.txt", RECEIPT, exponent));
 }
 
-std::string doneMark(u64 exponent) { return fmt::format("{}{}", DONE, exponent); }
+fs::path leavingPath(const fs::path& workFile, u64 exponent) {
+  return hiddenBeside(workFile, fmt::format("{}{}", LEAVING, exponent));
+}
+
+std::vector<fs::path> receiptsIn(const fs::path& folder) {
+  std::vector<fs::path> paths = listFolder(folder, RECEIPT);
+  std::erase_if(paths, [](const fs::path& path) {
+    return path.extension() != ".txt" || !isDigits(pathText(path.stem()).substr(RECEIPT.size()));
+  });
+  return paths;
+}
 
 }  // namespace gpuowl::work

@@ -1,4 +1,11 @@
 // A work file, locked against AutoPrimeNet and other workers for as long as it takes to search or edit it.
+//
+// A line leaves in three steps, of which the first two change one or two bytes:
+//
+//   #)P=1,2,9697,-1   pinned, while the receipt or ticket that takes it away exists. This tells a restart that the line
+//                     has left, and that another for the same work is a new one
+//   #]P=1,2,9697,-1   struck
+//                     swept out with all others, when that is safe and the work done since has paid for it
 #pragma once
 
 #include <filesystem>
@@ -6,7 +13,7 @@
 #include <vector>
 
 #include "formats/task.h"
-#include "formats/text_file.h"
+#include "formats/text_edit.h"
 #include "work/locks.h"
 
 namespace gpuowl::work {
@@ -18,10 +25,18 @@ class WorkFile {
   explicit WorkFile(std::filesystem::path file, const std::function<void()>& onDelay = {});
 
   [[nodiscard]] const std::filesystem::path& path() const { return location; }
-  // Also tidies up after an edit that was cut short, and drops each doneMark() whose receipt is gone.
-  TextFile read() const;  // NOLINT(modernize-use-nodiscard)
-  // As editTextFile(): others may have appended lines since read(), lock or no lock.
-  void edit(const std::function<void(TextFile&)>& change) const;
+  [[nodiscard]] Lines read() const { return readLines(location, MAX_WORK_FILE_BYTES); }
+  // False, with no change, while another program is in the middle of a line or may be about to replace the file.
+  [[nodiscard]] bool append(std::span<const std::string_view> lines) const;
+
+  // That very line if it is still in place. Otherwise one for the same work: an equal one, or one with its AID, or any.
+  [[nodiscard]] std::optional<Line> find(const Line& asRead) const;
+  // Nothing when the line is no longer in place.
+  [[nodiscard]] std::optional<Line> pin(const Line& line) const;
+  [[nodiscard]] std::optional<Line> findPinned(std::string_view workLine) const;
+  // Strikes a pinned line, if any, and sweeps if one task of so many seconds pays for that.
+  void unpin(const std::optional<Line>& pinned, double seconds = 0) const;
+  void sweep() const;
 
  private:
   std::filesystem::path location;
@@ -29,33 +44,44 @@ class WorkFile {
   std::optional<FileLock> targetLock;  // of a symbolic link: others know the file by that name
 };
 
+// Whether so many tasks in so many seconds pay for a pass over a file. That bounds a task's cost, whatever the file's
+// size.
+bool paysForPass(u64 fileBytes, u64 tasks, double seconds);
+
 // Whether it is worth taking the file's lock, which an idle worker would otherwise do for ever.
 bool mayHoldWork(const std::filesystem::path& file);
 
 struct WorkItem {
   Task task;
-  std::string line;
-  std::filesystem::path file;  // empty for a task given by a flag
-  std::size_t index = 0;       // of the line, when it was read
+  Line line;
+  std::filesystem::path file{};  // empty for a task given by a flag
+  std::string origin{};          // the name of the pool's work file that it came from, if any
 };
 
-// The tasks in the file's order. `onBadLine` gets the index and the cause for each other work line.
-std::vector<WorkItem> itemsOf(const std::filesystem::path& file, const TextFile& lines,
-                              const std::function<void(std::size_t, std::string_view)>& onBadLine);
-
+// As parseWorkLine(), but nothing for a line that cannot run: the queue names those.
+std::optional<Task> taskIn(std::string_view text);
+// The tasks of a file, and those that are moving there. It need not be locked.
+std::vector<WorkItem> itemsOf(const std::filesystem::path& file);
 // Those of the copy that runs in the folder. Nothing when none does.
 std::optional<std::vector<Task>> tasksInHand(const std::filesystem::path& folder);
 
-struct Match {
-  std::size_t index;
-  std::string aid;
-};
+// A line that is moving here arrives inside a comment. Breaking that in two lets it run, and leaves its origin above
+// it:
+//
+//   # worker 1f2e3d4c, from the pool's worktodo-0.txt, is taking PRP=1,2,9697,-1
+std::string movingComment(std::string_view workLine, std::string_view origin);
+// Where the work line starts in such a comment; npos in any other text.
+std::size_t lineInComment(std::string_view text);
+// Empty unless the text is such a comment and names an origin.
+std::string originIn(std::string_view text);
+// Whether the text is ours, and means nothing without a line: a struck or pinned line, or the first part of that
+// comment.
+bool isLeftover(std::string_view text);
 
-// The lines that ask for the same work as `line`. Those that are equal to it come first, and then those with its AID.
-std::vector<Match> findWork(const TextFile& lines, std::string_view line);
-
-// The receipt of a result that is being recorded, and the comment that stands for its work line until that is done.
+// The receipt of a result that is being recorded, and the ticket of a line that is leaving `workFile`. While either
+// exists, no other line of the exponent is taken from there.
 std::filesystem::path receiptPath(const std::filesystem::path& folder, u64 exponent);
-std::string doneMark(u64 exponent);
+std::filesystem::path leavingPath(const std::filesystem::path& workFile, u64 exponent);
+std::vector<std::filesystem::path> receiptsIn(const std::filesystem::path& folder);
 
 }  // namespace gpuowl::work

@@ -12,9 +12,9 @@
 #include "formats/work_line.h"
 #include "primality/proof_release.h"
 #include "run/background.h"
-#include "work/crew.h"
+#include "run/supervisor.h"
+#include "work/client.h"
 #include "work/kinds.h"
-#include "work/known_depth.h"
 #include "work/line_move.h"
 #include "work/places.h"
 #include "work/pool.h"
@@ -33,13 +33,6 @@ namespace {
 constexpr std::chrono::seconds FIRST_REST = 1s;  // of a worker whose device has failed; each is twice the last
 constexpr std::chrono::seconds LONGEST_REST = 10min;
 
-// With the bounds in its line, so that a receipt for other bounds is not taken for this task's.
-WorkItem flagItem(const WorkSettings& settings) {
-  const Task task = withDefaultBounds(settings.flagTask->task, settings);
-  const std::string bounds = task.b1 != 0 || task.b2 != 0 ? fmt::format("B1={},B2={};", task.b1, task.b2) : "";
-  return {task, bounds + settings.flagTask->line, {}, 0};
-}
-
 WorkSettings withRun(WorkSettings settings, const run::RunSettings& run) {
   settings.run = run;
   return settings;
@@ -47,18 +40,22 @@ WorkSettings withRun(WorkSettings settings, const run::RunSettings& run) {
 
 class Worker {
  public:
-  Worker(const WorkSettings& shared, const WorkerSetup& setup, std::size_t workerNumber, Claims& processClaims,
-         Crew& processCrew)
+  Worker(const WorkSettings& shared, const WorkerSetup& setup, std::size_t workerNumber, Team& processTeam)
       : settings(withRun(shared, setup.run)),
         machine(setup.engine),
         observer(setup.observer != nullptr ? *setup.observer : nobody),
         credit{settings.user, settings.computer, setup.uid},
         number(workerNumber),
-        claims(processClaims),
-        crew(processCrew),
-        queue(settings, claims, crew),
-        recorder(settings.run, observer) {
-    if (number == 0) { resumed = recorder.resume(claims); }
+        claims(processTeam.claims),
+        crew(processTeam.crew),
+        history(processTeam.history),
+        queue(settings, processTeam),
+        recorder(settings, observer) {
+    history.watch(resultsFor(settings, files().number));
+    if (number == 0) {
+      resumed = recorder.resume(claims);
+      reportStrayFactors();
+    }
   }
 
   // A device that fails is tried again for as long as another worker is at work.
@@ -78,7 +75,7 @@ class Worker {
 
  private:
   // Asked anew for each task: AutoPrimeNet may create worktodo-0.txt while we wait.
-  [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, crew.size(), settings.folder()); }
+  [[nodiscard]] WorkerFiles files() const { return WorkerFiles::of(number, crew.size(), settings); }
 
   ExitCode attempt() {
     const ExitCode ofWork = observed([&] { return settings.flagTask ? runFlagTask() : runWorkFiles(); });
@@ -99,29 +96,60 @@ class Worker {
     });
   }
 
-  ExitCode runFlagTask() {
-    WorkItem item = flagItem(settings);
-    if (settings.flagTask->fromKnownDepth && !startAtKnownDepth(item)) { return ExitCode::done; }
-    const auto isThisTask = [&](const Report& report) {
-      return report.receipt.workLine == item.line &&
-             (report.result.llSafe || !settings.run.llSafe || item.task.kind != TaskKind::ll);
-    };
-    if (std::ranges::any_of(resumed, isThisTask)) { return ExitCode::done; }  // the last run finished it
-    recorder.drain();
-    observer.betweenTasks();
-    runStep({item, files().results, claims.take(item.task.exponent, item.line).value()});
-    return ExitCode::done;
+  // A factor in a checkpoint that no line will go on from would never be reported.
+  void reportStrayFactors() {
+    for (const auto& [task, result, time] : unreportedFinds(settings.run)) {
+      const auto resumes = [&, &saved = task](const WorkItem& item) {
+        return item.task.exponent == saved.exponent && resumesLevels(item.task, saved);
+      };
+      const auto resumesIn = [&](const WorkerFiles& set) { return std::ranges::any_of(itemsOf(set.work), resumes); };
+      const std::set<mpz_class> told = history.of(task.exponent).factorsNewTo(task);
+      if (std::ranges::includes(told, result.factors) ||
+          std::ranges::any_of(WorkerFiles::present(settings), resumesIn) ||
+          (settings.flagTask && settings.flagTask->task.exponent == task.exponent && resumes(flagItem()))) {
+        continue;
+      }
+      const std::string line = fmt::format("Factor={},{},{}", task.exponent, task.bitLow, task.bitHigh);
+      std::optional<Claim> claim = claims.take(task.exponent, line);
+      if (!claim) { continue; }
+      say("{} has a factor in a checkpoint that no line goes on from, so it is reported now", task.exponent);
+      recorder.record(reportOf({task, {line}}, resultsFor(settings, files().number), result, 0), std::move(*claim));
+    }
   }
 
-  // False when that leaves nothing to do.
-  bool startAtKnownDepth(WorkItem& item) const {
-    Task& task = item.task;
-    task.bitLow = knownDepth(task.exponent, settings);
-    item.line = fmt::format("Factor={},{},{}", task.exponent, task.bitLow, task.bitHigh);
-    if (task.bitLow < task.bitHigh) { return true; }
-    say("{0} is factored to 2^{1} already, and GIMPS stops at 2^{2}; -tf {0},{1},{3} goes further", task.exponent,
-        task.bitLow, task.bitHigh, task.bitLow + 1);
-    return false;
+  // With the bounds in its line, so that a receipt for other bounds is not taken for this task's.
+  WorkItem flagItem() {
+    Task task = withDefaultBounds(settings.flagTask->task, settings);
+    if (settings.flagTask->fromKnownDepth) {
+      task.bitLow = history.knownDepth(task.exponent);
+      return {task, {fmt::format("Factor={},{},{}", task.exponent, task.bitLow, task.bitHigh)}};
+    }
+    const std::string bounds = task.b1 != 0 || task.b2 != 0 ? fmt::format("B1={},B2={};", task.b1, task.b2) : "";
+    return {task, {bounds + settings.flagTask->line}};
+  }
+
+  ExitCode runFlagTask() {
+    WorkItem item = flagItem();
+    const Task& task = item.task;
+    if (task.kind == TaskKind::tf && task.bitLow >= task.bitHigh) {
+      say("{0} is factored to 2^{1} already, and GIMPS stops at 2^{2}; -tf {0},{1},{3} goes further", task.exponent,
+          task.bitLow, task.bitHigh, task.bitLow + 1);
+      return ExitCode::done;
+    }
+    const auto isThisTask = [&](const Report& report) {
+      return report.receipt.workLine == item.line.raw && endsLine(task, report.result, settings.run) &&
+             (report.result.llSafe || !settings.run.llSafe || task.kind != TaskKind::ll);
+    };
+    if (std::ranges::any_of(resumed, isThisTask)) { return ExitCode::done; }  // the last run finished it
+    for (;;) {
+      recorder.drain();
+      observer.betweenTasks();
+      const fs::path results = resultsFor(settings, files().number);
+      if (!runStep({item, results, claims.take(task.exponent, item.line.raw).value()}) || unfinished.empty()) {
+        return ExitCode::done;
+      }
+      item.task.bitLow = unfinished.begin()->second.bitLow;
+    }
   }
 
   ExitCode runWorkFiles() {
@@ -129,7 +157,8 @@ class Worker {
       const LogScope log(files().log);
       recorder.collect();
       observer.betweenTasks();
-      if (stopRequested() || observer.wantsFinish()) { return ExitCode::done; }
+      if (stopRequested() || settings.run.supervisor->isEvacuating()) { return ExitCode::done; }
+      if (observer.wantsFinish()) { return finishLines(); }
       if (auto assignment = nextAssignment()) {
         if (!runStep(std::move(*assignment))) { return ExitCode::done; }
         idle = Backoff();
@@ -147,6 +176,17 @@ class Worker {
     }
   }
 
+  // Under -finish: the remaining steps of the lines that have had their first.
+  ExitCode finishLines() {
+    while (!unfinished.empty()) {
+      recorder.drain();
+      const Task task = unfinished.extract(unfinished.begin()).mapped();
+      auto assignment = queue.again(files(), task);
+      if (assignment && !runStep(std::move(*assignment))) { break; }
+    }
+    return ExitCode::done;
+  }
+
   // A full disk, or a pool out of reach, is waited out under -wait and while a report is waiting it out too.
   std::optional<Assignment> nextAssignment() {
     return keepTrying([&] { return queue.next(files()); },
@@ -157,40 +197,61 @@ class Worker {
   // False when the task was stopped before its end.
   bool runStep(Assignment assignment) {
     const WorkItem& item = assignment.item;
+    const Stopwatch clock;
     run::Outcome outcome;
+    unfinished.erase(item.task.exponent);
     try {
-      outcome = compute(withDefaultBounds(item.task, settings));
+      outcome = compute(remainingWork(item));
     } catch (const InputError& error) {
       if (item.file.empty()) { throw; }
       return passOver(item, error);
     } catch (const DeviceError& error) {
-      // The line of a worker that has failed may be the cause, and must not halt one worker after another.
+      // The line of a worker that has failed or died may be the cause, and must not halt one worker after another.
       const auto hasThisLine = [&](std::size_t worker) {
-        return worker != number && WorkerFiles(settings.folder(), worker).work == item.file;
+        return worker != number && WorkerFiles(settings, worker).work == item.file;
       };
-      if (std::ranges::none_of(crew.failed(), hasThisLine)) { throw; }
+      if (!queue.isInherited(item) && std::ranges::none_of(crew.failed(), hasThisLine)) { throw; }
       return passOver(item, error);
     }
     crew.recovered(number);
     rest = FIRST_REST;
 
-    const fs::path results = settings.results.empty() ? assignment.results : settings.results;
-    const auto reportOf = [this, item, results](const Result& result) {
-      const std::string line = formatResultLine(item.task, result, credit, std::time(nullptr));
-      return Report{
-          item.task,
-          result,
-          {line, seenFrom(settings.folder(), results), {}, item.line, seenFrom(settings.folder(), item.file)}};
+    const auto report = [this, item, results = assignment.results, seconds = clock.seconds()](const Result& result) {
+      return reportOf(item, results, result, seconds);
     };
     if (outcome.result) {
-      recorder.record(reportOf(*outcome.result), std::move(assignment.claim));
+      if (!endsLine(item.task, *outcome.result, settings.run)) {
+        Task& next = unfinished[item.task.exponent] = item.task;
+        if (next.kind == TaskKind::tf) { next.bitLow = outcome.result->bitHigh; }
+      }
+      recorder.record(report(*outcome.result), std::move(assignment.claim));
     } else if (outcome.pending.valid()) {
+      if (isTest(item.task.kind)) { unfinished[item.task.exponent] = item.task; }
       const auto pending = std::make_shared<std::future<Result>>(std::move(outcome.pending));
-      recorder.recordLater([=] { return reportOf(run::await(std::move(*pending))); }, std::move(assignment.claim));
+      recorder.recordLater([=] { return report(run::await(std::move(*pending))); }, std::move(assignment.claim));
     } else {
       return false;
     }
     return true;
+  }
+
+  // The levels of a Factor= line have results of their own only under mfaktc's Stages, or from its checkpoint.
+  Task remainingWork(const WorkItem& item) {
+    const Task task = withDefaultBounds(item.task, settings);
+    if (task.kind == TaskKind::tf && task.aid.empty() && !settings.run.byLevel) { return task; }
+    return history.of(task.exponent).restOf(task, settings.run);
+  }
+
+  [[nodiscard]] Report reportOf(const WorkItem& item, const fs::path& results, const Result& result,
+                                double seconds) const {
+    Task named = item.task;
+    if (!endsLine(item.task, result, settings.run) && !isInSightOfClient(item)) { named.aid.clear(); }
+    const Receipt receipt{formatResultLine(named, result, credit, std::time(nullptr)),
+                          seenFrom(settings.folder(), results),
+                          {},
+                          std::string(item.line.text()),
+                          seenFrom(settings.folder(), item.file)};
+    return {item.task, result, receipt, item.line, seconds, !item.origin.empty()};
   }
 
   bool passOver(const WorkItem& item, const std::runtime_error& error) {
@@ -232,11 +293,13 @@ class Worker {
   std::size_t number;
   Claims& claims;
   Crew& crew;
+  History& history;
   WorkQueue queue;
   std::chrono::seconds rest = FIRST_REST;
   bool waiting = false;  // for work, and the user knows
   std::vector<Report> resumed;
-  Recorder recorder;  // last: its threads use the members above
+  std::map<u64, Task> unfinished;  // by exponent: what is left of the lines whose last step did not end them
+  Recorder recorder;               // last: its threads use the members above
 };
 
 }  // namespace
@@ -246,19 +309,21 @@ ExitCode runWorkers(const FolderLock& folder, const WorkSettings& settings, cons
   primality::releaseWaitingProofs(settings.run);
   if (!settings.flagTask) {
     joinPool(settings);
-    mentionMisnamedWorkFiles(settings.folder());
+    mentionMisnamedWorkFiles(settings.folder(), WorkerFiles::present(settings));
   }
   FileLock::clearStale(settings.folder());
-  Claims claims(folder);
-  Crew crew(setups.size());
+  Team team(settings, folder, setups.size());
   std::list<Worker> workers;
-  for (const WorkerSetup& setup : setups) { workers.emplace_back(settings, setup, workers.size(), claims, crew); }
+  for (const WorkerSetup& setup : setups) { workers.emplace_back(settings, setup, workers.size(), team); }
 
   // With several workers the plain file is no one's own: they share its lines, and none would finish a move to it.
-  const WorkerFiles plain(settings.folder());
-  if (WorkerFiles::of(0, setups.size(), settings.folder()).number && !settings.flagTask) { finishMove(plain.work); }
+  const WorkerFiles plain(settings);
+  if (WorkerFiles::of(0, setups.size(), settings).number && !settings.flagTask) {
+    Mover(plain.work, settings.pool).finish();
+  }
+  if (!settings.flagTask) { showHeldLines(settings.folder(), settings.pool); }
   if (!settings.reclaim.empty()) {
-    reclaim(settings, setups.size() > 1 ? plain.work : WorkerFiles::of(0, 1, settings.folder()).work);
+    reclaim(settings, setups.size() > 1 ? plain.work : WorkerFiles::of(0, 1, settings).work);
   }
 
   std::vector<std::future<ExitCode>> codes;

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "work/add_file.h"
+#include "work/client.h"
 
 namespace gpuowl::work {
 
@@ -20,34 +21,57 @@ WorkerFiles::WorkerFiles(const fs::path& folder, std::optional<std::size_t> work
   log = within(folder, "gpuowl" + suffix + ".log");
 }
 
-WorkerFiles WorkerFiles::of(std::size_t worker, std::size_t workers, const fs::path& folder) {
-  const bool numbered = workers > 1 || fileSize(WorkerFiles(folder, 0).work);
-  return numbered ? WorkerFiles(folder, worker) : WorkerFiles(folder);
+WorkerFiles::WorkerFiles(const WorkSettings& settings, std::optional<std::size_t> workerNumber)
+    : WorkerFiles(settings.folder(), workerNumber) {
+  if (!number && !settings.workFile.empty()) { work = settings.workFile; }
+}
+
+WorkerFiles WorkerFiles::of(std::size_t worker, std::size_t workers, const WorkSettings& settings) {
+  const bool numbered = workers > 1 || fileSize(WorkerFiles(settings, 0).work);
+  return numbered ? WorkerFiles(settings, worker) : WorkerFiles(settings);
 }
 
 std::vector<WorkerFiles> WorkerFiles::present(const fs::path& folder) {
   std::set<std::optional<std::size_t>> numbers;
-  for (fs::path path : listFolder(folder)) {
-    if (path.extension() == ".taking") { path.replace_extension(); }
-    if (path.extension() == ".add") { path.replace_extension(".txt"); }
-    const std::string stem = pathText(path.stem());
-    const WorkerFiles files(".", toWhole(stem.substr(stem.find('-') + 1)));
-    if (path.filename() == files.work || path.filename() == files.log) { numbers.insert(files.number); }
+  for (const char* prefix : {"worktodo", "gpuowl"}) {
+    for (fs::path path : listFolder(folder, prefix)) {
+      if (path.extension() == ".taking") { path.replace_extension(); }
+      if (path.extension() == ".add") { path.replace_extension(".txt"); }
+      const WorkerFiles files(".", numberIn(path));
+      if (path.filename() == files.work || path.filename() == files.log) { numbers.insert(files.number); }
+    }
   }
   std::vector<WorkerFiles> sets;
   for (const auto& found : numbers) { sets.emplace_back(folder, found); }
   return sets;
 }
 
+std::vector<WorkerFiles> WorkerFiles::present(const WorkSettings& settings) {
+  std::vector<WorkerFiles> sets{WorkerFiles(settings)};
+  std::ranges::copy_if(present(settings.folder()), std::back_inserter(sets),
+                       [](const WorkerFiles& files) { return files.number.has_value(); });
+  return sets;
+}
+
+std::optional<std::size_t> WorkerFiles::numberIn(const fs::path& file) {
+  const std::string stem = pathText(file.stem());
+  return toWhole(stem.substr(stem.find('-') + 1));
+}
+
 std::set<fs::path> resultsFiles(const WorkSettings& settings) {
   if (!settings.results.empty()) { return {settings.results}; }
-  std::set<fs::path> paths{WorkerFiles(settings.folder()).results};
-  for (const WorkerFiles& files : WorkerFiles::present(settings.folder())) { paths.insert(files.results); }
+  std::set<fs::path> paths;
+  for (const fs::path& path : listFolder(settings.folder(), "results")) {
+    const fs::path name = path.filename();
+    if (name == WorkerFiles(".", WorkerFiles::numberIn(name)).results) {
+      paths.insert(within(settings.folder(), name));
+    }
+  }
+  if (const auto file = clientResults(settings.folder())) { paths.insert(*file); }
   return paths;
 }
 
-void mentionMisnamedWorkFiles(const fs::path& folder) {
-  std::vector<WorkerFiles> sets = WorkerFiles::present(folder);
+void mentionMisnamedWorkFiles(const fs::path& folder, std::vector<WorkerFiles> sets) {
   sets.emplace_back(folder);  // where names have no case, WorkToDo.txt is this set's
   for (const fs::path& path : listFolder(folder)) {
     const std::string name = lowerCase(pathText(path.filename()));

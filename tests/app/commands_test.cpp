@@ -17,9 +17,8 @@ TEST_F(Commands, MakeTheFolderOfANewWorker) {
   EXPECT_EQ(gpuowl({"-dir", "node2", "-pool", "../pool"}), 0);
   put("pool/worktodo.txt", "PRP=607\n");
   EXPECT_EQ(gpuowl({"-dir", "node3", "-pool", "pool"}), 0);
-  EXPECT_EQ(reported("exponent", "node1/results.txt"), Words{"127"});
-  EXPECT_EQ(reported("exponent", "node2/results.txt"), Words{"521"});
-  EXPECT_EQ(reported("exponent", "node3/results.txt"), Words{"607"});
+  EXPECT_EQ(reported("exponent", "pool/results.txt"), Words({"127", "521", "607"}));
+  EXPECT_TRUE(has("node1/gpuowl.log") && has("node2/gpuowl.log") && has("node3/gpuowl.log"));
 }
 
 TEST_F(Commands, ShowARefusedPathAsItWasResolvedAndMakeNothing) {

@@ -6,6 +6,7 @@
 #include "app/help.h"
 #include "app/options.h"
 #include "app/program.h"
+#include "tune/range.h"
 
 namespace gpuowl::app {
 
@@ -57,6 +58,42 @@ TEST_F(Flags, ReadATildeAsTheHomeFolderUnlessItNamesAnother) {
 TEST_F(Flags, NameATaskThatALaterOneReplaces) {
   EXPECT_EQ(gpuowl({"-prp", "11", "-ll", "13"}), 0);
   EXPECT_TRUE(said("note: PRP=11 does not run"));
+}
+
+TEST_F(Flags, OnTheCommandLineAreObeyedOrGetANote) {
+  put("config.txt", "-tfFirst -llsafe -wait");
+  EXPECT_EQ(readOptions({"-prp", "11", "-proof", "2", "-throttle", "50"}).idleFlags, Words());
+  for (const Words& words : {Words{"-tfFirst", "-prp", "11"},
+                             {"-shift", "5", "-prp", "11"},
+                             {"-B1", "5", "-ll", "11"},
+                             {"-proof", "5", "-tf", "11"},
+                             {"-workers", "2", "-bench"},
+                             {"-bench", "-tune"},
+                             {"-prp", "11", "-selftest"},
+                             {"-throttle", "50", "-stop"}}) {
+    const Words notes = readOptions(words).idleFlags;
+    EXPECT_TRUE(notes.size() == 1 && notes[0].starts_with(words[0] + ' ')) << words[0];
+  }
+  EXPECT_EQ(gpuowl({"-tf", "11,1,5", "-tf", "13,1,5", "-shift", "3"}), 0);
+  EXPECT_TRUE(said("note: Factor=11,1,5 does not run") && said("note: -shift has no effect here"));
+}
+
+TEST_F(Flags, StateTheirRealLimits) {
+  EXPECT_EQ(gpuowl({"-B2", "1e16"}), 2);
+  EXPECT_TRUE(said("from 0 to 1000000000000000"));
+}
+
+TEST_F(Flags, OfPrpllAndMfaktcAreUnderstood) {
+  EXPECT_EQ(readOptions({"-st2"}).command, Command::selftest);
+  EXPECT_EQ(readOptions({"-use", "NOASM"}).engine.use.at("NO_ASM"), "1");
+  EXPECT_EQ(readOptions({"-pm1TestsSaved", "1.3", "-cofactor", "-prpPm1", "1000,30000"}).notes.size(), 3);
+  const Options sizes = readOptions({"-tune", "quick=10", "-fft", "7M-8M"});
+  EXPECT_TRUE(sizes.engine.fft.empty() && sizes.tuneList.starts_with("exp=1") && sizes.tuneList.ends_with(",quick=10"));
+  const gpu::Gpu card;
+  const tune::TuneRange range =
+      tune::parseRange("inplace,warmup=0,pm1,regs=long,fp32=0,exp=142.5M-165M", {card, {}, {}});
+  EXPECT_EQ(std::pair(range.least, range.most), std::pair(142'500'000UL, 165'000'000UL));
+  EXPECT_EQ(tune::parseRange("minexp=100k", {card, {}, {}}).least, 100'000);
 }
 
 TEST_F(Flags, TakeNumbersAsPeopleWriteThem) {

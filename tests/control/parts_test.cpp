@@ -101,9 +101,9 @@ TEST_F(Controls, ReadVersion1OfTheirFiles) {
       R"json("stopping":true,"time":1767607380,"version":1,"workers":[{"device":"device 0 (A)","reading":)json"
       R"json({"celsius":63.0,"watts":null},"share":0.5,"stalled":false,"task":{"busySecondsLeft":9.5,"exponent":9697,)json"
       R"json("iteration":1000,"lastProgress":1767607379,"microsPerIteration":5.0,"percent":10.31,"tag":"OK","work":"PRP"}}]})json");
-  EXPECT_EQ(readLive(".").value().workers.at(0).task.iteration, 1000);
+  EXPECT_EQ(readLive(liveFile(".")).value().workers.at(0).task.iteration, 1000);
   put(".gpuowl.live", R"({"version":1,"time":)");
-  EXPECT_FALSE(readLive("."));
+  EXPECT_FALSE(readLive(liveFile(".")));
 }
 
 TEST(WatchedEngine, CutsALongRunIntoSlicesAndRestsBetweenThem) {

@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 
 class Controlled : public Program {
  protected:
-  [[nodiscard]] LiveState live() const { return readLive(root).value_or(LiveState()); }
+  [[nodiscard]] LiveState live() const { return readLive(liveFile(root)).value_or(LiveState()); }
   [[nodiscard]] bool isUnderWay() const { return !live().workers.empty() && live().workers[0].task.iteration > 0; }
 
   void putScript(const std::string& name, const std::string& body) const {
@@ -62,6 +62,24 @@ TEST_F(Controlled, PausesSavedResumesAndFinishesOnlyTheTaskUnderWay) {
   EXPECT_EQ(get("worktodo.txt"), "PRP=127\n");
 }
 
+// The program waits for a file, so each call lasts until the test lets it go.
+TEST_F(Controlled, TellsABurstOfFindsAFewAtATimeAndKeepsThoseThatAStopCutsOff) {
+  putScript("tell", "cat >> events; until [ -e go ] || [ ! -e tell ]; do sleep 0.05; done");
+  std::string work;
+  for (int i = 0; i < 40; ++i) { work += "Factor=11,1,5\n"; }
+  put("worktodo.txt", work);
+  const auto calls = [&] { return std::ranges::count(get("events"), '\n'); };
+  Running run = start({"-notify", "tell"});
+  ASSERT_TRUE(eventually([&] { return calls() >= 16; }));
+  requestStop();
+  EXPECT_EQ(run.code.get(), 0);
+  EXPECT_EQ(calls(), 16);
+  resetStop();
+  put("go", "");
+  EXPECT_EQ(gpuowl({"-notify", "tell"}), 0);
+  EXPECT_TRUE(eventually([&] { return calls() >= 40 && eventNames().count("factor") == 40; }));
+}
+
 // A restart is imitated by a stop, and a start with the variable that it sets.
 TEST_F(Controlled, KeepsItsOrdersAcrossARestart) {
   put("worktodo.txt", "PRP=21701\nPRP=127\n");
@@ -90,7 +108,7 @@ TEST_F(Controlled, FinishesAfterARestartATaskThatLackedOnlyItsProof) {
   LiveTask& task = before.workers.emplace_back().task;
   task.exponent = 127;
   task.percent = 100;
-  writeLive(root, before);
+  writeLive(liveFile(root), before);
   setenv("GPUOWL_RESTARTS", "1", 1);
   EXPECT_EQ(gpuowl(), 0);
   unsetenv("GPUOWL_RESTARTS");

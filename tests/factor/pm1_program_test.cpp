@@ -63,6 +63,46 @@ TEST_F(Pm1Work, AResultNamesALateStartOfStage2) {
   EXPECT_EQ(reported("B2-start"), Words{"900"});
 }
 
+// 27894378377 is 2 * 20021 * 4 * 174157 + 1.
+TEST_F(Pm1Work, AnOpenB2LiesAboveTheStartOfStage2) {
+  put("worktodo.txt", "Pminus1=1,2,20021,-1,100,1000,10,1000\nPminus1=1,2,20021,-1,100,0,10,170000\n");
+  EXPECT_EQ(gpuowl(), 2);
+  EXPECT_NE(get("results.txt").find("27894378377"), std::string::npos) << log();
+  EXPECT_TRUE(said("worktodo.txt:1: stage 2 is to start at 1000, which is not below B2"));
+}
+
+TEST_F(Pm1Work, AStage2UnderWayOutlastsOtherRangesAndBounds) {
+  const std::string first = "Pminus1=1,2,1277,-1,100,200000\n";
+  put("worktodo.txt", first);
+  ASSERT_EQ(gpuowl({"-stage2", "pairing", "-iters", "5000"}), 0);
+  const std::string reached = log().substr(log().find("saved at prime ") + 15);
+  put("worktodo.txt", "Pminus1=1,2,1277,-1,100,210000,10,200000\nPminus1=1,2,1277,-1,200,1000\n" + first);
+  ASSERT_EQ(gpuowl(), 0);
+  EXPECT_TRUE(said("P2 from " + reached.substr(0, reached.find(' ')) + " to 200000"));
+  EXPECT_EQ(reported("B1"), Words({"100", "200", "100"}));
+}
+
+TEST_F(Pm1Work, EachStageServesALaterLineOfAnotherKind) {
+  const auto logOf = [&](const std::string& line, const Words& flags) {
+    const std::size_t before = log().size();
+    put("worktodo.txt", line);
+    EXPECT_EQ(gpuowl(flags), 0);
+    return log().substr(before);
+  };
+  logOf("B1=2000,B2=3000;Pfactor=1,2,4133,-1,20,1", {"-iters", "1000"});
+  logOf("B1=3000,B2=3000;Pfactor=1,2,4133,-1,20,1", {"-iters", "200"});
+  EXPECT_NE(logOf("Pminus1=1,2,4133,-1,2000,2050", {}).find("-000001000.stage1"), std::string::npos) << log();
+  const std::string last = logOf("B1=2000,B2=3000;Test=4133,20,0", {});
+  EXPECT_TRUE(last.find("P2 from 2050 to 3000") != std::string::npos && last.find(" P1 ") == std::string::npos) << last;
+  EXPECT_EQ(reported("factors"), Words{"[11173615097]"});
+}
+
+TEST_F(Pm1Work, NamesTheSavefilesOfPrpll) {
+  put("p1-269/269-000000010.p1", "theirs");
+  EXPECT_EQ(gpuowl({"-pm1", "269", "-B1", "10"}), 0);
+  EXPECT_TRUE(said("note: p1-269 looks like a savefile of PRPLL"));
+}
+
 TEST_F(Pm1Work, FactorsThatComeTogetherAreReportedApart) {
   put("worktodo.txt", "Pminus1=1,2,50023,-1,130,300,50\n");
   EXPECT_EQ(gpuowl(), 0);

@@ -118,7 +118,7 @@ TEST(TextFile, EditsALineInAnyEncodingAndKeepsTheRest) {
     TextFile file(bytes);
     EXPECT_EQ(file.bytes(), bytes);
     EXPECT_EQ(file[0], "a");
-    file.erase(file.find("b"));
+    file.eraseIf([&](std::size_t i) { return file[i] == "b"; });
     file.append("d");
     EXPECT_EQ(file.bytes(), edited);
   }
@@ -146,7 +146,7 @@ std::string settingsOf(std::string_view line) {
 
 TEST(TextFile, StaysReadableWhenAnEditLeavesAZeroByteFirst) {
   TextFile file(std::string("PRP=127\n") + '\0' + "\nPRP=521\n");
-  file.erase(0);
+  file.eraseIf([](std::size_t i) { return i == 0; });
   EXPECT_TRUE(TextFile(file.bytes()).contains("PRP=521"));
 }
 

@@ -56,7 +56,7 @@ TEST_F(Tests, OfAPrimeEndWithACommandThatChecksItAnotherWay) {
     EXPECT_EQ(reported("worktype", "check-607/results.txt").back(), otherKind);
     EXPECT_EQ(reported("status", "check-607/results.txt").back(), "P");
   }
-  EXPECT_TRUE(said("keep this folder and tell GIMPS"));
+  EXPECT_TRUE(said("It is a known Mersenne prime") && !said("tell GIMPS"));
 }
 
 TEST_F(Tests, OfAPrimeCofactorEndWithALineThatChecksItAnotherWay) {

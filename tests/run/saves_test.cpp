@@ -301,7 +301,7 @@ TEST_F(Saving, AFileThatOnlyAnotherProgramCanResumeIsNamedAndOutlastsTheTask) {
 
   put("worker-0/61/61-000000050.prp", body);
   finish(prp(61));
-  EXPECT_TRUE(said("worker-0/61 holds savefiles of an earlier PRPLL"));
+  EXPECT_TRUE(said("moved the savefiles of an earlier PRPLL from worker-0/61 to 61"));
 }
 
 TEST_F(Saving, WorkOfOneExponentThatDiffersKeepsItsOwnFiles) {

@@ -31,9 +31,9 @@ testing::AssertionResult shows(std::string_view part, const std::vector<std::str
 
 // As if the last run had taken a second for each iteration.
 void slowDown() {
-  control::LiveState state = control::readLive(".").value();
+  control::LiveState state = control::readLive(control::liveFile(".")).value();
   state.workers.at(0).task.microsPerIteration = 1e6;
-  control::writeLive(".", state);
+  control::writeLive(control::liveFile("."), state);
 }
 
 TEST_F(Status, ReadsTheProgressLinesThatARunPrints) {
@@ -47,6 +47,22 @@ TEST_F(Status, ReadsTheProgressLinesThatARunPrints) {
   EXPECT_EQ(std::tie(last->exponent, last->tag, last->percent), std::tuple(9697U, "OK", 10.31));
   EXPECT_TRUE(last->microsPerIteration && last->roundOff);
   EXPECT_EQ(statusNow().tasks.at(0).state.iteration, 1000);
+}
+
+TEST_F(Status, ForgetsNothingOfALongResultsFile) {
+  EXPECT_EQ(gpuowl({"-prp", "521"}), 0);
+  // A hole takes no room on the disk.
+  std::filesystem::resize_file("results.txt", 300 << 20);
+  appendLine("results.txt", R"({"exponent":11,"worktype":"LL","status":"C"})");
+  EXPECT_TRUE(shows("2^521 - 1 IS A PROBABLE PRIME") && shows("Results: 2."));
+}
+
+TEST_F(Status, AShortProgressLineKeepsItsResidue) {
+  ProgressLine line{.exponent = 1'000'000'009, .tag = "OK", .iteration = 123'000'000, .percent = 12.3};
+  line.res64 = 0x0123456789abcdef;
+  line.microsPerIteration = 12'345;
+  line.secondsLeft = 1e7;
+  EXPECT_NE(shortProgressLine(line).find(" 0123456789abcdef"), std::string::npos) << shortProgressLine(line);
 }
 
 TEST_F(Status, ShowsEachTaskAndChangesNothing) {
@@ -110,12 +126,12 @@ TEST_F(Status, CallsACopyStalledThatHoldsTheFolderButIsSilent) {
   EXPECT_EQ(gpuowl({"-iters", "1000"}), 0);
   const work::FolderLock lock(".");
   lock.showLinesInHand("PRP=9697\n");
-  control::LiveState state = control::readLive(".").value();
+  control::LiveState state = control::readLive(control::liveFile(".")).value();
   state.ended = false;
-  control::writeLive(".", state);
+  control::writeLive(control::liveFile("."), state);
   EXPECT_EQ(jsonNow()["tasks"][0]["state"], "running");
   state.time -= 2 * control::FROZEN_SECONDS;
-  control::writeLive(".", state);
+  control::writeLive(control::liveFile("."), state);
   EXPECT_EQ(jsonNow()["tasks"][0]["state"], "stalled");
   EXPECT_TRUE(shows("gpuowl is stalled in"));
 }
@@ -125,11 +141,11 @@ TEST_F(Status, KeepsTheStageOfATaskWhoseCheckHasJustFailed) {
   EXPECT_EQ(gpuowl({"-iters", "1000"}), 0);
   const work::FolderLock lock(".");
   lock.showLinesInHand(get("worktodo.txt"));
-  control::LiveState state = control::readLive(".").value();
+  control::LiveState state = control::readLive(control::liveFile(".")).value();
   state.ended = false;
   state.workers.at(0).task.tag = "EE";
   state.workers.at(0).task.percent = 20;
-  control::writeLive(".", state);
+  control::writeLive(control::liveFile("."), state);
   EXPECT_EQ(jsonNow()["tasks"][0]["state"], "running");
   EXPECT_EQ(jsonNow()["tasks"][0]["stage"], "P1");
 }
@@ -208,21 +224,23 @@ TEST_F(Status, NamesAFindOnceWhenAPoolSharesItsResultsFile) {
 
 TEST_F(Status, ShowsEachWorkerOfAPoolWithItsClaimsAndResults) {
   put("pool/worktodo.txt", "Test=127\nPRP=9697\nPRP=19937\nPRP=21701\n");
-  for (const char* node : {"one", "two"}) {
-    EXPECT_EQ(gpuowl({"-dir", node, "-pool", "../pool", "-iters", "1000"}), 0);
+  EXPECT_EQ(gpuowl({"-dir", "one", "-pool", "../pool", "-iters", "1000"}), 0);
+  {
+    const work::FolderLock running("one");
+    EXPECT_EQ(gpuowl({"-dir", "two", "-pool", "../pool", "-iters", "1000"}), 0);
   }
   const Json pool = jsonNow({"-dir", "pool"});
   EXPECT_EQ(pool["task-count"], 1);
   ASSERT_EQ(pool["pool"].size(), 2);
   std::map<std::string, Json> byFolder;
   for (const Json& worker : pool["pool"]) { byFolder[worker["folder"]] = worker; }
-  EXPECT_EQ(byFolder[pathText(root / "one")]["results"], 1);
+  EXPECT_EQ(pool["results"], 1);
   EXPECT_EQ(byFolder[pathText(root / "two")]["tasks"][0]["exponent"], 19937);
   EXPECT_EQ(pool["found"][0]["exponent"], 127);
   EXPECT_TRUE(shows("-reclaim " + pathText(root / "two"), {"-dir", "one", "-pool", "../pool"}));
 
   removePath("two");
-  EXPECT_TRUE(shows("9697", {"-dir", "pool"}));
+  EXPECT_TRUE(shows("9697 PRP saved", {"-dir", "pool"}) && shows("19937 PRP saved", {"-dir", "pool"}));
 }
 
 }  // namespace

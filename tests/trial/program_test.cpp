@@ -101,7 +101,7 @@ TEST_F(Factoring, LosesNoFactorToACrashAnywhere) {
 }
 
 TEST_F(Factoring, NamesTheCheckpointsThatItCannotResumeAndLeavesThemAlone) {
-  const Words names{"M113.ckp", "M113_1-21_420.ckp", "M113_1-2_4620.ckp", "f0000113"};
+  const Words names{"M113.ckp", "M113_1-21_420.ckp", "f0000113"};
   for (const std::string& name : names) { put(name, "theirs"); }
   ASSERT_EQ(gpuowl({"-tf", "113,1,21"}), 0) << log();
   for (const std::string& name : names) {
@@ -186,6 +186,73 @@ TEST_F(Factoring, ComesBeforeATestOnlyWhenAskedTo) {
   EXPECT_EQ(reported("aid").size(), 2U);  // the second result leaves its assignment open
   EXPECT_EQ(get("worktodo.txt"), "");
   for (const auto& path : listFolder(root)) { EXPECT_NE(path.extension(), ".ckp"); }
+}
+
+// 240169 divides 2^10007 - 1, and lies in one of the first 30 classes.
+TEST_F(Factoring, EndsATestWithTheFactorThatAnEarlierRunFound) {
+  put("worktodo.txt", "PRP=1,2,10007,-1,1,0\n");
+  ASSERT_EQ(gpuowl({"-tfFirst", "-iters", "30"}), 0);
+  ASSERT_EQ(gpuowl(), 0);
+  EXPECT_EQ(reported("worktype"), Words{"TF"});
+  EXPECT_TRUE(resultsHave("240169"));
+}
+
+TEST_F(Factoring, ShowsAFactorAtOnceAndReportsItEvenIfItsLineGoes) {
+  put("tell", "#!/bin/sh\ncat >> events\n");
+  std::filesystem::permissions("tell", std::filesystem::perms::owner_all);
+  put("worktodo.txt", LINE);
+  ASSERT_EQ(gpuowl({"-iters", "900", "-notify", "tell"}), 0);
+  EXPECT_TRUE(eventually(
+      [&] { return get("events").find(R"("rangecomplete":false,"factors":["903772509791"])") != std::string::npos; }));
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(gpuowl({"-status"}), 0);
+  EXPECT_TRUE(testing::internal::GetCapturedStdout().starts_with("Found: 2^500791 - 1 has the factor 903772509791"));
+
+  put("worktodo.txt", "");
+  for (int time = 0; time < 2; ++time) { EXPECT_EQ(gpuowl(), 0); }
+  EXPECT_EQ(reported("rangecomplete"), Words{"false"});
+  EXPECT_TRUE(resultsHave(FOUND) && has(CHECKPOINT));
+}
+
+TEST_F(Factoring, GoesOnFromMfaktcsCheckpointForTheFirstLevels) {
+  ASSERT_EQ(gpuowl({"-tf", "500791,38,39", "-iters", "900"}), 0);
+  put("worktodo.txt", "Factor=500791,38,40 \\\\ mine\n\\\\ a comment\n");
+  ASSERT_EQ(gpuowl(), 0) << log();
+  EXPECT_TRUE(said("after class 900") && resultsHave(FOUND));
+  EXPECT_EQ(reported("bitlo"), Words({"38", "39"}));
+  EXPECT_EQ(get("worktodo.txt"), "\\\\ a comment\n");
+}
+
+TEST_F(Factoring, TakesLevelsOneByOneWhereMfaktcWould) {
+  run::RunSettings settings;
+  settings.byLevel = true;
+  const auto firstStage = [&](u32 low) {
+    return nextLevels({.kind = TaskKind::tf, .exponent = 140'100'013, .bitLow = low, .bitHigh = 77}, settings).bitHigh;
+  };
+  EXPECT_EQ(firstStage(1), 68);  // 2^68 / (2 p 4620) is 228 million
+  EXPECT_EQ(firstStage(74), 75);
+}
+
+TEST_F(Factoring, ObeysMfaktcsSettings) {
+  const std::string aid(32, 'A');
+  for (const auto& [stop, levels] : {std::pair{"0", Words{"40", "41"}}, {"1", Words{"40"}}, {"2", Words{"40"}}}) {
+    put("mfaktc.ini", fmt::format("# "
+                                  "Stages=7\r\nV5UserID=owlfan\r\nComputerID=attic\r\nStages=1\r\nStopAfterFactor={}"
+                                  "\r\nWorkFile=list.txt\r\n",
+                                  stop));
+    put("results.json.txt", "");
+    put(CHECKPOINT, encodeCheckpoint({500791, 39, 40}, {.classesDone = 1}));
+    put("list.txt", "Factor=" + aid + ",500791,39,41\n");
+    ASSERT_EQ(gpuowl(), 0) << log();
+    EXPECT_EQ(reported("bithi", "results.json.txt"), levels) << stop;
+    EXPECT_EQ(reported("rangecomplete", "results.json.txt").at(0), stop[0] == '2' ? "false" : "true");
+    EXPECT_EQ(reported("aid", "results.json.txt"), Words(levels.size(), aid));
+    EXPECT_NE(get("results.json.txt").find(R"("user":"owlfan","computer":"attic")"), std::string::npos);
+    EXPECT_TRUE(get("list.txt").empty() && !has(CHECKPOINT));
+  }
+  put("mfaktc.ini", "\nStages=yes\n");
+  EXPECT_EQ(gpuowl(), 2);
+  EXPECT_TRUE(said("mfaktc.ini:2: Stages 'yes'"));
 }
 
 TEST_F(Factoring, RaisesTheDepthOfALineInQuotes) {

@@ -86,6 +86,16 @@ TEST_F(Bookkeeping, FinishesAResultThatAPowerCutTore) {
   EXPECT_EQ(get("worktodo.txt"), "");
 }
 
+TEST_F(Bookkeeping, KnowsByRelease2sMarkThatAnEqualLineIsANewOne) {
+  const std::string result = R"({"status":"C","exponent":101,"worktype":"LL"})";
+  put("pending-101.txt", "gpuowl pending result 1\n" + result + "\nresults.txt\n0\nTest=101\nworktodo.txt\n1\n");
+  put("results.txt", result + '\n');
+  put("worktodo.txt", "#gpuowl done 101\nTest=101\n#\t....\n");
+  EXPECT_EQ(gpuowl(), 0);
+  EXPECT_EQ(reported("exponent"), Words({"101", "101"}));
+  EXPECT_EQ(get("worktodo.txt"), "");
+}
+
 TEST_F(Bookkeeping, FinishesAPoolMoveOfVersion1) {
   put("worktodo.txt.taking", "gpuowl pool move 1\npool/worktodo.txt\n# worker 12ab is taking Test=101\n");
   put("pool/worktodo.txt", "# worker 34cd is taking Test=103\n# worker 12ab is taking Test=101\n");
@@ -107,8 +117,10 @@ TEST_F(Bookkeeping, AReportThatIsNotReadyHoldsItsExponentAndNothingElse) {
   EXPECT_TRUE(claims.isHeld(101) && !has("results.txt"));
   const std::string line = "Pminus1=1,2,101,-1,10,100";
   const std::string result = R"({"status":"NF","worktype":"PM1"})";
-  gcd.set_value(
-      {parseWorkLine(line).value(), parseResultLine(result).result, {result, "results.txt", {}, line, "worktodo.txt"}});
+  gcd.set_value({parseWorkLine(line).value(),
+                 parseResultLine(result).result,
+                 {result, "results.txt", {}, line, "worktodo.txt"},
+                 {line}});
   EXPECT_TRUE(eventually([&] { return !claims.isHeld(101); }));  // while its worker is busy with the next task
   EXPECT_TRUE(recorder.drain());
   EXPECT_EQ(reported("status"), Words{"NF"});
@@ -198,6 +210,19 @@ TEST_F(Bookkeeping, StopsWhileWaitingForALockAndLeavesIt) {
   requestStop();
   EXPECT_EQ(run.code.get(), 0);
   EXPECT_TRUE(has("worktodo.txt.lck"));
+}
+
+TEST_F(Bookkeeping, GoesOnBesideTheLockOfAClientThatWasKilledAndInTheEndRemovesIt) {
+  using namespace std::chrono_literals;
+  for (const auto age : {5min, 120min}) {
+    put("worktodo.txt", "Test=11\n");
+    put("worktodo.txt.lck", "");
+    fs::last_write_time("worktodo.txt.lck", fs::file_time_type::clock::now() - age);
+    EXPECT_EQ(gpuowl(), 0);
+    EXPECT_EQ(get("worktodo.txt"), "");
+    EXPECT_EQ(has("worktodo.txt.lck"), age < 1h) << "its owner may only be slow";
+  }
+  EXPECT_EQ(reported("exponent"), Words({"11", "11"}));
 }
 
 // AutoPrimeNet would wait for it for ever.
@@ -294,8 +319,8 @@ struct GmpAllocations {
 };
 
 // GMP allocates for a line's known factor each time the line is parsed, and far less often for a tiny task.
-TEST_F(Bookkeeping, ATaskDoesNotParseTheLinesBehindItAgain) {
-  constexpr std::size_t LINES_BEHIND = 2000;
+TEST_F(Bookkeeping, ATaskNeitherParsesNorMovesTheLinesBehindIt) {
+  constexpr std::size_t LINES_BEHIND = 30'000;
   std::string work = "Test=11\nTest=13\nTest=17\n";
   for (std::size_t aid = 1; aid <= LINES_BEHIND; ++aid) {
     work += fmt::format("PRP={:032X},1,2,1063,-1,\"1485761479\"\n", aid);
@@ -313,6 +338,7 @@ TEST_F(Bookkeeping, ATaskDoesNotParseTheLinesBehindItAgain) {
   ASSERT_EQ(atResults.size(), 3);
   EXPECT_GE(atResults.front(), LINES_BEHIND) << "the first parse must show in the count";
   EXPECT_LT(atResults.back() - atResults.front(), LINES_BEHIND);
+  EXPECT_TRUE(get("worktodo.txt") == replaced(work, "Test=", "#]st="));
 }
 
 TEST_F(Bookkeeping, HoldsNoMoreMemoryOrHandlesAfterManyTasks) {

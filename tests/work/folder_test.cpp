@@ -1,7 +1,6 @@
-// The user's folder: no line of theirs is lost, no file harmed, no bad path found too late, and no work left behind.
+// The user's folder: no file is harmed, no bad path found too late, and no work left behind.
 #include "app/program.h"
-#include "formats/text_edit.h"
-#include "work/work_file.h"
+#include "work/locks.h"
 
 namespace gpuowl::work {
 
@@ -11,151 +10,13 @@ namespace {
 
 class Folder : public Program {
  protected:
-  void append(const fs::path& path, std::string_view text) const { std::ofstream(root / path, std::ios::app) << text; }
-
   // Runs `action` once, as the test of that exponent begins to save.
   static void duringTest(const std::string& exponent, const std::function<void()>& action) {
     setFileHook([=, done = std::make_shared<std::atomic<bool>>()](FileStep step, const fs::path& path) {
       if (step == FileStep::makeFolder && path.filename() == exponent && !done->exchange(true)) { action(); }
     });
   }
-
-  static void eraseFirstLine() {
-    editTextFile("f", 1000, [](TextFile& lines) {
-      if (lines.contains("first")) { lines.erase(lines.find("first")); }
-    });
-  }
 };
-
-TEST_F(Folder, RunsALineThatIsAppendedWhileAResultWaitsForItsLock) {
-  put("worktodo.txt", "PRP=523\n");
-  put("results.txt.lck", "");
-  Running run = start();
-  ASSERT_TRUE(eventually([&] { return said("waiting for another program"); }));
-  append("worktodo.txt", "PRP=541\n");
-  fs::remove("results.txt.lck");
-  EXPECT_EQ(run.code.get(), 0);
-  EXPECT_EQ(reported("exponent"), Words({"523", "541"}));
-}
-
-TEST_F(Folder, KeepsALineThatIsAppendedAtAnyStepToAnyFileThatItEdits) {
-  for (const std::string file : {"worktodo.txt", "worktodo.add", "pool/worktodo.txt"}) {
-    const Words arguments{"-pool", "pool"};
-    for (int chosen = 0; !HasFailure(); ++chosen) {
-      for (const fs::path& path : listFolder(root)) { fs::remove_all(path); }
-      fs::create_directory("pool");
-      put(file, "Test=11\n");
-      int steps = 0;
-      setFileHook([&](FileStep step, const fs::path& path) {
-        const bool matters = step != FileStep::sync && step != FileStep::open && path.extension() != ".lck" &&
-                             path.extension() != ".new" && pathText(path).find("worktodo") != std::string::npos;
-        if (matters && steps++ == chosen) { append(file, "Test=13\n"); }
-      });
-      EXPECT_EQ(gpuowl(arguments), 0);
-      setFileHook({});
-      if (steps <= chosen) {
-        EXPECT_GT(steps, 5);
-        break;
-      }
-      EXPECT_EQ(gpuowl(arguments), 0);
-      EXPECT_EQ(sorted(reported("exponent")), Words({"11", "13"})) << file << " at step " << chosen;
-    }
-  }
-}
-
-TEST_F(Folder, AWriterThatKeepsAFileOpenStillWritesToIt) {
-  for (const std::string file : {"worktodo.txt", "worktodo.add"}) {
-    put("results.txt", "");
-    std::ofstream writer(file, std::ios::app);
-    writer << "Test=11\n" << std::flush;
-    EXPECT_EQ(gpuowl(), 0);
-    writer << "Test=13\n";
-    writer.close();
-    EXPECT_EQ(gpuowl(), 0);
-    EXPECT_EQ(reported("exponent"), Words({"11", "13"})) << file;
-    EXPECT_EQ(get("worktodo.txt"), "");
-  }
-}
-
-TEST_F(Folder, HalfALineStaysAtTheEndForItsWriter) {
-  std::ofstream writer("f", std::ios::app);
-  writer << "first\nsecond\nthi" << std::flush;
-  fs::last_write_time("f", fs::file_time_type::clock::now() - std::chrono::minutes(1));
-  eraseFirstLine();
-  writer << "rd\n";
-  writer.close();
-  eraseFirstLine();
-  EXPECT_EQ(get("f"), "second\nthird\n");
-}
-
-TEST_F(Folder, DoesNotRunHalfALine) {
-  std::ofstream writer("worktodo.txt", std::ios::app);
-  writer << "Test=11" << std::flush;
-  int looks = 0;
-  Running run = start();
-  ASSERT_TRUE(eventually([&] {
-    fs::last_write_time("worktodo.txt", fs::file_time_type::clock::now());
-    return has("worktodo.txt.lck") && ++looks > 10;
-  }));
-  writer << "3\n";
-  writer.close();
-  EXPECT_EQ(run.code.get(), 0);
-  EXPECT_EQ(reported("exponent"), Words{"113"});
-}
-
-TEST_F(Folder, MendsAnEditThatAPowerCutToreAtAnyByte) {
-  const std::string before = "first\nsecond\nthird\n";
-  const std::string after = "second\nthird\n#\t...\n";
-  const std::string journal = "gpuowl edit 1\n0\n" + before + after;
-  for (std::size_t written = 0; written <= after.size(); ++written) {
-    put("f", after.substr(0, written) + before.substr(written) + "later\n");
-    put(".f.edit", journal);
-    eraseFirstLine();
-    EXPECT_EQ(get("f"), "second\nthird\nlater\n") << written;
-    EXPECT_FALSE(has(".f.edit"));
-  }
-}
-
-TEST_F(Folder, SaysWhenAnAddedLineIsQueuedAlready) {
-  put("worktodo.txt", "Test=11\n");
-  put("worktodo.add", "Test=11\nTest=13\n");
-  EXPECT_EQ(gpuowl(), 0);
-  EXPECT_TRUE(said("'Test=11' is in worktodo.txt already"));
-  EXPECT_EQ(reported("exponent"), Words({"11", "13"}));
-}
-
-TEST_F(Folder, EditedFilesKeepTheirLinksAndPermissions) {
-  put("elsewhere/list", "Test=11\n# mine\n");
-  put("elsewhere/more", "Test=13\n");
-  fs::permissions("elsewhere/list", fs::perms::owner_read | fs::perms::owner_write);
-  fs::create_hard_link("elsewhere/list", "second name");
-  fs::create_symlink("elsewhere/list", "worktodo.txt");
-  fs::create_symlink("elsewhere/more", "worktodo.add");
-  fs::create_symlink("elsewhere/results", "results.txt");
-  EXPECT_EQ(gpuowl(), 0);
-  EXPECT_EQ(reported("exponent", "elsewhere/results"), Words({"11", "13"}));
-  EXPECT_EQ(get("second name") + get("elsewhere/more"), "# mine\n");
-  EXPECT_EQ(fs::status("elsewhere/list").permissions(), fs::perms::owner_read | fs::perms::owner_write);
-  for (const char* link : {"worktodo.txt", "worktodo.add", "results.txt"}) { EXPECT_TRUE(fs::is_symlink(link)); }
-}
-
-TEST_F(Folder, AnAddFileMayBeALinkToTheWorkFile) {
-  put("worktodo.txt", "Test=11\n");
-  fs::create_symlink("worktodo.txt", "worktodo.add");
-  EXPECT_EQ(gpuowl(), 0);
-  EXPECT_EQ(reported("exponent"), Words{"11"});
-}
-
-TEST_F(Folder, HeedsTheLockOnTheTargetOfALinkedWorkFile) {
-  put("client/worktodo.txt", "Test=11\n");
-  put("client/worktodo.txt.lck", "");
-  fs::create_symlink("client/worktodo.txt", "worktodo.txt");
-  Running run = start();
-  ASSERT_TRUE(eventually([&] { return said("to release client/worktodo.txt.lck"); }));
-  fs::remove("client/worktodo.txt.lck");
-  EXPECT_EQ(run.code.get(), 0);
-  EXPECT_EQ(reported("exponent"), Words{"11"});
-}
 
 // A file that is opened takes the lowest free descriptor. Another program's lock makes a worker log with one open.
 TEST_F(Folder, WritesNoLogTextIntoFilesWhenItsStandardStreamsAreClosed) {
@@ -225,12 +86,6 @@ TEST_F(Folder, RefusesAProofFolderThatIsADanglingLinkBeforeAnyWork) {
   EXPECT_FALSE(has("521") || has("results.txt"));
 }
 
-TEST_F(Folder, WarnsOfAResultsFileInUtf16) {
-  put("results.txt", "\xff\xfe");
-  EXPECT_EQ(gpuowl(), 0);
-  EXPECT_TRUE(said("results.txt is UTF-16"));
-}
-
 TEST_F(Folder, PassesOverALineWhoseSavefilesHaveNoPlace) {
   put("worktodo.txt", "PRP=521\nFactor=500791,39,40\nPRP=523\n");
   fs::create_symlink("gone/away", "521");
@@ -290,13 +145,6 @@ TEST_F(Folder, NamesAWorkFileWithTheWrongName) {
   EXPECT_TRUE(said("note: worktodo.txt.txt is not read"));
   EXPECT_TRUE(said("note: worktodo.txt.add is not read"));
   EXPECT_FALSE(said("worktodo-0.txt is not read") || said("worktodo-1.add is not read"));
-}
-
-TEST_F(Folder, FindsTheVeryLineAmongOthersForTheSameWork) {
-  const TextFile lines("Pminus1=1,2,521,-1,20,1000\nPRP=521\nPminus1=1,2,521,-1,20,1000,20,900\n");
-  const std::vector<Match> matches = findWork(lines, lines[2]);
-  ASSERT_EQ(matches.size(), 2);
-  EXPECT_EQ(matches[0].index, 2);
 }
 
 TEST_F(Folder, FinishesAMoveToAWorkFileThatDoesNotExistYet) {

@@ -5,6 +5,7 @@
 #include "engine/powers.h"
 #include "engine/slab.h"
 #include "factor/pm1/buckets.h"
+#include "formats/pm1_limits.h"
 
 namespace gpuowl::factor {
 
@@ -97,7 +98,8 @@ std::optional<Bounds> boundsFor(const Task& task, double testsSaved, bool shared
   // A Pminus1 line wants factors for their own sake, whatever a test would cost.
   if (task.testsSaved == 0 && task.b1 != 0) { prospect.leastB2PerB1 = B2_PER_GIVEN_B1; }
 
-  const Bounds bounds = chooseBounds(prospect, {task.b1, task.b2});
+  Bounds bounds = chooseBounds(prospect, {task.b1, task.b2});
+  if (task.b2 == 0) { bounds.b2 = std::max(bounds.b2, std::min(2 * task.b2Start, MAX_B2)); }
   const bool isOptional = task.kind != TaskKind::pm1 && task.b1 == 0 && task.b2 == 0;
   if (isOptional && expectedSaving(prospect, bounds) <= 0) { return {}; }
   return bounds;

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "factor/bounds.h"
+#include "factor/pm1/shelves.h"
 #include "formats/work_line.h"
 #include "primality/test.h"
 #include "run/meter.h"
@@ -25,25 +26,10 @@ fs::path doneMark(const Task& task, const run::RunSettings& settings) {
   return run::saveFolder(settings, pm1SaveId(task)) / "done";
 }
 
-fs::path shelfFor(const Task& task, const run::RunSettings& settings, Stage1Span span) {
-  return run::saveFolder(settings, pm1SaveId(task)) / fmt::format("B1-{}-{}", span.from, span.to);
-}
-
-std::optional<Pm1State> storedState(const run::RunSettings& settings, const run::SaveId& id) {
-  for (const run::SaveEntry& entry : run::listSavefiles(settings, id)) {
-    try {
-      return toPm1State(run::readSavefile(entry.path, id));
-    } catch (const InputError&) {
-      // A run sets it aside, and goes on from the next.
-    }
-  }
-  return {};
-}
-
 // The stored run, with the goals that this task gives it. Bounds that only a device can choose get usual values.
 Pm1State prospectOf(const Task& task, const run::RunSettings& settings) {
   constexpr u64 B2_PER_B1 = 30;
-  Pm1State state = storedState(settings, pm1SaveId(task)).value_or(Pm1State());
+  Pm1State state = newestPm1State(run::saveFolder(settings, pm1SaveId(task)), task.exponent).value_or(Pm1State());
   const bool isOpen = task.b1 == 0 && task.b2 == 0;
   if ((isOpen && state.goalB1 != 0) || hasGoalsOf(state, task)) { return state; }
   state.goalB1 = std::max(state.b1, task.b1 != 0 ? task.b1 : usualB1(task.exponent));
@@ -58,11 +44,6 @@ u64 stage1Iteration(const Task& task, const run::RunSettings& settings) {
   return 0;
 }
 
-// About one for each prime.
-double stage2Squarings(u64 from, u64 to) {
-  return to <= from ? 0 : static_cast<double>(to - from) / std::log(static_cast<double>(to) + 2);
-}
-
 }  // namespace
 
 run::SaveId pm1SaveId(const Task& task, SaveKind kind) {
@@ -72,37 +53,31 @@ run::SaveId pm1SaveId(const Task& task, SaveKind kind) {
   return {kind, task.exponent, owner};
 }
 
+std::optional<Pm1State> newestPm1State(const fs::path& folder, u64 exponent) {
+  const run::SaveId id{SaveKind::pm1, exponent};
+  for (const run::SaveEntry& entry : run::listSavefilesIn(folder, id)) {
+    try {
+      return toPm1State(run::readSavefile(entry.path, id));
+    } catch (const InputError&) {
+      // A run sets it aside, and goes on from the next.
+    }
+  }
+  return {};
+}
+
 bool hasGoalsOf(const Pm1State& state, const Task& task) {
   const bool lacksStage2 = task.b1 != 0 && task.b2 == 0 && state.goalB2 == state.goalB1;  // release 1 could choose so
-  return state.goalB1 != 0 && state.givenB1 == task.b1 && state.givenB2 == task.b2 && !lacksStage2;
+  const bool endsTooSoon = task.b2 == 0 && state.goalB2 <= task.b2Start;
+  return state.goalB1 != 0 && state.givenB1 == task.b1 && state.givenB2 == task.b2 && !lacksStage2 && !endsTooSoon;
 }
 
 void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings) {
   const run::SaveId anyone{SaveKind::pm1, task.exponent};
   if (task.testsSaved == 0 || fileSize(run::saveFolder(settings, anyone) / run::OWNER_FILE)) { return; }
-  if (const auto state = storedState(settings, anyone); state && state->givenB1 != 0 && state->givenB1 != task.b1) {
+  if (const auto state = newestPm1State(run::saveFolder(settings, anyone), task.exponent);
+      state && state->givenB1 != 0 && state->givenB1 != task.b1) {
     run::claimSaveFolder(settings, pm1SaveId({.kind = TaskKind::pm1, .exponent = task.exponent}));
   }
-}
-
-void shelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span) {
-  const fs::path shelf = shelfFor(task, settings, span);
-  for (const run::SaveEntry& entry : run::listSavefiles(settings, pm1SaveId(task, SaveKind::stage1))) {
-    renameFile(entry.path, shelf / entry.path.filename());
-  }
-  if (!isShelved(task, settings, span)) { return; }
-  say("{} keeps the stage 1 that was begun with B1={} in {}, for a line with that bound", task.exponent, span.to,
-      pathText(shelf));
-}
-
-bool isShelved(const Task& task, const run::RunSettings& settings, Stage1Span span) {
-  return !listFolder(shelfFor(task, settings, span)).empty();
-}
-
-void unshelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span) {
-  const fs::path shelf = shelfFor(task, settings, span);
-  for (const fs::path& path : listFolder(shelf)) { renameFile(path, shelf.parent_path() / path.filename()); }
-  removePath(shelf);
 }
 
 bool needsPm1(const Task& task, const run::RunSettings& settings) {
@@ -119,10 +94,7 @@ void skipPm1(const Task& task, const run::RunSettings& settings) try {
   // The next start decides anew.
 }
 
-run::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings) {
-  run::TaskState whole = task.kind == TaskKind::pm1 ? run::TaskState() : primality::taskState(task, settings);
-  if (!needsPm1(task, settings)) { return whole; }
-
+void addPm1State(const Task& task, const run::RunSettings& settings, run::TaskState& whole) {
   const Pm1State state = prospectOf(task, settings);
   if (state.b1 < state.goalB1) {
     const auto bits = static_cast<u64>(static_cast<double>(state.goalB1 - state.b1) * std::numbers::log2e);
@@ -138,7 +110,6 @@ run::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings) 
     whole.squaringsLeft += stage2Squarings(state.covered, state.goalB2);
     whole.finished = task.kind == TaskKind::pm1 && state.covered >= state.goalB2;
   }
-  return whole;
 }
 
 void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings) {
@@ -153,6 +124,7 @@ void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& 
   run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1));
   if (task.testsSaved == 0) { return; }
   run::removeSavefiles(settings, pm1SaveId(task));
+  removeShelves(task, settings);
   run::tidySaveFolder(settings, pm1SaveId(task));
 }
 

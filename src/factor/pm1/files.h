@@ -14,28 +14,22 @@ namespace gpuowl::factor {
 // `kind` is pm1, or stage1 for a stage 1 under way.
 run::SaveId pm1SaveId(const Task& task, SaveKind kind = SaveKind::pm1);
 
+// Passes over damaged files.
+std::optional<Pm1State> newestPm1State(const std::filesystem::path& folder, u64 exponent);
+
 // Whether the goals in `state` were set for this task's bounds, and so stand.
 bool hasGoalsOf(const Pm1State& state, const Task& task);
 
 // Release 1 wrote no owner into a folder. One that holds a run with other given bounds goes to the Pminus1 lines.
 void leaveOlderRunToItsOwner(const Task& task, const run::RunSettings& settings);
 
-// A Pminus1 line with another B1 shelves a stage 1 that is under way, until a line asks for that one again.
-struct Stage1Span {
-  u64 from = 0;  // the B1 that it extends
-  u64 to = 0;
-};
-void shelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span);
-bool isShelved(const Task& task, const run::RunSettings& settings, Stage1Span span);
-void unshelveStage1(const Task& task, const run::RunSettings& settings, Stage1Span span);
-
 // True for a P-1 task, and for a test that asks for P-1 until the result of that is recorded. One that was skipped
 // needs it again once it is given bounds.
 bool needsPm1(const Task& task, const run::RunSettings& settings);
 void skipPm1(const Task& task, const run::RunSettings& settings);
 
-// Of a P-1 task, or of a test with the P-1 that it may still need. It changes nothing.
-run::TaskState stateWithPm1(const Task& task, const run::RunSettings& settings);
+// Adds the P-1 that a task needs to the state of its test, if it has one. It changes nothing.
+void addPm1State(const Task& task, const run::RunSettings& settings, run::TaskState& whole);
 
 // Once any result of the task is recorded.
 void cleanUpPm1(const Task& task, const Result& result, const run::RunSettings& settings);

@@ -15,6 +15,7 @@
 #include "factor/pm1/buckets.h"
 #include "factor/pm1/costs.h"
 #include "factor/pm1/exponent.h"
+#include "factor/pm1/shelves.h"
 #include "factor/pm1/stage2.h"
 #include "primality/prp.h"
 #include "primality/test.h"
@@ -71,27 +72,37 @@ class Pm1Run {
         recovery(taskRecovery),
         saves(settings, pm1SaveId(task)) {}
 
-  // From the savefile or the task. False when the task leaves them to us and none can pay.
-  bool setBounds() {
+  // Sets the goals, from the savefile or the task, and takes up the stored run that is nearest to them. False when the
+  // task leaves the bounds to us and none can pay.
+  bool prepare() {
     resume();
-    if (hasGoalsOf(state, task)) { return true; }
-
-    // A test that is under way has less left to save, and no early squarings to share.
+    const std::vector<StoredRun> runs = storedRuns(task, settings);
     const u64 tested = task.kind == TaskKind::pm1 ? 0 : primality::taskState(task, settings).iteration;
-    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(tested, p) / 100;
-    const bool canShare = isPlainPrp() && tested == 0 && state.b1 == 0;
-    const std::optional<Bounds> bounds = boundsFor(task, testsSaved, canShare, settings.stage2, recovery);
+    const bool hasGoals = hasGoalsOf(state, task);
+    const std::optional<Bounds> bounds = hasGoals ? Bounds{state.goalB1, state.goalB2} : chosenBounds(runs, tested);
     if (!bounds) { return false; }
 
-    if (const u64 b1 = std::max(bounds->b1, state.b1); b1 != state.goalB1) {
-      aimAt(b1);
+    const StoredRun* const better = betterRun(runs, *bounds, tested);
+    if (hasGoals && better == nullptr) { return true; }
+    if (better != nullptr || std::max(bounds->b1, state.b1) != state.goalB1) {
+      // With no goal, the state may have been damaged. The Gerbicz check then tells whether those files are for this
+      // B1.
+      if (state.b1 < state.goalB1) { shelveStage1(task, settings, state); }
+      if (state.goalB1 != 0 || better != nullptr) { run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1)); }
+      if (better != nullptr) { takeUp(*better); }
+      state.goalB1 = std::max(bounds->b1, state.b1);
       // Stage 1 has about B1 / ln 2 bits, and must end well before the test does.
-      state.shared = canShare && 2 * std::numbers::log2e * static_cast<double>(b1 + 10) < static_cast<double>(p);
+      state.shared = better == nullptr && canShare(tested) &&
+                     2 * std::numbers::log2e * static_cast<double>(state.goalB1 + 10) < static_cast<double>(p);
     }
     state.goalB2 = std::max(bounds->b2, state.goalB1);
     state.givenB1 = task.b1;
     state.givenB2 = task.b2;
     savePm1State(state, saves, recovery);
+    if (better != nullptr && better->state.goalB1 == state.goalB1 && state.b1 < state.goalB1) {
+      saves.flush();  // the folder is ours by then, and its goal is this one
+      takeStage1(task, settings, *better);
+    }
     return true;
   }
 
@@ -145,17 +156,44 @@ class Pm1Run {
     }
   }
 
-  void aimAt(u64 b1) {
-    if (state.b1 < state.goalB1 && task.testsSaved == 0) {
-      shelveStage1(task, settings, {state.b1, state.goalB1});
-    } else if (state.b1 < state.goalB1) {
-      say("{} gives up the stage 1 that was begun with B1={}", p, state.goalB1);
+  // A test that is under way has no early squarings to share.
+  [[nodiscard]] bool canShare(u64 tested) const { return isPlainPrp() && tested == 0 && state.b1 == 0; }
+
+  std::optional<Bounds> chosenBounds(const std::vector<StoredRun>& runs, u64 tested) {
+    const double testsSaved = task.testsSaved == 0 ? 1 : task.testsSaved - run::percent(tested, p) / 100;
+    std::optional<Bounds> bounds = boundsFor(task, testsSaved, canShare(tested), settings.stage2, recovery);
+    if (!bounds || task.b1 != 0) { return bounds; }
+    // The saving varies little with B1, so a stored run's is as good as the best unless it is under half of that.
+    u64 stored = 0;
+    for (const StoredRun& run : runs) {
+      stored = std::max(stored, run.squarings > 0 ? run.state.goalB1 : run.state.b1);
     }
-    // With no goal, the state may have been damaged. The Gerbicz check then tells whether those files are for this B1.
-    if (state.goalB1 != 0) { run::removeSavefiles(settings, pm1SaveId(task, SaveKind::stage1)); }
-    // A stage 1 from the start needs no smaller one that was finished since, and will take its place.
-    if (b1 > state.b1 && isShelved(task, settings, {0, b1})) { state = {}; }
-    state.goalB1 = b1;
+    if (2 * stored >= bounds->b1 && stored <= 2 * bounds->b1 && (task.b2 == 0 || stored < task.b2)) {
+      bounds->b1 = stored;
+    }
+    return bounds;
+  }
+
+  // Null when the task's own run is as good. Another line's run is not used beyond a B1 that this one gives.
+  [[nodiscard]] const StoredRun* betterRun(const std::vector<StoredRun>& runs, Bounds bounds, u64 tested) const {
+    const std::filesystem::path own = run::saveFolder(settings, pm1SaveId(task));
+    const auto current = std::ranges::find(runs, own, &StoredRun::folder);
+    const u64 squarings = state.shared ? tested : current != runs.end() ? current->squarings : 0;
+    double least = squaringsLeft({state, own, squarings}, bounds, task.b2Start);
+    const StoredRun* best = nullptr;
+    for (const StoredRun& run : runs) {
+      const double left = squaringsLeft(run, bounds, task.b2Start);
+      if (run.folder == own || left >= least || (!run.isOwn && task.b1 != 0 && run.state.b1 > task.b1)) { continue; }
+      best = &run;
+      least = left;
+    }
+    return best;
+  }
+
+  void takeUp(const StoredRun& run) {
+    say("{} goes on from the P-1 in {}", p, pathText(run.folder));
+    shelveState(task, settings, state);
+    state = run.state;
   }
 
   void announce() const {
@@ -171,8 +209,7 @@ class Pm1Run {
     const mpz_class exponent = recovery.await(computed);
     const u64 bits = mpz_sizeinbase(exponent.get_mpz_t(), 2);
 
-    saves.background().finish();  // the folder is ours by then, and its goal is this one
-    unshelveStage1(task, settings, {state.b1, state.goalB1});
+    saves.background().finish();  // the folder is ours by then
     std::optional<mpz_class> power;
     if (state.shared && isPlainPrp()) {
       say("{} stage 1 takes its {} squarings from the PRP test", p, bits);
@@ -187,6 +224,7 @@ class Pm1Run {
       if (!power) { return End::limitReached; }
     }
 
+    shelveState(task, settings, state);
     state.b1 = state.goalB1;
     state.stage1 = std::move(*power);
     restartStage2(state.b1);
@@ -231,7 +269,10 @@ class Pm1Run {
   // Where the aim is to spare a test, any factor will do: a GCD of what there is so far runs beside stage 2.
   End runStage2Unless(std::optional<Result>& found) {
     const u64 from = std::clamp(task.b2Start, state.b1, state.goalB2);
-    if (from < state.stage2From || from > state.covered) { restartStage2(from); }
+    if (from < state.stage2From || from > state.covered) {
+      if (state.covered > state.stage2From) { shelveState(task, settings, state); }
+      restartStage2(from);
+    }
     if (state.covered >= state.goalB2) { return End::finished; }
 
     std::future<Result> early = task.testsSaved > 0 ? startGcd() : std::future<Result>();
@@ -284,6 +325,9 @@ class Pm1Run {
 void checkBounds(const Task& task) {
   if (task.b1 > MAX_B1) { throw InputError(fmt::format("B1={} is above the limit of {}", task.b1, MAX_B1)); }
   if (task.b2 > MAX_B2) { throw InputError(fmt::format("B2={} is above the limit of {}", task.b2, MAX_B2)); }
+  if (task.b2Start >= (task.b2 == 0 ? MAX_B2 : task.b2) && (task.b2 == 0 || task.b2 > task.b1)) {
+    throw InputError(fmt::format("stage 2 is to start at {}, which is not below B2", task.b2Start));
+  }
   if (const u64 bytes = stage1ExponentBytes(task.b1); !systemGives(bytes)) {
     throw InputError(
         fmt::format("B1={} needs about {} of memory, which the system does not give", task.b1, bytesText(bytes)));
@@ -294,10 +338,10 @@ run::Outcome runPm1(const Task& task, const run::RunSettings& settings, run::Rec
   leaveOlderRunToItsOwner(task, settings);
   run::mentionOtherSavefiles(settings, pm1SaveId(task));
   if (task.kind != TaskKind::pm1) { primality::setReportedRunAside(task, settings); }
-  if (Pm1Run pm1(task, settings, recovery); pm1.setBounds()) { return pm1.run(); }
+  if (Pm1Run pm1(task, settings, recovery); pm1.prepare()) { return pm1.run(); }
   say("{} gets no P-1, as that would cost more time than it is likely to save", task.exponent);
   skipPm1(task, settings);
-  return primality::runTest(task, settings, recovery);
+  return {.isSkipped = true};
 }
 
 }  // namespace gpuowl::factor

@@ -1,0 +1,57 @@
+#include "work/client.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/ini_file.h"
+#include "work/worker_files.h"
+
+namespace gpuowl::work {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Either one results file, or one for each of so many workers.
+struct Client {
+  fs::path results{};
+  u64 workers = 0;
+};
+
+std::optional<Client> clientOf(const fs::path& folder) {
+  auto settings = readIniFile(folder / "prime.ini");
+  const auto isOn = [&](const char* mode) { return lowerCase(settings[mode].text) == "true"; };
+  if (isOn("prpll")) { return Client{.workers = std::max<u64>(toWhole(settings["numworkers"].text).value_or(1), 1)}; }
+  if (const std::string& named = settings["resultsfile"].text; !named.empty()) { return Client{textPath(named)}; }
+  if (isOn("gpuowl") || isOn("prmers")) { return Client{WorkerFiles(".").results}; }
+  const bool isMfaktc = isOn("mfaktc") || isOn("mfakto") || fileSize(folder / "mfaktc.ini") ||
+                        fileSize(folder / "mfakto.ini") || fileSize(folder / MFAKTC_RESULTS);
+  return isMfaktc ? std::optional(Client{MFAKTC_RESULTS}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<fs::path> clientResults(const fs::path& folder, std::optional<std::size_t> number) {
+  const std::optional<Client> client = clientOf(folder);
+  if (!client) { return {}; }
+  if (client->workers == 0) { return within(folder, client->results); }
+  return WorkerFiles(folder, number < client->workers ? number.value_or(0) : 0).results;
+}
+
+fs::path resultsFor(const WorkSettings& settings, std::optional<std::size_t> number, const std::string& origin) {
+  if (!settings.results.empty()) { return settings.results; }
+  if (!settings.pool.empty() && !origin.empty()) {
+    const std::optional<std::size_t> originNumber = WorkerFiles::numberIn(textPath(origin));
+    return clientResults(settings.pool, originNumber).value_or(WorkerFiles(settings.pool, originNumber).results);
+  }
+  std::optional<fs::path> file = clientResults(settings.folder(), number);
+  if (!file && !settings.pool.empty()) { file = clientResults(settings.pool); }
+  return file.value_or(WorkerFiles(settings.folder(), number).results);
+}
+
+bool isInSightOfClient(const WorkItem& item) {
+  const std::optional<Client> client = clientOf(folderOf(item.file));
+  const std::optional<std::size_t> number = WorkerFiles::numberIn(item.file);
+  return item.origin.empty() && (!client || (number ? *number < client->workers : client->workers == 0));
+}
+
+}  // namespace gpuowl::work

@@ -1,0 +1,30 @@
+// The program that sends a folder's results to PrimeNet, as its files show it, and so where each result must go.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "work/settings.h"
+#include "work/work_file.h"
+
+namespace gpuowl::work {
+
+inline constexpr std::string_view MFAKTC_RESULTS = "results.json.txt";
+
+// The results file that the folder's client reads for the worker of that number. Nothing when it has no client.
+std::optional<std::filesystem::path> clientResults(const std::filesystem::path& folder,
+                                                   std::optional<std::size_t> number = {});
+
+// For a line of the work file of that number; `origin` is as in a WorkItem. The first of these that there is:
+//
+//   that of -results
+//   for a line from the pool: the one that the pool's client reads, or else the one beside the file that it came from
+//   the one that the folder's client reads, or else the one that the pool's does
+//   the one beside the line's own file
+std::filesystem::path resultsFor(const WorkSettings& settings, std::optional<std::size_t> number,
+                                 const std::string& origin = "");
+
+// Whether the client sees the line. If not, it would close the assignment at the first result that names it.
+bool isInSightOfClient(const WorkItem& item);
+
+}  // namespace gpuowl::work
