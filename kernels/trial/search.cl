@@ -6,7 +6,11 @@
 #include "trial/contract.h"
 #include "trial/sieve.cl"
 
-#define BIT_LENGTH(x) (64 - __builtin_clzl(x))
+// The count of i with x >= 2^i, as a constant expression for any compiler.
+#define LENGTH_TO_4(x) (((x) >= 1) + ((x) >= 2) + ((x) >= 4) + ((x) >= 8))
+#define LENGTH_TO_16(x) (LENGTH_TO_4(x) + LENGTH_TO_4((x) >> 4) + LENGTH_TO_4((x) >> 8) + LENGTH_TO_4((x) >> 12))
+#define LENGTH_TO_32(x) (LENGTH_TO_16(x) + LENGTH_TO_16((x) >> 16))
+#define BIT_LENGTH(x) (LENGTH_TO_32((ulong)(x)) + LENGTH_TO_32((ulong)(x) >> 32))
 
 // Each arithmetic gives
 //   Origin originOf(Wide base)

@@ -12,8 +12,8 @@ namespace gpuowl::app {
 namespace {
 
 bool isNamed(const machine::DeviceListing& device, std::size_t number, DeviceKey key, std::string_view name) {
-  if (key == DeviceKey::number) { return toWhole(name) == number; }
   if (name.empty()) { return false; }
+  if (key == DeviceKey::number) { return toWhole(name) == number || name == device.place; }
   if (key == DeviceKey::uid) { return lowerCase(device.uid) == name || lowerCase(device.amdId) == name; }
   // A PCI address may leave out its domain.
   return fmt::format(":{}", lowerCase(device.pci)).ends_with(fmt::format(":{}", name));

@@ -22,7 +22,7 @@ struct Description {
   std::string uid;
   std::string pci;
   u32 vendorId = 0;            // on the PCI bus
-  u32 platform = 0;            // the same for the devices that one driver lists
+  u32 platform = 0;            // the number of the driver that lists it
   bool genericDriver = false;  // the driver is not the vendor's own
   bool gpu = false;
   bool hostMemory = false;  // `memoryBytes` are the host's too, as on an integrated GPU

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 namespace gpuowl::machine {
 
@@ -26,6 +27,7 @@ bool supersedes(const device::Description& better, const device::Description& ca
 std::vector<DeviceListing> deviceListings(const std::deque<device::Device>& devices,
                                           const std::filesystem::path& pciDevices) {
   std::vector<DeviceListing> listings;
+  std::map<u32, int> gpusByPlatform;
   for (const device::Device& device : devices) {
     const bool integrated = device.gpu && device.hostMemory;
     const bool repeated = std::ranges::any_of(devices, [&](const auto& other) { return supersedes(other, device); });
@@ -35,10 +37,12 @@ std::vector<DeviceListing> deviceListings(const std::deque<device::Device>& devi
                                           : "no GPU";
     std::string amdId;
     if (!device.pci.empty()) { std::ifstream(pciDevices / device.pci / "unique_id") >> amdId; }
+    const std::string place =
+        device.gpu ? fmt::format("{}:{}", device.platform, gpusByPlatform[device.platform]++) : "";
     listings.push_back(
         {device.name,
          fmt::format("{}, {} MB, {}, driver {}", device.name, device.memoryBytes >> 20, kind, device.driver),
-         device.uid, device.pci, device.gpu, integrated, repeated, amdId});
+         device.uid, device.pci, device.gpu, integrated, repeated, amdId, place});
   }
   return listings;
 }

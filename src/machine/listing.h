@@ -17,6 +17,7 @@ struct DeviceListing {
   bool integrated = false;  // a GPU that has no memory of its own
   bool repeated = false;    // another entry is the same card with a better driver
   std::string amdId{};      // the unique_id of Linux's amdgpu, which is PRPLL's -uid
+  std::string place{};      // "1:0" for the first GPU of the second OpenCL platform; empty for other devices
 };
 
 // GPUs first. Empty with no OpenCL driver.

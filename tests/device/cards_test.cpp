@@ -71,6 +71,17 @@ TEST_F(Listing, TakesALaptopsOwnCardBeforeItsIntegratedGpu) {
   EXPECT_EQ(chosenBy({"-device", "0"}), Numbers{0});
 }
 
+TEST_F(Listing, CountsGpusWithinEachPlatformAsPrpllDoes) {
+  add(0, own, INTEL_ID, "0000:00:02.0");
+  add(2, own, NVIDIA_ID, "0000:01:00.0");
+  add(2, own, NVIDIA_ID, "0000:02:00.0");
+  add(1, generic, 0, "").gpu = false;
+  EXPECT_EQ(chosenBy({"-device", "2:1,0:0"}), Numbers({2, 0}));
+  for (const char* none : {"0:1", "1:0", "3:0", ":", "2:"}) {
+    EXPECT_THROW(chosenBy({"-device", none}), InputError) << none;
+  }
+}
+
 TEST_F(Listing, KnowsARadeonByAmdgpusUniqueIdToo) {
   add(1, own, AMD_ID, "0000:03:00.0");
   add(1, own, AMD_ID, "0000:04:00.0").uid = "ab12";

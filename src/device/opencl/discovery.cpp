@@ -46,7 +46,12 @@ void describeNvidia(const cl::Device& handle, Description& device) {
 }
 
 void describeAmd(const cl::Device& handle, Description& device) {
-  if (device.name.starts_with("gfx")) { device.architecture = device.name.substr(0, device.name.find(':')); }
+  if (device.name.starts_with("gfx")) {
+    device.architecture = device.name.substr(0, device.name.find(':'));
+    // It reports the limit for kernels that do not state the size of their work-groups, and ours do. The older
+    // compiler, which gives chips names such as Ellesmere, holds to that limit.
+    device.maxThreads = static_cast<u32>(handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
+  }
   if (const auto board = query<std::array<char, 256>>(handle, CL_DEVICE_BOARD_NAME_AMD); board && (*board)[0] != 0) {
     device.name = fmt::format("{} ({})", board->data(), device.name);
   }
@@ -132,15 +137,15 @@ std::vector<cl_platform_id> platformsOf(const std::string& library) {
 
 std::deque<Device> findDevices() {
   std::deque<Device> gpus, others;
-  u32 platformNumber = 0;
-  for (const cl::Platform& platform : findPlatforms()) {
-    ++platformNumber;
+  const std::vector<cl::Platform> platforms = findPlatforms();
+  for (u32 number = 0; number < platforms.size(); ++number) {
+    const cl::Platform& platform = platforms[number];
     try {
       std::vector<cl::Device> handles;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
       for (const cl::Device& handle : handles) {
         Description description = describe(handle);
-        description.platform = platformNumber;
+        description.platform = number;
         description.genericDriver = isGeneric(platform);
         (description.gpu ? gpus : others).emplace_back(description, [=] { return connect(handle, description); });
       }
