@@ -11,19 +11,6 @@ prefix=$out/prefix
 cross=(-DCMAKE_SYSTEM_NAME=Windows "-DCMAKE_C_COMPILER=$host-gcc-posix" "-DCMAKE_CXX_COMPILER=$host-g++-posix"
   "-DCMAKE_RC_COMPILER=$host-windres" "-DCMAKE_PREFIX_PATH=$prefix;/usr/$host" "-DCMAKE_INSTALL_PREFIX=$prefix")
 
-# Unpacks a source package as sources/NAME. Apt gets lists of its own, so the system's stay as they are.
-fetch_source() {
-  local lists=$out/apt file
-  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$lists/none" -o "Dir::Etc::SourceParts=$lists"
-    -o "Dir::State::Lists=$lists/state" -o "Dir::Cache=$lists/cache")
-  mkdir -p "$lists/state" "$lists/cache" "$out/sources"
-  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
-    if [[ -f $file ]]; then sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$lists/${file##*/}"; fi
-  done
-  "${apt[@]}" update || echo "Going on with the source lists that could be read." >&2
-  (cd "$out/sources" && "${apt[@]}" source "$1" && mv "$1"-*/ "$1")
-}
-
 configure() { ./configure --quiet --host=$host --prefix="$prefix" --libdir="$prefix/lib" --disable-shared "$@"; }
 
 make_gmp() {
@@ -53,7 +40,7 @@ install_packages g++-mingw-w64-x86-64-posix libz-mingw-w64-dev autoconf automake
 
 for library in gmp nettle libb2 primesieve; do
   if [[ ! -e $prefix/$library.done ]]; then
-    [[ -d $out/sources/$library ]] || fetch_source $library
+    unpack_source "$out/sources" $library
     cd "$out/sources/$library"
     "make_$library"
     touch "$prefix/$library.done"

@@ -27,15 +27,36 @@ install_from_conda() {
   command -v "$1" >/dev/null || micromamba create --yes --quiet --prefix "$root/build/$1" --channel conda-forge "$2"
 }
 
-# unpack_non_free PACKAGE: unpacks a package of Debian's non-free section in build/PACKAGE, and leaves the system alone.
-unpack_non_free() (
-  mkdir -p "$root/build/$1/lists/partial" && cd "$root/build/$1" || exit
-  [[ ! -d usr ]] || exit 0
-  sed 's/^Components:.*/Components: non-free/' /etc/apt/sources.list.d/debian.sources >non-free.sources || exit
-  apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD" -o "Dir::State::Lists=$PWD/lists"
-    -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=root)
-  "${apt[@]}" update && "${apt[@]}" download "$1" && dpkg --extract "$1"_*.deb .
+# private_apt FOLDER EDIT ARGUMENT...: runs apt-get in FOLDER, on Debian's sources as the sed script EDIT changes them.
+# Its lists stay in FOLDER, so the system is left alone.
+private_apt() (
+  mkdir -p "$1/apt/lists/partial" && cd "$1" || exit
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources; do
+    if [[ -f $file ]]; then sed -E "$2" "$file" >"apt/${file##*/}"; fi
+  done
+  apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o "Dir::Etc::SourceParts=$PWD/apt"
+    -o "Dir::State::Lists=$PWD/apt/lists" -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache=
+    -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=root)
+  "${apt[@]}" update && "${apt[@]}" "${@:3}"
 )
+
+# unpack_packages FOLDER EDIT PACKAGE...: unpacks them in FOLDER, unless that has been done.
+unpack_packages() {
+  [[ ! -e $1/unpacked ]] || return 0
+  private_apt "$1" "$2" download "${@:3}" || return
+  local package
+  for package in "$1"/*.deb; do dpkg --extract "$package" "$1" || return; done
+  touch "$1/unpacked"
+}
+
+# unpack_non_free PACKAGE: unpacks a package of Debian's non-free section in build/PACKAGE.
+unpack_non_free() { unpack_packages "$root/build/$1" 's/ main\b.*/ non-free/' "$1"; }
+
+# unpack_source FOLDER NAME: unpacks that source package as FOLDER/NAME, unless something is there.
+unpack_source() {
+  [[ ! -d $1/$2 ]] || return 0
+  private_apt "$1" 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' source "$2" && mv "$1/$2"-*/ "$1/$2"
+}
 
 install_build_packages() {
   install_packages g++ make cmake libb2-dev libfmt-dev libgmp-dev libprimesieve-dev libutfcpp-dev nettle-dev \
