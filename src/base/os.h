@@ -7,6 +7,7 @@
 #include <ctime>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,25 +53,44 @@ class File {
   static Others whileAlone(const std::filesystem::path& path, const std::function<void(const File&)>& action);
 
  private:
+  friend class Child;
   File(std::intptr_t opened, Mode mode) : handle(opened), reading(mode == Mode::read) {}
 
   std::intptr_t handle;
   bool reading;
 };
 
-// Another process, whose output goes nowhere. It is killed if it still runs when this goes.
+// Whether a Child could start it. One without a folder is looked for on the PATH.
+bool isRunnable(const std::filesystem::path& program);
+
+// Another process. No shell reads its arguments or its input, and Ctrl-C does not reach it.
 class Child {
  public:
-  Child(const std::filesystem::path& program, const std::vector<std::string>& arguments);
+  struct Setup {
+    std::string_view input{};
+    std::filesystem::path output{};  // is appended to; empty for nowhere
+    std::filesystem::path folder{};  // empty for ours
+    bool outlivesUs = false;         // otherwise it is killed when this goes, or when the thread that made it dies
+  };
+  Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup);
+  Child(const std::filesystem::path& program, const std::vector<std::string>& arguments)
+      : Child(program, arguments, Setup()) {}
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  bool hasEnded();
+  // Nothing while it runs.
+  std::optional<int> exitCode();
+  bool hasEnded() { return exitCode().has_value(); }
+  // Both reach its own children too. Windows has only the second.
+  void interrupt();
+  void kill();
 
  private:
-  std::intptr_t handle;
-  bool ended = false;
+  std::intptr_t handle = 0;
+  std::intptr_t job = 0;  // on Windows
+  bool outlivesUs;
+  std::optional<int> code;
 };
 
 // Replaces `to` in one step.

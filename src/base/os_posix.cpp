@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/limits.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -22,7 +22,9 @@
 #include <thread>
 #include <tuple>
 
+#include "base/finally.h"
 #include "base/os.h"
+#include "base/text.h"
 
 namespace gpuowl::inline base::os {
 
@@ -62,6 +64,40 @@ std::vector<char*> pointersTo(std::vector<std::string>& words) {
   for (std::string& word : words) { pointers.push_back(word.data()); }
   pointers.push_back(nullptr);
   return pointers;
+}
+
+// No shell stands in for a missing #! line, and one that ends in CR LF names no interpreter.
+bool isProgram(const std::filesystem::path& file) {
+  if (std::error_code ignored; !is_regular_file(file, ignored) || access(file.c_str(), X_OK) != 0) { return false; }
+  if (access(file.c_str(), R_OK) != 0) { return true; }
+  const std::string head = File(file, File::Mode::read).read(0, 256);
+  return head.starts_with("#!") ? !head.substr(0, head.find('\n')).ends_with('\r') : head.starts_with("\177ELF");
+}
+
+// Empty when there is none.
+std::filesystem::path findProgram(const std::filesystem::path& program) {
+  const std::string search = program.has_parent_path() ? "." : environment("PATH");
+  for (const std::string_view folder : split(search, ':')) {
+    if (isProgram(folder / program)) { return absolute(folder / program); }
+  }
+  return {};
+}
+
+// `becomeProgram` runs in the child, on our memory, and returns only if it fails. posix_spawn() can neither tie a
+// child's life to ours nor, before glibc 2.29, give it a folder.
+[[gnu::noinline]] pid_t startProcess(const std::function<void()>& becomeProgram) {
+  volatile int error = 0;
+  const pid_t child = vfork();
+  if (child == 0) {
+    becomeProgram();
+    error = errno;
+    _exit(EXIT_FAILURE);
+  }
+  if (checked(child) > 0 && error != 0) {
+    waitpid(child, nullptr, 0);
+    fail(error);
+  }
+  return child;
 }
 
 // A lease sees only this kernel's opens, so it proves nothing on a disk that other machines may share.
@@ -170,31 +206,56 @@ Others File::whileAlone(const std::filesystem::path& path, const std::function<v
   return others;
 }
 
-Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
+bool isRunnable(const std::filesystem::path& program) { return !findProgram(program).empty(); }
+
+Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup)
+    : outlivesUs(setup.outlivesUs) {
+  const std::filesystem::path file = program.has_parent_path() ? absolute(program) : findProgram(program);
   std::vector<std::string> words = arguments, settings = FIRST_ENVIRONMENT;
   words.insert(words.begin(), program);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  }
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, pointersTo(words).data(), pointersTo(settings).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) { fail(error); }
-  handle = child;
+  const std::vector<char*> wordPointers = pointersTo(words), settingPointers = pointersTo(settings);
+  const File output(setup.output.empty() ? "/dev/null" : setup.output, File::Mode::append);
+
+  // The pipe holds all of the input, so a program that never reads holds nobody up.
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC));
+  fcntl(ends[1], F_SETFL, O_NONBLOCK);
+  const bool isWritten = ::write(ends[1], setup.input.data(), setup.input.size()) == std::ssize(setup.input);
+  close(ends[1]);
+  const Finally closeInput([&] { close(ends[0]); });
+  if (!isWritten) { fail(EMSGSIZE); }
+
+  handle = startProcess([&] {
+    setsid();
+    for (const int ignored : {SIGINT, SIGPIPE, SIGXFSZ}) { std::signal(ignored, SIG_DFL); }
+    if (!setup.outlivesUs) { prctl(PR_SET_PDEATHSIG, SIGTERM); }
+    dup2(ends[0], STDIN_FILENO);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) { dup2(descriptor(output.handle), stream); }
+    if (setup.folder.empty() || chdir(setup.folder.c_str()) == 0) {
+      execve(file.c_str(), wordPointers.data(), settingPointers.data());
+    }
+  });
 }
 
 Child::~Child() {
-  if (hasEnded()) { return; }
-  kill(static_cast<pid_t>(handle), SIGKILL);
+  if (outlivesUs || hasEnded()) { return; }
+  kill();
   waitpid(static_cast<pid_t>(handle), nullptr, 0);
 }
 
-bool Child::hasEnded() {
-  ended = ended || waitpid(static_cast<pid_t>(handle), nullptr, WNOHANG) != 0;
-  return ended;
+std::optional<int> Child::exitCode() {
+  if (int status = 0; !code && waitpid(static_cast<pid_t>(handle), &status, WNOHANG) != 0) {
+    code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return code;
+}
+
+void Child::interrupt() {
+  if (!hasEnded()) { ::kill(-static_cast<pid_t>(handle), SIGINT); }
+}
+
+void Child::kill() {
+  if (!hasEnded()) { ::kill(-static_cast<pid_t>(handle), SIGKILL); }
 }
 
 void rename(const std::filesystem::path& from, const std::filesystem::path& to) {

@@ -7,14 +7,17 @@
 #include <shellapi.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
+#include <memory>
 #include <span>
 #include <system_error>
 #include <thread>
 
 #include "base/os.h"
 #include "base/paths.h"
+#include "base/text.h"
 
 namespace gpuowl::inline base::os {
 
@@ -68,6 +71,28 @@ std::intptr_t openShared(const std::filesystem::path& path, File::Mode mode) {
     return opened != INVALID_HANDLE_VALUE;
   });
   return reinterpret_cast<std::intptr_t>(opened);
+}
+
+using Handle = std::unique_ptr<void, decltype(&CloseHandle)>;
+
+// CreateProcessW() starts no script but a batch file.
+std::vector<std::string> commandFor(std::filesystem::path program) {
+  const std::string ending = lowerCase(pathText(program.extension())), name = pathText(program.make_preferred());
+  if (ending == ".ps1") { return {"powershell", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File", name}; }
+  if (ending == ".py") { return {isRunnable("py") ? "py" : "python", name}; }
+  return {name};
+}
+
+// As CommandLineToArgvW() reads it: backslashes are doubled before a quote.
+std::wstring quotedArgument(std::string_view word) {
+  std::string text = "\"";
+  std::size_t backslashes = 0;
+  for (const char c : word) {
+    if (c == '"') { text.append(backslashes + 1, '\\'); }
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+    text += c;
+  }
+  return textPath(text.append(backslashes, '\\') + '"').native();
 }
 
 void (*onStop)() = nullptr;
@@ -164,28 +189,81 @@ Others File::whileAlone(const std::filesystem::path& path, const std::function<v
   return Others::none;
 }
 
-// No argument may hold a quote or end in a backslash.
-Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
-  std::wstring line = L'"' + program.native() + L'"';
-  for (const std::string& word : arguments) { line += L" \"" + textPath(word).native() + L'"'; }
-  STARTUPINFOW startup{};
-  startup.cb = sizeof startup;
+bool isRunnable(const std::filesystem::path& program) {
+  const auto exists = [](const std::filesystem::path& file) {
+    return SearchPathW(nullptr, file.c_str(), L".exe", 0, nullptr, nullptr) > 0;
+  };
+  return exists(program) && exists(textPath(commandFor(program).front()));
+}
+
+Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup)
+    : outlivesUs(setup.outlivesUs) {
+  // The pipe holds all of the input, so a program that never reads holds nobody up.
+  SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
+  const auto size = static_cast<DWORD>(setup.input.size());
+  HANDLE readEnd = nullptr, writeEnd = nullptr;
+  check(CreatePipe(&readEnd, &writeEnd, &inherited, size + 1));
+  const Handle reader(readEnd, CloseHandle);
+  DWORD written = 0;
+  check(WriteFile(Handle(writeEnd, CloseHandle).get(), setup.input.data(), size, &written, nullptr));
+  const Handle output(
+      CreateFileW(setup.output.empty() ? L"NUL" : setup.output.c_str(), FILE_APPEND_DATA,
+                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, &inherited, OPEN_ALWAYS, 0, nullptr),
+      CloseHandle);
+
+  // It inherits only these. With our output or our files, it would hold up those who wait for them to close.
+  std::array<HANDLE, 2> streams{reader.get(), output.get()};
+  SIZE_T listBytes = 0;
+  InitializeProcThreadAttributeList(nullptr, 1, 0, &listBytes);
+  std::vector<std::byte> list(listBytes);
+  STARTUPINFOEXW startup{};
+  startup.lpAttributeList = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(list.data());
+  check(InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &listBytes) &&
+        UpdateProcThreadAttribute(startup.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams.data(),
+                                  sizeof streams, nullptr, nullptr));
+  startup.StartupInfo.cb = sizeof startup;
+  startup.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
+  startup.StartupInfo.hStdInput = reader.get();
+  startup.StartupInfo.hStdOutput = startup.StartupInfo.hStdError = output.get();
+
+  std::vector<std::string> words = commandFor(program);
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::wstring line;
+  for (const std::string& word : words) { line += quotedArgument(word) + L' '; }
   PROCESS_INFORMATION made{};
-  check(CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, FALSE, DETACHED_PROCESS, nullptr, nullptr,
-                       &startup, &made));
-  CloseHandle(made.hThread);
+  check(CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE,
+                       CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP | CREATE_SUSPENDED | EXTENDED_STARTUPINFO_PRESENT,
+                       nullptr, setup.folder.empty() ? nullptr : setup.folder.c_str(), &startup.StartupInfo, &made));
+  DeleteProcThreadAttributeList(startup.lpAttributeList);
   handle = reinterpret_cast<std::intptr_t>(made.hProcess);
+
+  // A job holds it and its own children, and may end them when our handle closes, however we end.
+  job = reinterpret_cast<std::intptr_t>(CreateJobObjectW(nullptr, nullptr));
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags = outlivesUs ? 0 : JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+  SetInformationJobObject(native(job), JobObjectExtendedLimitInformation, &limits, sizeof limits);
+  AssignProcessToJobObject(native(job), made.hProcess);
+  ResumeThread(made.hThread);
+  CloseHandle(made.hThread);
 }
 
 Child::~Child() {
-  if (!hasEnded()) { TerminateProcess(native(handle), 1); }
+  if (!outlivesUs) { kill(); }
+  CloseHandle(native(job));
   CloseHandle(native(handle));
 }
 
-bool Child::hasEnded() {
-  ended = ended || WaitForSingleObject(native(handle), 0) != WAIT_TIMEOUT;
-  return ended;
+std::optional<int> Child::exitCode() {
+  if (DWORD status = 0; !code && WaitForSingleObject(native(handle), 0) != WAIT_TIMEOUT) {
+    GetExitCodeProcess(native(handle), &status);
+    code = static_cast<int>(status);
+  }
+  return code;
 }
+
+void Child::interrupt() { kill(); }
+
+void Child::kill() { TerminateJobObject(native(job), 1); }
 
 void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
   checkPatiently(

@@ -51,7 +51,7 @@ Notifier::Notifier(const std::string& programName, const fs::path& workFolder)
   if (program.has_parent_path() || fs::is_regular_file(folder / program, ignored)) {
     program = (folder / program).lexically_normal();
   }
-  if (!isRunnable(program)) {
+  if (!os::isRunnable(program)) {
     complain("is no program that can be run; it gets no shell and no arguments, and a script needs #! and LF");
   }
   forEachLine(folder / UNSENT_FILE, 0, [&](std::string_view line, u64) { finds.push_back(std::string(line) + '\n'); });

@@ -8,9 +8,9 @@
 #include <string>
 #include <thread>
 
+#include "base/os.h"
 #include "base/stopwatch.h"
 #include "base/types.h"
-#include "control/system.h"
 
 namespace gpuowl::control {
 
@@ -38,8 +38,9 @@ class Notifier {
 
  private:
   struct Call {
-    Call(const Notifier& owner, std::string_view json) : process(owner.program, owner.folder, json) {}
-    Detached process;
+    Call(const Notifier& owner, std::string_view json)
+        : process(owner.program, {}, {.input = json, .folder = owner.folder, .outlivesUs = true}) {}
+    os::Child process;
     Stopwatch age;
   };
 

@@ -12,7 +12,6 @@
 #include "control/live.h"
 #include "control/notifier.h"
 #include "control/orders.h"
-#include "control/system.h"
 #include "work/locks.h"
 
 namespace gpuowl::control {
@@ -143,7 +142,7 @@ TEST_F(Controlled, TakesNoLineOutsideItsHoursAndStillObeysFinish) {
 TEST_F(Controlled, PausesWhileANamedProgramRuns) {
   const std::string name = fmt::format("Game{}", getpid());
   putScript(name, "touch started; sleep 60");
-  Detached game(root / name, root, "");
+  os::Child game(root / name, {}, {.folder = root});
   ASSERT_TRUE(eventually([&] { return has("started"); }));
   Running run = start({"-prp", "127", "-pauseWhile", "nothing-else," + lowerCase(name) + ".exe"});
   EXPECT_TRUE(eventually([&] { return live().paused; }));
@@ -208,7 +207,7 @@ TEST_F(Controlled, KnowsTheScriptsThatTheSystemWillNotRun) {
   fs::create_directory("folder");
   for (const char* name : {"bare", "windows", "folder"}) {
     fs::permissions(name, fs::perms::owner_all);
-    EXPECT_FALSE(isRunnable(root / name)) << name;
+    EXPECT_FALSE(os::isRunnable(root / name)) << name;
   }
 }
 
