@@ -52,7 +52,6 @@ ExitCode runWork(const Options& options, const work::FolderLock& lock, const Eng
     control::Governor& governor = controller.governor(setups.size());
     setups.push_back({engine, options.run, devices.empty() ? "" : devices[engine.device.value_or(0)].uid, &governor});
     setups.back().run.supervisor = &governor;
-    setups.back().engine.watch = [&governor](const auto& step) { governor.watch(step); };
   }
   machine::onProcessRefused([&controller] {
     if (askForRestart()) { controller.evacuate(); }

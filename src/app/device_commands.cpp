@@ -62,7 +62,7 @@ ExitCode stress(const Options& options, machine::Machine& machine, control::Gove
 
 ExitCode runOnDevice(const Options& options, machine::EngineOptions engine, control::Governor& governor) {
   engine.storeTimings = options.command == Command::tune;
-  engine.watch = [&governor](const auto& step) { governor.watch(step); };
+  const MonitorScope monitored(governor);
   machine::Machine machine(engine);
   run::RunSettings settings = options.run;
   settings.supervisor = &governor;

@@ -8,7 +8,6 @@
 #include "base/stopwatch.h"
 #include "control/card_errors.h"
 #include "control/result_text.h"
-#include "control/watched_engine.h"
 #include "formats/work_line.h"
 #include "machine/machine.h"
 
@@ -30,35 +29,9 @@ Governor::Governor(Shared& processShared, Card& workerCard, std::string label)
       terminalLabel(std::move(label)),
       throttle(card, shared.settings.share, [this] { return stopRequested() || wantsPause(); }) {}
 
-std::unique_ptr<Engine> Governor::supervise(const std::function<std::unique_ptr<Engine>()>& open) {
-  const Pulse::Call call(pulse, OPENING_SLOWNESS);
-  return watchedEngine(open(), throttle, pulse);
-}
-
-void Governor::watch(const std::function<void()>& step) {
-  const Pulse::Call call(pulse, OPENING_SLOWNESS);
-  step();
-}
-
-void Governor::onDevice(const std::function<void()>& launchAndWait) {
-  const Stopwatch working;
-  {
-    const Pulse::Call call(pulse, 1);
-    launchAndWait();
-  }
-  if (throttle.isOn()) { throttle.rest(working.seconds()); }
-}
-
-std::optional<double> Governor::sliceSeconds() const {
-  return throttle.isOn() ? std::optional(SLICE_SECONDS) : std::nullopt;
-}
-
 void Governor::waitOutPause() {
   const bool hasTask = busy;
-  {
-    const Pulse::Call call(pulse, 1);
-    machine::releaseDevices();
-  }
+  machine::releaseDevices();
   setBusy(false);
   showBar(0, "");
   const Stopwatch waiting;
@@ -160,7 +133,7 @@ bool Governor::hasHung(double tickSeconds) {
 }
 
 void Governor::setBusy(bool isBusyNow) {
-  const Pulse::Call beat(pulse, 0);
+  pulse.beat(DeviceCall::ON_HOST);
   if (busy.exchange(isBusyNow) != isBusyNow) { card.busyWorkers += isBusyNow ? 1 : -1; }
 }
 

@@ -34,10 +34,9 @@ class Governor : public run::Supervisor, public work::Observer {
   // On a terminal, `label` stands before this worker's lines.
   Governor(Shared& processShared, Card& workerCard, std::string label);
 
-  std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) override;
-  void watch(const std::function<void()>& step) override;
-  void onDevice(const std::function<void()>& launchAndWait) override;
-  [[nodiscard]] std::optional<double> sliceSeconds() const override;
+  void beat(int slowness) override { pulse.beat(slowness); }
+  [[nodiscard]] bool isThrottled() const override { return throttle.isOn(); }
+  void rest(double busySeconds) override { throttle.rest(busySeconds); }
   [[nodiscard]] bool wantsPause() const override { return shared.pausing || isEvacuating(); }
   void waitOutPause() override;
   [[nodiscard]] bool isEvacuating() const override { return shared.evacuating; }

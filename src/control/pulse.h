@@ -9,24 +9,11 @@ namespace gpuowl::control {
 
 class Pulse {
  public:
-  // One call, on any thread, which may take `callSlowness` times as long as the watchdog allows; 0 is any time at all.
-  class Call {
-   public:
-    Call(Pulse& workerPulse, int callSlowness) : pulse(workerPulse), slowness(callSlowness) {
-      ++pulse.beats;
-      pulse.slowness += slowness;
-    }
-    Call(const Call&) = delete;
-    Call& operator=(const Call&) = delete;
-    ~Call() {
-      ++pulse.beats;
-      pulse.slowness -= slowness;
-    }
-
-   private:
-    Pulse& pulse;
-    int slowness;
-  };
+  // As Monitor::beat().
+  void beat(int callSlowness) {
+    ++beats;
+    slowness += callSlowness;
+  }
 
   struct Silence {
     double seconds = 0;  // since a call began or ended
@@ -36,10 +23,10 @@ class Pulse {
   // For the watchdog, every `tickSeconds`. It counts ticks and not the clock, which runs on while the process or the
   // computer is suspended.
   Silence look(double tickSeconds, double limitSeconds) {
-    const u64 beat = beats;
+    const u64 count = beats;
     const int factor = slowness;
-    silentSeconds = beat == beatSeen ? silentSeconds + tickSeconds : 0;
-    beatSeen = beat;
+    silentSeconds = count == beatSeen ? silentSeconds + tickSeconds : 0;
+    beatSeen = count;
     return {silentSeconds, factor * limitSeconds};
   }
 

@@ -9,6 +9,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "engine/powers.h"
+#include "run/recovery.h"
 
 namespace gpuowl::control {
 
@@ -52,7 +53,7 @@ class Stress {
  private:
   void open() {
     engine.reset();
-    engine = supervisor.supervise([&] { return engines.open(); });
+    engine = run::openWatched(engines);
     info = engine->info();
   }
 

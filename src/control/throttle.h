@@ -7,9 +7,6 @@
 
 namespace gpuowl::control {
 
-// Short enough for the desktop to draw every frame.
-constexpr double SLICE_SECONDS = 0.004;
-
 class Throttle {
  public:
   // No rest is taken while `isHurried` says so.

@@ -1,6 +1,7 @@
 #include "device/compiler.h"
 
 #include "base/files.h"
+#include "base/monitor.h"
 #include "device/cache.h"
 
 namespace gpuowl::device {
@@ -29,6 +30,7 @@ std::shared_ptr<Program> obtain(const Compiler& compiler, const ProgramText& tex
 }  // namespace
 
 std::shared_ptr<Program> Compiler::build(const ProgramText& text) const {
+  const DeviceCall call(DeviceCall::OPENING);
   return device->remembered(pathText(cacheFile(*this, text).filename()), [&] { return obtain(*this, text); });
 }
 
@@ -53,6 +55,7 @@ ProgramText Compiler::frontEndText(ProgramText text) const {
 }
 
 std::unique_ptr<Kernel> Compiler::kernel(const ProgramText& text, const std::string& name, u32 threads) const {
+  const DeviceCall call(DeviceCall::OPENING);
   auto made = build(text)->kernel(name, threads, text.localBytes, imitation);
   made->dependent = text.dependent;
   return made;

@@ -28,9 +28,34 @@ void napUntil(const Event& event, int napsPerWait, Duration shortest) {
   }
 }
 
+// Another thread may wait for it, as one that writes a savefile does.
+struct WatchedMarker : Marker {
+  explicit WatchedMarker(Event event) : inner(std::move(event)) {}
+  [[nodiscard]] bool reached() const override { return inner->reached(); }
+  [[nodiscard]] double micros() const override { return inner->micros(); }
+
+  Event inner;
+  Monitor& monitor = threadMonitor();
+};
+
 }  // namespace
 
-void sleepUntil(const Event& event) { napUntil(event, SHORT_NAPS_PER_WAIT, SHORTEST_NAP); }
+void sleepUntil(const Event& event) {
+  const auto* watched = dynamic_cast<const WatchedMarker*>(event.get());
+  const DeviceCall call(DeviceCall::PLAIN, watched != nullptr ? watched->monitor : threadMonitor());
+  napUntil(event, SHORT_NAPS_PER_WAIT, SHORTEST_NAP);
+}
+
+Queue::Queue(const Device& device, bool timed) {
+  const DeviceCall call(DeviceCall::OPENING);
+  context = device.context();
+  stream = context->stream(timed);
+}
+
+Buffer Queue::allocate(u64 bytes) {
+  const DeviceCall call;
+  return context->allocate(bytes);
+}
 
 Buffer Queue::upload(std::string_view bytes) {
   Buffer buffer = allocate(bytes.size());
@@ -39,20 +64,21 @@ Buffer Queue::upload(std::string_view bytes) {
 }
 
 void Queue::launch(Kernel& kernel, u64 groups, std::initializer_list<Argument> arguments, u32 rounds) {
-  if (Event timed = stream->launch(kernel, groups, arguments)) {
+  if (Event timed = timeSlice.work([&] { return stream->launch(kernel, groups, arguments); })) {
     launches.push_back({kernel.name, rounds, std::move(timed)});
   }
   if (!recording) { count(rounds); }
 }
 
 std::unique_ptr<Recording> Queue::record(const std::function<void()>& enqueue) {
+  const DeviceCall call;
   recording = true;
   const Finally recordingEnds([this] { recording = false; });
   return stream->record(enqueue);
 }
 
 void Queue::play(const Recording& recorded, u32 rounds) {
-  recorded.play();
+  timeSlice.work([&] { recorded.play(); });
   count(rounds);
 }
 
@@ -61,13 +87,25 @@ void Queue::count(u32 rounds) {
   if (++launchesInBatch >= MAX_BATCH_LAUNCHES || roundsInBatch >= batch()) { endBatch(); }
 }
 
+void Queue::fill(Slice to, u32 pattern) {
+  timeSlice.work([&] { stream->fill(to, pattern); });
+}
+
+void Queue::copy(Slice to, Slice from) {
+  timeSlice.work([&] { stream->copy(to, from); });
+}
+
+Event Queue::mark() {
+  return std::make_shared<WatchedMarker>(timeSlice.work([&] { return stream->mark(); }));
+}
+
 Event Queue::write(Slice to, const void* from) {
-  stream->write(to, from);
+  timeSlice.work([&] { stream->write(to, from); });
   return mark();
 }
 
 Event Queue::read(void* to, Slice from) {
-  stream->read(to, from);
+  timeSlice.work([&] { stream->read(to, from); });
   return mark();
 }
 
@@ -82,6 +120,8 @@ void Queue::readNow(void* to, Slice from) {
 }
 
 void Queue::endBatch() {
+  if (TimeSlice::isThrottled()) { return drain(); }
+  timeSlice.end();
   pending.push_back({mark(), roundsInBatch});
   roundsInBatch = launchesInBatch = 0;
   if (pending.size() <= PENDING_BATCHES) {
@@ -89,6 +129,7 @@ void Queue::endBatch() {
     return;
   }
   // The batches behind this one keep the device busy through long naps.
+  const DeviceCall call;
   napUntil(pending.front().end, 2, cadence.nap());
   const auto now = std::chrono::steady_clock::now();
   cadence.note(pending.front().rounds, now - std::exchange(lastBatchEnd, now));
@@ -99,7 +140,14 @@ void Queue::endBatch() {
 void Queue::drain() {
   // A full queue takes about that long, so its naps can start at the length to which they would grow.
   const Duration expected = pending.size() == PENDING_BATCHES ? PENDING_BATCHES * cadence.batchTime() : 0ms;
-  napUntil(mark(), SHORT_NAPS_PER_WAIT, std::max(expected / SHORT_NAPS_PER_WAIT, SHORTEST_NAP));
+  const Event end = mark();
+  timeSlice.work([&] { napUntil(end, SHORT_NAPS_PER_WAIT, std::max(expected / SHORT_NAPS_PER_WAIT, SHORTEST_NAP)); });
+  if (roundsInBatch >= sliceRounds && pending.empty()) {
+    // The next slice gets as many rounds as should fill it, but at most twice as many as this one had.
+    const double growth = std::min(2.0, TimeSlice::SECONDS / timeSlice.seconds());
+    sliceRounds = static_cast<u32>(std::max(1.0, roundsInBatch * growth));
+  }
+  timeSlice.end();
   pending.clear();
   roundsInBatch = launchesInBatch = 0;
   collectTimes(0);

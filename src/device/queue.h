@@ -1,5 +1,6 @@
 // A stream that keeps the device busy while the host sleeps. NVIDIA's driver spins in every call that waits, so we make
-// none: markers go in among the launches, and we look at them between naps.
+// none: markers go in among the launches, and we look at them between naps. Each call is under the thread's
+// Monitor: the watchdog sees it, and under the throttle a batch is one time slice, with a rest after it.
 #pragma once
 
 #include <chrono>
@@ -7,6 +8,7 @@
 #include <map>
 #include <string>
 
+#include "base/monitor.h"
 #include "device/cadence.h"
 #include "device/device.h"
 
@@ -19,11 +21,10 @@ void sleepUntil(const Event& event);
 class Queue {
  public:
   // `timed` keeps each kernel's time, at some cost in speed.
-  explicit Queue(const Device& device, bool timed = false)
-      : context(device.context()), stream(context->stream(timed)) {}
+  explicit Queue(const Device& device, bool timed = false);
 
   // Both throw OutOfDeviceMemory, though some drivers find out only at the buffer's first use.
-  [[nodiscard]] Buffer allocate(u64 bytes) { return context->allocate(bytes); }
+  [[nodiscard]] Buffer allocate(u64 bytes);
   [[nodiscard]] Buffer upload(std::string_view bytes);  // sleeps until all work is done
 
   // A launch that repeats its work is told how many `rounds` it does, each about a plain launch's worth.
@@ -31,11 +32,11 @@ class Queue {
   // As Stream::record. A recording's kernels and buffers must last while it is played.
   [[nodiscard]] std::unique_ptr<Recording> record(const std::function<void()>& enqueue);
   void play(const Recording& recorded, u32 rounds);
-  // How many rounds take a few hundredths of a second.
-  [[nodiscard]] u32 batch() const { return cadence.batchRounds(); }
+  // How many rounds take a few hundredths of a second, or one time slice.
+  [[nodiscard]] u32 batch() const { return TimeSlice::isThrottled() ? sliceRounds : cadence.batchRounds(); }
 
-  void fill(Slice to, u32 pattern) { stream->fill(to, pattern); }
-  void copy(Slice to, Slice from) { stream->copy(to, from); }
+  void fill(Slice to, u32 pattern);
+  void copy(Slice to, Slice from);
   // The host's side is in use until the event. Unless it is a Staging's memory, the call may spin until then.
   [[nodiscard]] Event write(Slice to, const void* from);
   [[nodiscard]] Event read(void* to, Slice from);
@@ -43,7 +44,7 @@ class Queue {
   void writeNow(Slice to, const void* from);
   void readNow(void* to, Slice from);
 
-  [[nodiscard]] Event mark() { return stream->mark(); }
+  [[nodiscard]] Event mark();
   void drain();
 
   struct KernelTime {
@@ -72,6 +73,8 @@ class Queue {
   std::unique_ptr<Stream> stream;
   std::deque<Batch> pending;
   Cadence cadence;
+  TimeSlice timeSlice;
+  u32 sliceRounds = 1;
   bool recording = false;
   u32 roundsInBatch = 0;
   u32 launchesInBatch = 0;

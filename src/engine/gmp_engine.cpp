@@ -8,6 +8,7 @@
 
 #include "base/bigint.h"
 #include "base/errors.h"
+#include "base/monitor.h"
 #include "engine/kronecker.h"
 
 namespace gpuowl::inline engine {
@@ -39,18 +40,29 @@ struct Integer : Storage {
 
 mpz_class& valueOf(const auto& handle) { return static_cast<Integer&>(*handle.storage).value; }
 
+// The host is the device here. It cannot hang, and is idle between any two products.
+void paced(TimeSlice& slice, const auto& product) {
+  slice.work(product, DeviceCall::ON_HOST);
+  if (slice.seconds() >= TimeSlice::SECONDS) { slice.end(); }
+}
+
 class GmpSlab : public Slab {
  public:
   GmpSlab(u64 exponent, u32 count) : p(exponent), values(count) {}
 
   void put(u32 slot, const Reg& x) override { values[slot] = valueOf(x); }
-  void multiply(Reg& to, const Reg& x, u32 factor) override { valueOf(to) = reduce(valueOf(x) * values[factor], p); }
+  void multiply(Reg& to, const Reg& x, u32 factor) override {
+    paced(slice, [&] { valueOf(to) = reduce(valueOf(x) * values[factor], p); });
+  }
   void take(Reg& to, u32 sum) override { valueOf(to) = reduce(values[sum], p); }
-  void convolve(Slots sums, Slots a, Slots b, u32 first) override { convolveIntegers(values, p, sums, a, b, first); }
+  void convolve(Slots sums, Slots a, Slots b, u32 first) override {
+    paced(slice, [&] { convolveIntegers(values, p, sums, a, b, first); });
+  }
 
  private:
   u64 p;
   std::vector<mpz_class> values;
+  TimeSlice slice;
 };
 
 class GmpEngine : public Engine {
@@ -68,9 +80,11 @@ class GmpEngine : public Engine {
   void copy(Reg& to, const Reg& from) override { valueOf(to) = valueOf(from); }
 
   Prepared prepare(const Reg& y) override { return {std::make_unique<Integer>(valueOf(y))}; }
-  void mul(Reg& x, const Prepared& y) override { set(x, valueOf(x) * valueOf(y)); }
+  void mul(Reg& x, const Prepared& y) override {
+    paced(slice, [&] { set(x, valueOf(x) * valueOf(y)); });
+  }
   void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    set(x, valueOf(x) * (valueOf(a) - valueOf(b)));
+    paced(slice, [&] { set(x, valueOf(x) * (valueOf(a) - valueOf(b))); });
   }
   void add(Reg& x, const Reg& y) override { set(x, valueOf(x) + valueOf(y)); }
   void sub(Reg& x, const Reg& y) override { set(x, valueOf(x) - valueOf(y)); }
@@ -83,10 +97,12 @@ class GmpEngine : public Engine {
   void repeat(Reg& x, u64 times, Step step) override {
     for (u64 i = 0; i < times; ++i) {
       step = step.next(p);
-      mpz_class next = valueOf(x) * valueOf(x);
-      if (step.factor != 1) { next *= step.factor; }
-      if (step.addend != 0) { next += mpz_class(step.addend) << step.shift; }
-      set(x, std::move(next));
+      paced(slice, [&] {
+        mpz_class next = valueOf(x) * valueOf(x);
+        if (step.factor != 1) { next *= step.factor; }
+        if (step.addend != 0) { next += mpz_class(step.addend) << step.shift; }
+        set(x, std::move(next));
+      });
     }
   }
 
@@ -94,6 +110,7 @@ class GmpEngine : public Engine {
 
   u64 p;
   EngineInfo description;
+  TimeSlice slice;
 };
 
 class GmpSource : public EngineSource {

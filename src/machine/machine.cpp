@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "base/log.h"
+#include "base/monitor.h"
 #include "base/os.h"
 #include "device/compile_pool.h"
 #include "engine/gmp_engine.h"
@@ -24,20 +25,15 @@ struct Machine::State {
   const tune::DeviceSetup& setup() {
     if (options.isGmp()) { throw InputError("-fft gmp has no kernels to time or test"); }
     if (opened) { return *opened; }
-    options.watch([&] { opened = {openDevice(options, wishes), wishes.requests.front(), wishes.limits()}; });
-    if (!opened->gpu.hardware.cpu) { opened->watch = options.watch; }  // a CPU may rightly take an hour over a plan
+    const DeviceCall call(DeviceCall::OPENING);
+    const FullSpeed timed;
+    opened = {openDevice(options, wishes), wishes.requests.front(), wishes.limits()};
     return *opened;
   }
 
   const tune::DeviceSetup& setupOfOnePlan() {
     if (wishes.requests.size() > 1) { throw InputError("-fft: a list of plans is for -bench"); }
     return setup();
-  }
-
-  bool passes(const std::function<bool()>& test) {
-    bool passed = false;
-    setup().watch([&] { passed = test(); });
-    return passed;
   }
 
   EngineOptions options;
@@ -54,6 +50,7 @@ std::unique_ptr<EngineSource> Machine::engines(u64 exponent, u64 squarings, std:
   if (!usesDevice() || exponent < tune::FIRST_DEVICE_EXPONENT) {
     return gmpEngines(exponent, state->options.maxAllocBytes);
   }
+  const FullSpeed timed;
   const tune::DeviceSetup& setup = state->setupOfOnePlan();
   if (iterations && setup.gpu.hardware.cpu) { squarings = std::min(squarings, *iterations); }
   return gpu::gpuEngines(setup.gpu, tune::choosePlan(setup, state->store, exponent, squarings), exponent,
@@ -69,31 +66,37 @@ trial::Card Machine::card() {
 }
 
 bool Machine::bench(const std::vector<u64>& exponents) {
+  const FullSpeed timed;
   tune::DeviceSetup setup = state->setup();
   setup.gpu.timeKernels = state->options.timeKernels;
   const tune::Benchmark benchmark = tune::bench(setup, state->store, state->wishes.requests, exponents);
-  const bool trialPassed = !exponents.empty() || !state->options.fft.empty() ||
-                           state->passes([&] { return trial::bench(card(), trial::WAVEFRONT); });
+  const bool trialPassed = !exponents.empty() || !state->options.fft.empty() || trial::bench(card(), trial::WAVEFRONT);
   say("To tell the project how this card does, paste these lines:\n{}", benchmark.report);
   return benchmark.passed && trialPassed;
 }
 
 bool Machine::benchTrial(const Task& task) {
   trial::checkTask(task);
-  return state->passes([&] { return trial::bench(card(), trial::rangeOf(task)); });
+  const FullSpeed timed;
+  return trial::bench(card(), trial::rangeOf(task));
 }
 
 bool Machine::selftest() {
+  const FullSpeed timed;
   const bool passed = tune::selftest(state->setup(), state->store);
-  return (!state->options.fft.empty() || state->passes([&] { return trial::selftest(card()); })) && passed;
+  return (!state->options.fft.empty() || trial::selftest(card())) && passed;
 }
 
 void Machine::tune(const std::string& list, const std::filesystem::path& configFile) {
+  const FullSpeed timed;
   const tune::DeviceSetup& setup = state->setupOfOnePlan();
   tune::tune(setup, state->store, tune::parseRange(list, setup), configFile);
 }
 
-void releaseDevices() { device::releaseDevices(); }
+void releaseDevices() {
+  const DeviceCall call;
+  device::releaseDevices();
+}
 
 void onProcessRefused(std::function<void()> handler) { device::onProcessRefused(std::move(handler)); }
 

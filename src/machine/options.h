@@ -26,9 +26,6 @@ struct EngineOptions {
   std::optional<std::filesystem::path> timingsFolder;  // where plans.txt is
   bool storeTimings = true;                            // false only reads them
 
-  // Runs each step that uses the device outside a task's engine: its opening, and one plan's timing or test.
-  std::function<void(const std::function<void()>&)> watch = [](const auto& step) { step(); };
-
   [[nodiscard]] bool isGmp() const { return lowerCase(fft) == "gmp"; }
 };
 

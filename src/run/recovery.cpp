@@ -19,13 +19,23 @@ void announce(u64 exponent, const EngineInfo& info) {
 
 }  // namespace
 
+std::unique_ptr<Engine> openWatched(EngineSource& source) {
+  const DeviceCall call(DeviceCall::OPENING);
+  return source.open();
+}
+
 void Recovery::persist(const std::function<Fault(Engine&)>& attempt) {
   persist([&] { return attempt(*current); });
 }
 
+void Recovery::release() {
+  const DeviceCall call;
+  current.reset();
+}
+
 Fault Recovery::acquire() {
   if (current) { return Fault::none; }
-  std::unique_ptr<Engine> opened = supervisor().supervise([this] { return source.open(); });
+  std::unique_ptr<Engine> opened = openWatched(source);
   const EngineInfo description = opened->info();
   // An engine without a transform has no kernels that a compiler could get wrong.
   if (description.words > 0) {

@@ -37,9 +37,11 @@ class Recovery : public Retries {
   // Fills in the errors and the transform.
   void describe(Result& result);
 
+  ~Recovery() override { Recovery::release(); }
+
  private:
   Fault acquire() override;
-  void release() override { current.reset(); }
+  void release() override;
   bool retreat() override { return source.retreat(); }
   bool avoidStalls() override { return source.avoidStalls(); }
   [[nodiscard]] std::string causeOf(Fault fault) const override;
@@ -51,5 +53,8 @@ class Recovery : public Retries {
   Needs required;
   bool mayBeOversized = false;  // the engine was opened for some needs
 };
+
+// With the watchdog on all of the opening, which compiles kernels in other processes too.
+std::unique_ptr<Engine> openWatched(EngineSource& source);
 
 }  // namespace gpuowl::run

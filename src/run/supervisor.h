@@ -7,27 +7,16 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/engine.h"
+#include "base/monitor.h"
 #include "formats/progress_line.h"
 #include "formats/result.h"
 #include "run/fault.h"
 
 namespace gpuowl::run {
 
-// The worker's own thread makes every call.
-class Supervisor {
+// The worker's own thread makes every call, and has it as its Monitor.
+class Supervisor : public Monitor {
  public:
-  virtual ~Supervisor() = default;
-
-  // Every engine is opened through this, so that its calls can be throttled and watched.
-  virtual std::unique_ptr<Engine> supervise(const std::function<std::unique_ptr<Engine>()>& open) { return open(); }
-  // Runs a step that opens or closes something on the device by itself, such as the timing of one plan.
-  virtual void watch(const std::function<void()>& step) { step(); }
-  // Likewise for work without an engine. A rest may follow `launchAndWait`.
-  virtual void onDevice(const std::function<void()>& launchAndWait) { launchAndWait(); }
-  // While throttled, the longest that one call of onDevice() should take.
-  [[nodiscard]] virtual std::optional<double> sliceSeconds() const { return {}; }
-
   // Asked at every step. The work then saves, frees all that it holds on the device, and calls waitOutPause().
   [[nodiscard]] virtual bool wantsPause() const { return false; }
   // Returns when the work may go on, a stop is requested or isEvacuating().

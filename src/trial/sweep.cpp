@@ -41,7 +41,7 @@ double Sweep::speed() const {
 // Its work-groups fill the device a whole number of times.
 u32 Sweep::batchSize(const Searcher& searcher) const {
   const Method& method = searcher.method;
-  const double wanted = speed() * supervisor.sliceSeconds().value_or(BATCH_SECONDS) / method.segmentBits;
+  const double wanted = speed() * (TimeSlice::isThrottled() ? TimeSlice::SECONDS : BATCH_SECONDS) / method.segmentBits;
   const double fillings = std::max(std::floor(wanted / method.groupsAtOnce), 1.0);
   const double segments = std::min<double>(fillings * method.groupsAtOnce, searcher.maxSegments());
   const u32 size = static_cast<u32>(segments) * method.segmentBits;
@@ -64,11 +64,15 @@ void Sweep::launch() {
 
 std::optional<std::vector<mpz_class>> Sweep::advance() {
   Report report;
-  supervisor.onDevice([&] {
-    const u32 ahead = supervisor.sliceSeconds() ? 1 : BATCHES_IN_FLIGHT;  // a throttled device must be idle in a rest
-    while (flights.size() < ahead && next.classNumber < classes.size()) { launch(); }
-    report = flights.front().report();
-  });
+  timeSlice.work(
+      [&] {
+        const u32 ahead =
+            TimeSlice::isThrottled() ? 1 : BATCHES_IN_FLIGHT;  // a throttled device must be idle in a rest
+        while (flights.size() < ahead && next.classNumber < classes.size()) { launch(); }
+        report = flights.front().report();
+      },
+      DeviceCall::ON_HOST);
+  timeSlice.end();
   const Flight flight = std::move(flights.front());
   flights.pop_front();
   searched += flight.batch.count;

@@ -51,6 +51,7 @@ class Sweep {
   std::deque<Flight> flights;
   std::optional<u32> spoiled;
 
+  TimeSlice timeSlice;
   Stopwatch clock;
   double idleBefore;
   double searched = 0;

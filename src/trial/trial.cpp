@@ -124,18 +124,11 @@ class TrialJob : public run::Job {
 
   // Null when the kernel misses a known factor.
   std::unique_ptr<Searcher> provenSearcher(const Method& method, device::Compiler compiler) {
-    const auto watched = [&](const auto& step) {
-      retries.heed();
-      retries.supervisor().watch(step);
-    };
-    bool isProven = false;
-    watched([&] { isProven = findsKnownFactor(method, compiler); });
+    retries.heed();
+    if (!findsKnownFactor(method, compiler)) { return nullptr; }
+    retries.heed();
     compiler.cacheDir.clear();  // no other task could use this program
-    std::unique_ptr<Searcher> searcher;
-    if (isProven) {
-      watched([&] { searcher = deviceSearcher(method, compiler); });
-    }
-    return searcher;
+    return deviceSearcher(method, compiler);
   }
 
   void step() override {
@@ -196,7 +189,8 @@ class TrialJob : public run::Job {
     return state.classesDone == classCount || hasEnough ? std::optional(run::End::finished) : std::nullopt;
   }
   void release() override {
-    retries.supervisor().watch([&] { sweep.reset(); });
+    const DeviceCall call;
+    sweep.reset();
   }
 
   const Task& task;

@@ -54,7 +54,7 @@ Benchmark bench(const DeviceSetup& setup, PlanStore& store, const std::vector<Pl
     for (const PlanRequest& request : requests) {
       plans.push_back(choosePlan({setup.gpu, request, setup.limits}, store, exponent, 0));
     }
-    Trials(setup.gpu, exponent, setup.watch, true).run(plans, 1, [&](const Trial& trial) {
+    Trials(setup.gpu, exponent, true).run(plans, 1, [&](const Trial& trial) {
       passed = passed && trial.failure.empty();
       sayRow(exponent, trial);
       report += reportRow(exponent, trial);

@@ -63,7 +63,7 @@ bool wasTimedOnBusyCard(const DeviceSetup& setup, const Plan& plan, u64 exponent
   if (setup.gpu.hardware.cpu) { return false; }
   double microsNow = microsThen;
   try {
-    setup.watch([&] { microsNow = glanceMicros(setup.gpu, plan, exponent); });
+    microsNow = glanceMicros(setup.gpu, plan, exponent);
   } catch (const DeviceError&) {
     // The task meets the same error, and has the remedies.
   }
@@ -75,7 +75,7 @@ std::optional<Plan> timeAndRemember(const DeviceSetup& setup, PlanStore& store, 
                                     const std::vector<Plan>& plans) {
   if (plans.size() < 2) { return {}; }
   say("{} timing {} plans, once for this size; -tune tries more", exponent, plans.size());
-  Trials trials(setup.gpu, exponent, setup.watch);
+  Trials trials(setup.gpu, exponent);
   const std::vector<Trial> timed = trials.run(plans, FIRST_RUN_SECONDS);
   if (timed.empty() || stopRequested()) { return {}; }
   // Only the first has all its programs built, and the rest of another's take as long again.

@@ -102,8 +102,7 @@ bool selftest(const DeviceSetup& setup, PlanStore& store) {
   size_t failures = 0;
   try {
     for (const Case& test : cases) {
-      std::string failure;
-      setup.watch([&] { failure = failureOf(test, setup.gpu); });
+      const std::string failure = failureOf(test, setup.gpu);
       failures += failure.empty() ? 0 : 1;
       say("{:<12} {} {}", test.name, failure.empty() ? "OK" : "FAILED: " + failure, test.plan.spec());
     }

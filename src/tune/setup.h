@@ -1,7 +1,6 @@
 // A device and what the user asks of it.
 #pragma once
 
-#include <functional>
 #include <set>
 
 #include "gpu/gpu.h"
@@ -11,15 +10,10 @@ namespace gpuowl::tune {
 
 using namespace plan;
 
-// Runs one plan's turn on the device, where a watchdog can see that it does not end.
-using Watch = std::function<void(const std::function<void()>&)>;
-inline void unwatched(const std::function<void()>& step) { step(); }
-
 struct DeviceSetup {
   gpu::Gpu gpu;
   PlanRequest request;
   std::set<std::string> limits;  // that make the device look smaller, as -use spells them
-  Watch watch = unwatched;
 };
 
 // Where GIMPS hands out first tests. A CPU would take too long over those.

@@ -105,8 +105,7 @@ std::vector<Trial> Trials::run(const std::vector<Plan>& plans, double seconds,
   try {
     device::compileAhead(gpu.compiler, texts);
     for (const Plan& plan : plans) {
-      Trial trial;
-      watch([&] { trial = attempt(plan, seconds); });
+      const Trial trial = attempt(plan, seconds);
       if (report) { report(trial); }
       if (trial.failure.empty()) { worked.push_back(trial); }
     }

@@ -34,8 +34,8 @@ double glanceMicros(const gpu::Gpu& gpu, const Plan& plan, u64 exponent);
 class Trials {
  public:
   // To measure round-off a plan needs all its kernels, which take twice as long to build.
-  Trials(const gpu::Gpu& device, u64 p, Watch eachPlan = unwatched, bool withRoundOff = false)
-      : gpu(device), exponent(p), watch(std::move(eachPlan)), measuresRoundOff(withRoundOff) {}
+  Trials(const gpu::Gpu& device, u64 p, bool withRoundOff = false)
+      : gpu(device), exponent(p), measuresRoundOff(withRoundOff) {}
 
   // Builds the plans side by side, then runs each for about `seconds` and tells `report`. Ends early on a stop request.
   // Returns those that worked, the fastest first.
@@ -51,7 +51,6 @@ class Trials {
 
   const gpu::Gpu& gpu;
   u64 exponent;
-  Watch watch;
   bool measuresRoundOff;
   std::optional<u64> reference;
   bool fair = true;

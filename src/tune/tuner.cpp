@@ -45,12 +45,7 @@ std::vector<Plan> neighbours(const Plan& plan, u64 exponent, const DeviceSetup& 
 class SizeSearch {
  public:
   SizeSearch(const DeviceSetup& userSetup, u64 p, bool quickly, Budget& timeLeft, const Stopwatch& sinceStart)
-      : setup(userSetup),
-        exponent(p),
-        quick(quickly),
-        budget(timeLeft),
-        clock(sinceStart),
-        trials(setup.gpu, p, setup.watch) {}
+      : setup(userSetup), exponent(p), quick(quickly), budget(timeLeft), clock(sinceStart), trials(setup.gpu, p) {}
 
   // The fastest plan; nothing when none worked before a stop.
   std::optional<Trial> run() {

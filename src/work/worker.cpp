@@ -61,6 +61,7 @@ class Worker {
   // A device that fails is tried again for as long as another worker is at work.
   ExitCode run() {
     const LogScope log(files().log);
+    const MonitorScope monitored(*settings.run.supervisor);
     ExitCode code = attempt();
     while (code == ExitCode::deviceFailed) {
       machine::releaseDevices();

@@ -3,7 +3,6 @@
 #include "base/sandbox.h"
 #include "control/card_errors.h"
 #include "control/controller.h"
-#include "control/watched_engine.h"
 #include "engine/gmp_engine.h"
 
 namespace gpuowl::control {
@@ -106,18 +105,22 @@ TEST_F(Controls, ReadVersion1OfTheirFiles) {
   EXPECT_FALSE(readLive(liveFile(".")));
 }
 
-TEST(WatchedEngine, CutsALongRunIntoSlicesAndRestsBetweenThem) {
-  const Card card(FIRST);
-  Throttle throttle(card, 0.5, [] { return false; });
-  Pulse pulse;
-  const auto plain = gmpEngines(9697)->open();
-  const auto watched = watchedEngine(gmpEngines(9697)->open(), throttle, pulse);
-  Reg expected = plain->load(12345), actual = watched->load(12345);
-  const Step step{.addend = -2, .shift = 77};
-  plain->square(expected, 3000, step);
-  watched->square(actual, 3000, step);
-  EXPECT_EQ(watched->read(actual), plain->read(expected));
-  EXPECT_GT(throttle.restedSeconds(), 0);
+TEST_F(Controls, ThrottleTheCpuButNotWhileItIsTimed) {
+  ControlSettings settings;
+  settings.share = 0.5;
+  Shared shared(settings, ".");
+  Card card(FIRST);
+  Governor governor(shared, card, "");
+  const MonitorScope monitored(governor);
+  const auto engine = gmpEngines(44497)->open();
+  Reg x = engine->load(3);
+  {
+    const FullSpeed timed;
+    engine->square(x, 3000);
+  }
+  EXPECT_EQ(governor.idleSeconds(), 0);
+  engine->square(x, 3000);
+  EXPECT_GT(governor.idleSeconds(), 0);
 }
 
 // A sleep can only be longer than it was asked to be, and what it is too long is taken off the next.
@@ -144,11 +147,10 @@ TEST(Pulse, HasALimitOnlyInsideACallAndIsSilentUntilOneBeginsOrEnds) {
     return std::vector{seconds, limit};
   };
   for (int i = 0; i < 2; ++i) {
-    {
-      const Pulse::Call call(pulse, 5);
-      EXPECT_EQ(look(), std::vector({0.0, 50.0}));
-      EXPECT_EQ(look(), std::vector({1.0, 50.0}));
-    }
+    pulse.beat(5);
+    EXPECT_EQ(look(), std::vector({0.0, 50.0}));
+    EXPECT_EQ(look(), std::vector({1.0, 50.0}));
+    pulse.beat(-5);
     EXPECT_EQ(look(), std::vector({0.0, 0.0}));
     EXPECT_EQ(look(), std::vector({1.0, 0.0}));
   }
@@ -167,18 +169,17 @@ TEST_F(Controls, CallATaskStalledThatIsStuckOnTheHostButLetItBe) {
   EXPECT_FALSE(isStalledAfter(300));  // as in a GCD
   EXPECT_TRUE(isStalledAfter(HOUR));
   EXPECT_TRUE(said("Warning: device 0 (A) has been waiting on the host for 3900 s"));
-  governor.onDevice([] {});
+  governor.beat(DeviceCall::ON_HOST);
   EXPECT_FALSE(isStalledAfter(1));
 }
 
-TEST_F(Controls, GiveTheTimingOfAPlanFiveTimesAsLongAsAnotherCall) {
+TEST_F(Controls, GiveTheOpeningOfAPlanFiveTimesAsLongAsAnotherCall) {
   Shared shared({}, ".");
   Card card(FIRST);
   Governor governor(shared, card, "");
-  governor.watch([&] {
-    EXPECT_FALSE(governor.hasHung(0) || governor.hasHung(599));
-    EXPECT_TRUE(governor.hasHung(1));
-  });
+  const DeviceCall call(DeviceCall::OPENING, governor);
+  EXPECT_FALSE(governor.hasHung(0) || governor.hasHung(599));
+  EXPECT_TRUE(governor.hasHung(1));
 }
 
 // The hung device is an imitation: a call that sleeps.
@@ -194,14 +195,16 @@ TEST_F(Controls, EndTheProcessWithCode3WhenADeviceHangsOnceTheOthersHaveSaved) {
     const std::jthread otherWorker([&, &other = controller.governor(0)] {
       other.began({.exponent = 127});
       while (!other.wantsPause()) {
-        other.onDevice([] { std::this_thread::sleep_for(5ms); });
+        const DeviceCall call(DeviceCall::PLAIN, other);
+        std::this_thread::sleep_for(5ms);
       }
       std::this_thread::sleep_for(200ms);
       if (other.isEvacuating() && !stopRequested()) { put("saved", ""); }
       other.waitOutPause();
       other.ended();
     });
-    controller.governor(1).onDevice([] { std::this_thread::sleep_for(60s); });
+    const DeviceCall call(DeviceCall::PLAIN, controller.governor(1));
+    std::this_thread::sleep_for(60s);
   };
   EXPECT_EXIT(hang(), testing::ExitedWithCode(3), "device 1 .B. has not answered for 1 s");
   EXPECT_TRUE(has("saved"));

@@ -1,11 +1,13 @@
 #include "tune/choose.h"
 
+#include "base/monitor.h"
 #include "base/sandbox.h"
 #include "base/text.h"
 #include "device/test_device.h"
 #include "gpu/abi/programs.h"
 #include "gpu/source.h"
 #include "run/recovery.h"
+#include "trial/trial.h"
 #include "tune/bench.h"
 #include "tune/selftest.h"
 #include "tune/timing.h"
@@ -71,6 +73,28 @@ TEST(Trials, KeepAPlanBetweenStandardSizesOnlyForAClearGain) {
   EXPECT_EQ(kept({{smaller, 99}}), std::vector{smaller});
 }
 
+// Counts the launches and the looks at a marker, by whether a watchdog would see them hang.
+struct CountingMonitor : Monitor {
+  void beat(int slowness) override { depth += slowness; }
+  void note() { ++(depth > 0 ? watched : unwatched); }
+  [[nodiscard]] bool isThrottled() const override { return throttles; }
+  void rest(double /*busySeconds*/) override { ++rests; }
+
+  std::atomic<int> depth, watched, unwatched, rests;
+  bool throttles = false;
+} counting;
+
+struct CountedMarker : device::Marker {
+  explicit CountedMarker(device::Event event) : real(std::move(event)) {}
+  [[nodiscard]] bool reached() const override {
+    counting.note();
+    return real->reached();
+  }
+  [[nodiscard]] double micros() const override { return real->micros(); }
+
+  device::Event real;
+};
+
 // The test device's context, which is lost after so many launches.
 class FragileContext : public device::Context, public std::enable_shared_from_this<FragileContext> {
  public:
@@ -96,13 +120,14 @@ class FragileContext : public device::Context, public std::enable_shared_from_th
     device::Event launch(device::Kernel& kernel, u64 groups, std::span<const device::Argument> arguments) override {
       if (--owner->fuse == 0) { owner->lost = true; }
       if (owner->lost) { throw DeviceLost("the driver was reset"); }
+      counting.note();
       return real->launch(kernel, groups, arguments);
     }
     void fill(device::Slice to, u32 pattern) override { real->fill(to, pattern); }
     void copy(device::Slice to, device::Slice from) override { real->copy(to, from); }
     void write(device::Slice to, const void* from) override { real->write(to, from); }
     void read(void* to, device::Slice from) override { real->read(to, from); }
-    device::Event mark() override { return real->mark(); }
+    device::Event mark() override { return std::make_shared<CountedMarker>(real->mark()); }
 
     std::shared_ptr<FragileContext> owner;
     std::unique_ptr<device::Stream> real;
@@ -176,19 +201,40 @@ TEST_F(Choice, IsTimedAgainWhenTheCardWasBusy) {
   EXPECT_FALSE(staysAfter(1e9, false));
 }
 
-TEST_F(Choice, LaunchesNothingBehindTheWatchdogsBack) {
+TEST_F(Choice, NoLaunchOrWaitEscapesTheWatchdog) {
+  const MonitorScope monitored(counting);
+  counting.watched = counting.unwatched = 0;
   setup.request = parseRequest("fp64");
-  int watchedLaunches = 0;
-  setup.watch = [&](const auto& step) {
-    const int before = launchesLeft;
-    step();
-    watchedLaunches += before - launchesLeft;
-  };
-  choosePlan(setup, store, PRIME_EXPONENT, ENDLESS);
+  const Plan plan = choosePlan(setup, store, PRIME_EXPONENT, ENDLESS);
   tune(setup, store, {PRIME_EXPONENT, PRIME_EXPONENT, UINT64_MAX}, root / "config.txt");
   EXPECT_TRUE(bench(setup, store, {setup.request}, {PRIME_EXPONENT}).passed && selftest(setup, store));
-  EXPECT_GT(watchedLaunches, 0);
-  EXPECT_EQ(watchedLaunches, -launchesLeft);
+  const auto engine = gpu::gpuEngines(setup.gpu, plan, PRIME_EXPONENT, {})->open();
+  EXPECT_EQ(std::async(std::launch::async, engine->snapshot(engine->load(3))).get(), 3);
+
+  const int beforeTrial = counting.watched;
+  run::RunSettings oneClass;
+  oneClass.iterations = 1;
+  trial::runTrial({.kind = TaskKind::tf, .exponent = 500791, .bitLow = 50, .bitHigh = 51}, oneClass, [&] {
+    return trial::Card{setup.gpu.compiler, setup.gpu.hardware};
+  });
+  EXPECT_GT(counting.watched, beforeTrial);
+  EXPECT_EQ(counting.unwatched, 0);
+}
+
+TEST_F(Choice, AThrottledEngineRestsBetweenSlicesAndGivesTheSameResidue) {
+  const MonitorScope monitored(counting);
+  const auto engine = gpu::gpuEngines(setup.gpu, parsePlan(FLOAT_PLAN), PRIME_EXPONENT, {})->open();
+  const auto squared = [&](bool throttles) {
+    counting.throttles = throttles;
+    Reg x = engine->load(3);
+    engine->square(x, 2000);
+    return engine->read(x);
+  };
+  const mpz_class throttled = squared(true);
+  const int rests = counting.rests;
+  EXPECT_GT(rests, 5);
+  EXPECT_EQ(squared(false), throttled);
+  EXPECT_EQ(counting.rests, rests);
 }
 
 TEST_F(Choice, RetreatsToALargerPlanThenToPlainKernelsAndThenGivesUp) {
