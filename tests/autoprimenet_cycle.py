@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof, Cert, a pool and trial factoring,
-against a mock PrimeNet.
+"""Takes the real AutoPrimeNet and gpuowl through assignment, progress, result, proof, Cert, a pool, the Slurm script,
+trial factoring and -join, against a mock PrimeNet.
 
     unshare -rn tests/autoprimenet_cycle.py build/gpuowl path/to/autoprimenet.py
 
@@ -12,13 +12,17 @@ import hashlib
 import json
 import os
 import re
+import shutil
+import signal
 import socket
 import ssl
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 import zlib
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -98,6 +102,17 @@ def calls(kind: str) -> dict[str, dict[str, str]]:
     return {call["k"]: call for call in PrimeNet.calls if call.get("t") == kind}
 
 
+def assignments(work: Path) -> list[str]:
+    return [line for line in work.read_text().splitlines() if line.strip() and not line.startswith("#")]
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
 def cycle(mode: str, folder: Path, gpuowl: Path, client: Path) -> None:
     def sync(*flags: str) -> None:
         run_in(folder, sys.executable, client, mode, "-u", "owl", "-T", "150", "-t", "0", "--no-version-check", *flags)
@@ -131,11 +146,11 @@ def cycle(mode: str, folder: Path, gpuowl: Path, client: Path) -> None:
     if with_cert:
         expected = hashlib.sha3_256(residue_bytes(pow(CERT_START, 2**CERT_SQUARINGS, M))).digest()[::-1]
         assert results[CERT_AID]["s3"].lower() == expected.hex()
-    assert not work.read_text().strip() and not any(folder.glob("*.lck")) and not any(folder.glob("*.cert"))
+    assert not assignments(work) and not any(folder.glob("*.lck")) and not any(folder.glob("*.cert"))
     print(f"{mode}: assignment, progress at {progress['p']}%, {len(results)} results and the proof went through")
 
 
-def pool_cycle(pool: Path, gpuowl: Path, client: Path) -> None:
+def pool_cycle(pool: Path, client: Path, *worker: str | Path) -> None:
     def sync() -> None:
         flags = ["--prpll", "-u", "owl", "-T", "150", "-t", "0", "--no-version-check"]
         run_in(pool, sys.executable, client, *flags)
@@ -145,12 +160,12 @@ def pool_cycle(pool: Path, gpuowl: Path, client: Path) -> None:
     sync()
     PrimeNet.offers["work"] = f"k={PRP_AID} w=150 n=9697 A=1 b=2 c=-1 sf=70 saved=0"
     sync()
-    run_in(pool, gpuowl, "-fft", "gmp", "-dir", "node1", "-pool", pool, "-results", pool / "results-0.txt")
+    run_in(pool, *worker, pool, "-fft", "gmp")
     (proof,) = (path.read_bytes() for path in (pool / "proof").iterdir())
     sync()
     assert calls("ar")[PRP_AID]["rd"].lower() == "797e6d157dfd5794"  # by GMP
-    assert proof in PrimeNet.uploads.pop() and not (pool / "worktodo-0.txt").read_text()
-    print("a pool: a worker took the assignment, and its result and proof went through")
+    assert proof in PrimeNet.uploads.pop() and not assignments(pool / "worktodo-0.txt")
+    print(f"{pool.name}: a worker took the assignment, and its result and proof went through")
 
 
 def factoring_cycle(folder: Path, gpuowl: Path, client: Path) -> None:
@@ -159,7 +174,7 @@ def factoring_cycle(folder: Path, gpuowl: Path, client: Path) -> None:
 
     folder.mkdir()
     PrimeNet.calls.clear()
-    (folder / "config.txt").write_text("-fft gmp -results results.json.txt\n")
+    (folder / "config.txt").write_text("-fft gmp\n")
     work = folder / "worktodo.txt"
     sync()
     PrimeNet.offers["work"] = f"k={TF_AID} w=2 n={TF_P} sf=43 ef=44"
@@ -181,8 +196,46 @@ def factoring_cycle(folder: Path, gpuowl: Path, client: Path) -> None:
     fields = [TF_P, "TF", TF_FACTOR, "", 43, 44, 1, "", "", *sent["program"].values(), "", *sent["os"].values()]
     summed = ";".join(map(str, [*fields, sent["timestamp"]]))
     assert sent["checksum"]["checksum"] == f"{zlib.crc32(summed.encode()):08X}"
-    assert not work.read_text().strip() and not any(folder.glob("*.lck")) and not any(folder.glob("*.ckp"))
+    assert not assignments(work) and not any(folder.glob("*.lck")) and not any(folder.glob("*.ckp"))
     print(f"--mfaktc: assignment, progress at {progress['p']}%, a factor and a result without one went through")
+
+
+def join_cycle(folder: Path, gpuowl: Path, client: Path, prime_ini: str, *flags: str) -> None:
+    def status() -> dict[str, int]:
+        shown = subprocess.run([gpuowl, "-status", "-json"], cwd=folder, capture_output=True, check=True)
+        return json.loads(shown.stdout).get("client") or {}
+
+    def clients() -> list[str]:
+        return subprocess.run(["pgrep", "-f", folder / client.name], capture_output=True, text=True).stdout.split()
+
+    folder.mkdir()
+    shutil.copy(client, folder)
+    (folder / "config.txt").write_text("-fft gmp\n")
+    if prime_ini:
+        (folder / "prime.ini").write_text(f"[PrimeNet]\n{prime_ini}\nversion_check = False\n")
+    PrimeNet.calls.clear()
+    PrimeNet.offers["work"] = f"k={PRP_AID} w=150 n=9697 A=1 b=2 c=-1 sf=70 saved=0"
+    with subprocess.Popen([gpuowl, "-join", "owl", *flags], cwd=folder) as run:
+        try:
+            wait_for(lambda: status().get("results-sent") == 1)
+            assert calls("ar")[PRP_AID]["rd"].lower() == "797e6d157dfd5794"  # by GMP
+            assert [call["u"] for call in PrimeNet.calls if call.get("t") == "uc"][0] == "owl"
+            (first,) = clients()
+            os.kill(int(first), signal.SIGKILL)
+            wait_for(lambda: clients() not in ([], [first]) and status()["running"])
+        finally:
+            run_in(folder, gpuowl, "-stop")
+    assert run.returncode == 0 and not clients() and not any(folder.glob("*.lck"))
+    assert b"PRP PROOF" in PrimeNet.uploads.pop() and not any((folder / "proof").iterdir())
+
+    PrimeNet.offers["work"] = f"k={OWN_AID} w=150 n=9719 A=1 b=2 c=-1 sf=70 saved=0"
+    with subprocess.Popen([gpuowl], cwd=folder) as run:
+        try:
+            wait_for(lambda: OWN_AID in calls("ar"))
+        finally:
+            run_in(folder, gpuowl, "-stop")
+    assert calls("ar")[OWN_AID]["rd"].lower() == f"{pow(3, 2**9719 - 2, 2**9719 - 1) % 2**64:016x}" and not clients()
+    print(f"{folder.name}: a result and its proof went through, a killed client came back, and a bare start went on")
 
 
 def aimed_at_mock(source: str) -> str:
@@ -205,8 +258,12 @@ def main() -> None:
         start_servers(scratch)
         for mode in ("--gpuowl", "--prpll"):
             cycle(mode, scratch / mode.lstrip("-"), gpuowl, client)
-        pool_cycle(scratch / "pool", gpuowl, client)
+        pool_cycle(scratch / "pool", client, gpuowl, "-dir", "node1", "-pool")
+        os.environ["GPUOWL"] = str(gpuowl)
+        pool_cycle(scratch / "slurm", client, Path(__file__).resolve().parents[1] / "tools/gpuowl.slurm.sh")
         factoring_cycle(scratch / "mfaktc", gpuowl, client)
+        join_cycle(scratch / "join", gpuowl, client, "")
+        join_cycle(scratch / "join-two", gpuowl, client, "prpll = True\nWorkPreference = 150", "-workers", "2")
 
 
 if __name__ == "__main__":

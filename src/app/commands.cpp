@@ -8,6 +8,7 @@
 #include "app/devices.h"
 #include "app/folder_commands.h"
 #include "app/help.h"
+#include "app/join.h"
 #include "app/restart.h"
 #include "base/errors.h"
 #include "base/finally.h"
@@ -15,6 +16,7 @@
 #include "base/version.h"
 #include "control/controller.h"
 #include "machine/machine.h"
+#include "status/health.h"
 #include "work/locks.h"
 #include "work/worker.h"
 #include "work/worker_files.h"
@@ -57,6 +59,7 @@ ExitCode runWork(const Options& options, const work::FolderLock& lock, const Eng
     if (askForRestart()) { controller.evacuate(); }
   });
   const Finally forgetController([] { machine::onProcessRefused({}); });
+  if (!options.joinUser.empty()) { join(options, engines, controller); }
   return work::runWorkers(lock, options, setups);
 }
 
@@ -97,6 +100,11 @@ ExitCode run(const Options& options) {
     case Command::version: return print(fmt::format("{} {}\n", PROGRAM_NAME, programVersion()));
     case Command::status: return print(showStatus(options));
     case Command::report: return print(writeReport(options));
+    case Command::health: {
+      const status::Checkup checkup = status::checkUp(options.folder());
+      print(checkup.text + '\n');
+      return checkup.isGood ? ExitCode::done : ExitCode::checkFailed;
+    }
     case Command::order:
       return work::guarded([&] { return print(control::giveOrder(options.folder(), options.order) + '\n'); },
                            ExitCode::unfinished);

@@ -94,6 +94,8 @@ void foreignCommand(Options& options, Text /*value*/) {
 
 // clang-format off
 constexpr Flag WORK[] = {
+  {"join", "USER", "Work for GIMPS under this PrimeNet user name, through AutoPrimeNet; a later bare gpuowl does too",
+   [](Options& o, Text v) { o.joinUser = userName(v); }},
   {"prp", "P", "Run one PRP test of 2^P-1 instead of the work file",
    [](Options& o, Text v) { oneTask(o, fmt::format("PRP={}", exponent(v))); }},
   {"ll", "P", "Run one Lucas-Lehmer test instead of the work file",
@@ -110,6 +112,8 @@ constexpr Flag WORK[] = {
    }},
   {"iters", "N", "Stop, checked and saved, after N more iterations of a task",
    [](Options& o, Text v) { o.run.iterations = whole(v, 1); }},
+  {"maxTime", "DURATION", "Save and exit after this long, such as 90m or 11h",
+   [](Options& o, Text v) { o.control.maxSeconds = duration(v); }},
   {"residue", "N[,N...]", "With -prp or -ll: print the res64 after each N iterations from the start, writing no files",
    [](Options& o, Text v) { o.residues = ascendingWholes(v); }},
   {"wait", "", "Wait for new work instead of exiting",
@@ -171,7 +175,7 @@ constexpr Flag FILES[] = {
 };
 
 constexpr Flag DEVICES[] = {
-  {"device", "LIST", "Device numbers as -h lists them, such as 1 or 0,2, or all for every GPU",
+  {"device", "LIST", "Device numbers as -h lists them, such as 1 or 0,2; all for every GPU; or P:D for a platform's GPU, from 0",
    devices<DeviceKey::number>, "d"},
   {"uid", "LIST", "Devices by unique id", devices<DeviceKey::uid>},
   {"pci", "LIST", "Devices by PCI address, such as 3b:00.0", devices<DeviceKey::pci>},
@@ -195,7 +199,7 @@ constexpr Flag DEVICES[] = {
 };
 
 constexpr Flag SHARING[] = {
-  {"pause", "", "Tell the copy that runs in the folder to save, free the device and wait", order<control::Order::pause>},
+  {"pause", "", "Tell the copy that runs in the folder, or all of a pool's, to save, free the device and wait", order<control::Order::pause>},
   {"resume", "", "Tell it to go on", order<control::Order::resume>},
   {"finish", "", "Tell it to exit after the tasks under way", order<control::Order::finish>},
   {"stop", "", "Tell it to save and exit now", order<control::Order::stop>},
@@ -216,6 +220,7 @@ constexpr Flag COMMANDS[] = {
   {"help", "", "Show the flags and the devices", command<Command::help>, "h"},
   {"version", "", "Show the version", command<Command::version>},
   {"status", "", "Show finds, each task's progress and finish time, the cards, and a pool's workers", command<Command::status>},
+  {"health", "", "For scripts: exit with 0 if the folder's work or a pool's runs soundly, and otherwise with 1", command<Command::health>},
   {"json", "", "With -status: print JSON",
    [](Options& o, Text) { o.json = true; }},
   {"report", "[FILE]", "Write a page with the results and charts of speed, round-off and errors (default: report.html)",

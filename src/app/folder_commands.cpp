@@ -10,6 +10,7 @@
 #include "status/json.h"
 #include "status/page.h"
 #include "status/text.h"
+#include "work/locks.h"
 #include "work/places.h"
 #include "work/pool.h"
 
@@ -44,8 +45,12 @@ bool mayHoldReport(const fs::path& file, const Options& options) {
 status::FolderStatus statusOf(const Options& options) {
   status::FolderStatus own = status::folderStatus(options, options.control);
   const fs::path pool = options.pool.empty() ? own.folder : fs::weakly_canonical(options.pool);
+  own.isPool = pool == own.folder;
   if (pool != own.folder) { own.pool.emplace_back(poolMember(pool, pool)).isPool = true; }
-  for (const work::PoolWorker& worker : work::poolWorkers(pool)) {
+  // Release 1 kept no list of its workers.
+  std::vector<fs::path> inside = listFolder(pool);
+  std::erase_if(inside, [](const fs::path& path) { return !work::FolderLock::isWorkFolder(path); });
+  for (const work::PoolWorker& worker : work::poolWorkers(pool, inside)) {
     if (worker.isInReach && worker.folder == own.folder) {
       own.host = worker.host;
     } else if (worker.isInReach || !worker.record.empty()) {

@@ -11,7 +11,8 @@ std::string helpText(const std::vector<machine::DeviceListing>& devices) {
   std::string text = fmt::format(
       "{} {}: tests Mersenne numbers for primality on a GPU\n\n"
       "Usage: gpuowl [exponent] [flags]\n"
-      "Runs the lines of worktodo.txt and appends to results.txt. Flags may also stand in config.txt.\n",
+      "Runs the lines of worktodo.txt and appends to results.txt. Flags may also stand in config.txt.\n"
+      "To work for GIMPS: gpuowl -join YOUR_NAME\n",
       PROGRAM_NAME, programVersion());
   for (const FlagGroup& group : flagGroups()) {
     text += fmt::format("\n{}:\n", group.title);

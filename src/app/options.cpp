@@ -119,7 +119,7 @@ fs::path workFolder(const Options& commandLine) {
   const fs::path dir = placed(".", commandLine.dir);
   if (dir.empty()) { return "."; }
   const bool bringsWork = commandLine.command == Command::work && commandLine.residues.empty() &&
-                          (commandLine.flagTask || !commandLine.pool.empty());
+                          (commandLine.flagTask || !commandLine.pool.empty() || !commandLine.joinUser.empty());
   if (!isFolder(dir) && (bringsWork || commandLine.command == Command::tune)) {
     if (!commandLine.pool.empty() && !isFolder(commandLine.pool)) {
       requireFolder("-pool", placed(dir, commandLine.pool).lexically_normal());
@@ -163,6 +163,17 @@ void checkCombination(const Options& options) {
   }
 }
 
+// A pool's config.txt may have -join for the copy in the pool's own folder, which is the one to keep the client.
+void settleJoin(Options& options, const Options& typed) {
+  options.joinIsTyped = !typed.joinUser.empty();
+  std::error_code ignored;
+  const bool hasOuterPool = !options.pool.empty() && !fs::equivalent(options.pool, typed.folder(), ignored);
+  if (hasOuterPool && options.joinIsTyped) { throw InputError("-join goes in the pool's own folder, not with -pool"); }
+  if (options.user.empty()) { options.user = options.joinUser; }
+  if (hasOuterPool || options.command != Command::work || options.flagTask) { options.joinUser.clear(); }
+  options.wait = options.wait || !options.joinUser.empty();
+}
+
 void placeFiles(Options& options, const fs::path& folder) {
   options.run.dir = folder;
   for (fs::path* path :
@@ -196,7 +207,11 @@ Options readOptions(const std::vector<std::string>& arguments) {
   Options typed = gather({}, commandLine);
   if (typed.command == Command::help || typed.command == Command::version) { return typed; }
   const fs::path folder = typed.run.dir = workFolder(typed);
-  if (typed.command == Command::order) {  // a slip in config.txt must not keep a run from stopping
+  // A slip in config.txt must not keep a run from stopping.
+  if (typed.command == Command::order || typed.command == Command::health) {
+    if (typed.dir.empty() && !typed.pool.empty() && !work::FolderLock::linesInHand(folder)) {
+      requireFolder("-pool", typed.run.dir = placed(folder, typed.pool));
+    }
     typed.idleFlags = idleFlags(commandLine, typed);
     return typed;
   }
@@ -219,6 +234,7 @@ Options readOptions(const std::vector<std::string>& arguments) {
   checkCombination(options);
   if (options.command == Command::work && !options.residues.empty()) { options.command = Command::residue; }
   tuneSizes(options);
+  settleJoin(options, typed);
   options.idleFlags = idleFlags(commandLine, options);
   placeFiles(options, folder);
   return options;

@@ -24,6 +24,7 @@ enum class Command {
   tune,
   status,
   report,
+  health,
   order,
   nothing
 };
@@ -31,6 +32,8 @@ enum class DeviceKey { number, uid, pci };
 
 struct Options : work::WorkSettings {
   Command command = Command::work;
+  std::string joinUser;      // empty unless this run keeps a client
+  bool joinIsTyped = false;  // on the command line
   std::string tuneList;
   std::filesystem::path reportFile;
   std::filesystem::path iniFile;

@@ -35,7 +35,7 @@ struct Scope {
 // clang-format off
 constexpr Scope SCOPES[] = {
   {"tfFirst", "work lines that state a depth", runsWorkFile},
-  {"wait smallest workers", "a work file", runsWorkFile},
+  {"join wait smallest workers", "a work file", runsWorkFile},
   {"prp ll pm1 tf", "work, -residue, -bench and -stress",
    [](const Options& o) { return isAny(o, {Command::work, Command::residue, Command::bench, Command::stress}); }},
   {"residue", "-prp or -ll alone", [](const Options& o) { return o.command == Command::residue; }},
@@ -46,7 +46,7 @@ constexpr Scope SCOPES[] = {
    [](const Options& o) { return mayRun(o, {TaskKind::prp, TaskKind::pm1}) || givesResidues(o, TaskKind::prp); }},
   {"B1 B2 rB2 stage2", "P-1", [](const Options& o) { return mayRun(o, {TaskKind::pm1}); }},
   {"stopAfterFactor", "trial factoring", [](const Options& o) { return mayRun(o, {TaskKind::tf}); }},
-  {"iters user cpu results reclaim save noclean cleanup hours pauseWhile", "work that gives a result",
+  {"iters maxTime user cpu results reclaim save noclean cleanup hours pauseWhile", "work that gives a result",
    [](const Options& o) { return o.command == Command::work; }},
   {"throttle maxTemp", "work, -residue, -verify and -stress",
    [](const Options& o) { return isAny(o, {Command::work, Command::residue, Command::verify, Command::stress}); }},
@@ -57,7 +57,7 @@ constexpr Scope SCOPES[] = {
 // clang-format on
 
 constexpr std::string_view COMMAND_FLAGS =
-    "pause resume finish stop status report verify stress selftest st2 bench tune";
+    "pause resume finish stop status health report verify stress selftest st2 bench tune";
 
 bool isAmong(std::string_view names, std::string_view name) { return std::ranges::count(split(names, ' '), name) != 0; }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -60,6 +61,34 @@ double amount(Text text, double most, Text unit) {
     throw InputError(fmt::format("expected a number above 0 and up to {}", most));
   }
   return *value;
+}
+
+double duration(Text text) {
+  constexpr std::array<double, 4> UNIT_SECONDS{1, 60, 3600, 86'400};
+  const std::string parts = replaced(replaced(bare(text), "min", "m"), " ", "");
+  double seconds = 0;
+  for (Text rest = parts; !rest.empty();) {
+    const std::size_t end = rest.find_first_of("smhd");
+    const std::optional<double> count = end != Text::npos ? toReal(rest.substr(0, end)) : std::nullopt;
+    seconds = count ? seconds + *count * UNIT_SECONDS.at(Text("smhd").find(rest[end])) : 0;
+    rest = count ? rest.substr(end + 1) : "";
+  }
+  if (!(seconds > 0 && seconds < 1e9)) {
+    throw InputError("expected a time with its unit, such as 45s, 90m, 11h or 1d12h");
+  }
+  return seconds;
+}
+
+std::string userName(Text text) {
+  constexpr std::size_t LONGEST = 20;
+  std::string name(trimmed(withPlainBlanks(text)));
+  const auto isAllowed = [](char c) {
+    return std::isalnum(static_cast<u8>(c)) != 0 || Text("_-.@+").find(c) != Text::npos;
+  };
+  if (name.empty() || name.size() > LONGEST || name.starts_with('-') || !std::ranges::all_of(name, isAllowed)) {
+    throw InputError("expected a PrimeNet user ID of up to 20 letters, digits and _-.@+, or ANONYMOUS");
+  }
+  return name;
 }
 
 u64 byteCount(Text text) {

@@ -18,6 +18,10 @@ std::vector<u64> ascendingWholes(std::string_view text);
 u64 exponent(std::string_view text, TaskKind kind = TaskKind::prp);
 // Above 0 and up to `most`; `unit` may follow it.
 double amount(std::string_view text, double most, std::string_view unit);
+// In seconds: "90m", "11h" or "1d12h", with s, m, h and d.
+double duration(std::string_view text);
+// As PrimeNet takes it.
+std::string userName(std::string_view text);
 // "800M" or "3.5G".
 u64 byteCount(std::string_view text);
 // The index of the text among `words`, in any letter case.

@@ -60,8 +60,9 @@ class File {
   bool reading;
 };
 
-// Whether a Child could start it. One without a folder is looked for on the PATH.
-bool isRunnable(const std::filesystem::path& program);
+// The file that a Child would start; empty when it could not. One without a folder is looked for on the PATH.
+std::filesystem::path findProgram(const std::filesystem::path& program);
+inline bool isRunnable(const std::filesystem::path& program) { return !findProgram(program).empty(); }
 
 // Another process. No shell reads its arguments or its input, and Ctrl-C does not reach it.
 class Child {

@@ -74,15 +74,6 @@ bool isProgram(const std::filesystem::path& file) {
   return head.starts_with("#!") ? !head.substr(0, head.find('\n')).ends_with('\r') : head.starts_with("\177ELF");
 }
 
-// Empty when there is none.
-std::filesystem::path findProgram(const std::filesystem::path& program) {
-  const std::string search = program.has_parent_path() ? "." : environment("PATH");
-  for (const std::string_view folder : split(search, ':')) {
-    if (isProgram(folder / program)) { return absolute(folder / program); }
-  }
-  return {};
-}
-
 // `becomeProgram` runs in the child, on our memory, and returns only if it fails. posix_spawn() can neither tie a
 // child's life to ours nor, before glibc 2.29, give it a folder.
 [[gnu::noinline]] pid_t startProcess(const std::function<void()>& becomeProgram) {
@@ -206,7 +197,13 @@ Others File::whileAlone(const std::filesystem::path& path, const std::function<v
   return others;
 }
 
-bool isRunnable(const std::filesystem::path& program) { return !findProgram(program).empty(); }
+std::filesystem::path findProgram(const std::filesystem::path& program) {
+  const std::string search = program.has_parent_path() ? "." : environment("PATH");
+  for (const std::string_view folder : split(search, ':')) {
+    if (isProgram(folder / program)) { return absolute(folder / program); }
+  }
+  return {};
+}
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup)
     : outlivesUs(setup.outlivesUs) {

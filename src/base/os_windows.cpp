@@ -189,11 +189,13 @@ Others File::whileAlone(const std::filesystem::path& path, const std::function<v
   return Others::none;
 }
 
-bool isRunnable(const std::filesystem::path& program) {
-  const auto exists = [](const std::filesystem::path& file) {
-    return SearchPathW(nullptr, file.c_str(), L".exe", 0, nullptr, nullptr) > 0;
+std::filesystem::path findProgram(const std::filesystem::path& program) {
+  const auto search = [](const std::filesystem::path& file) {
+    std::wstring found(32768, 0);
+    found.resize(SearchPathW(nullptr, file.c_str(), L".exe", static_cast<DWORD>(found.size()), found.data(), nullptr));
+    return found;
   };
-  return exists(program) && exists(textPath(commandFor(program).front()));
+  return search(textPath(commandFor(program).front())).empty() ? L"" : search(program);
 }
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup)

@@ -1,6 +1,7 @@
 #include "control/controller.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -21,7 +22,7 @@ namespace {
 constexpr auto LISTEN_TICK = 100ms;
 constexpr auto HEAT_TICK = 500ms;
 constexpr auto WATCH_TICK = 250ms;
-constexpr double PROGRAMS_SECONDS = 1;
+constexpr double SLOW_LOOK_SECONDS = 1;
 constexpr double LAST_SAVES_SECONDS = 10;  // for the other workers, when one has hung
 
 constexpr std::string_view KEYS = "keys: p pause, r resume, f finish the tasks under way, s stop";
@@ -61,10 +62,15 @@ Controller::Controller(ControlSettings settings, const std::filesystem::path& fo
     }
   }
   if (role == Role::ownsFolder) {
-    takeOrders(folder);  // they were for an earlier run
+    // Orders that are there already were for an earlier run.
+    takeOrders(Mailbox::in(folder));
+    record = work::recordOf(folder, shared.settings.pool);
+    lookAround();
+    if (const auto seconds = shared.settings.maxSeconds) {
+      live.deadline = std::time(nullptr) + std::llround(std::ceil(*seconds));
+    }
     if (shared.settings.isRestart) { keepOrders(readLive(liveFile(folder)).value_or(LiveState())); }
     if (!governors.empty() && hasKeyboard()) { logLine("", KEYS); }
-    awaitedProgram = runningOneOf(shared.settings.pauseWhile);
     live.hours = shared.settings.hours.text();
     decide();
     publish(true);
@@ -76,6 +82,7 @@ Controller::Controller(ControlSettings settings, const std::filesystem::path& fo
 }
 
 Controller::~Controller() {
+  client.reset();  // which may take long, and must hear of a stop
   threads.clear();
   releaseKeyboard();
   live.ended = true;
@@ -89,6 +96,7 @@ Card& Controller::cardNamed(const CardName& name) {
 }
 
 void Controller::keepOrders(const LiveState& before) {
+  live.deadline = before.deadline;
   if (before.pauseOrdered) { obey(Order::pause); }
   if (!before.finishing) { return; }
   obey(Order::finish);
@@ -98,16 +106,24 @@ void Controller::keepOrders(const LiveState& before) {
 }
 
 void Controller::listen() {
-  const std::vector<Order> orders = takeOrders(shared.folder);
+  std::vector<Order> orders = takeOrders(Mailbox::in(shared.folder));
+  if (sinceSlowLook.seconds() >= SLOW_LOOK_SECONDS) { std::ranges::copy(lookAround(), std::back_inserter(orders)); }
   for (const Order order : orders) { obey(order); }
   if (!governors.empty()) { pressKey(lowerCase(trimmed(typedKeys()))); }
-  if (sinceProgramsSeen.seconds() >= PROGRAMS_SECONDS) {
-    awaitedProgram = runningOneOf(shared.settings.pauseWhile);
-    sinceProgramsSeen = {};
+  if (live.deadline != 0 && std::time(nullptr) >= live.deadline && !stopRequested()) {
+    say("the time of -maxTime is up");
+    requestStop();
   }
   const LiveState before = live;
   decide();
   publish(!orders.empty() || live.paused != before.paused || live.pauseReason != before.pauseReason);
+}
+
+// Returns the orders that have come through the pool.
+std::vector<Order> Controller::lookAround() {
+  sinceSlowLook = {};
+  awaitedProgram = runningOneOf(shared.settings.pauseWhile);
+  return record.empty() ? std::vector<Order>() : takeOrders(Mailbox::beside(record));
 }
 
 void Controller::obey(Order order) {
@@ -154,14 +170,14 @@ void Controller::publish(bool evenIfUnchanged) {
                       worker.stalled);
   };
   const std::time_t now = std::time(nullptr);
-  if (evenIfUnchanged || std::abs(now - live.time) >= LIVE_SECONDS ||
+  const ClientState clientBefore = std::exchange(live.client, shared.client);
+  if (evenIfUnchanged || live.client != clientBefore || std::abs(now - live.time) >= LIVE_SECONDS ||
       !std::ranges::equal(workers, live.workers, {}, outline, outline)) {
     live.time = now;
     live.workers = std::move(workers);
     writeLive(liveFile(shared.folder), live);
-    if (const auto record = work::recordOf(shared.folder, shared.settings.pool); !record.empty()) {
-      writeLive(liveFileBeside(record), live);
-    }
+    if (record.empty()) { record = work::recordOf(shared.folder, shared.settings.pool); }
+    if (!record.empty()) { writeLive(liveFileBeside(record), live); }
   }
 }
 

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "control/autoprimenet.h"
 #include "control/governor.h"
 #include "control/orders.h"
 
@@ -23,6 +24,10 @@ class Controller {
   Governor& governor(std::size_t worker) { return *std::next(governors.begin(), static_cast<std::ptrdiff_t>(worker)); }
   // Has all workers save and end, as the process must. For any thread.
   void evacuate() { shared.evacuating = true; }
+  // From now on, and until this goes.
+  void keepClient(CommandLine command, std::vector<std::string> flags) {
+    client.emplace(shared, std::move(command), std::move(flags));
+  }
 
  private:
   Card& cardNamed(const CardName& name);
@@ -31,6 +36,7 @@ class Controller {
   void obey(Order order);
   void pressKey(std::string_view key);
   void decide();
+  std::vector<Order> lookAround();
   void publish(bool evenIfUnchanged);
   void senseHeat();
   void watch();
@@ -39,11 +45,13 @@ class Controller {
   Role role;
   std::list<Card> cards;
   std::list<Governor> governors;
+  std::optional<ClientKeeper> client;
 
   // The listening thread's own.
   LiveState live;
-  std::string awaitedProgram;  // one of -pauseWhile that is running
-  Stopwatch sinceProgramsSeen;
+  std::string awaitedProgram;    // one of -pauseWhile that is running
+  Stopwatch sinceSlowLook;       // at the running programs and the pool
+  std::filesystem::path record;  // in the pool
 
   std::vector<std::jthread> threads;
 };

@@ -25,6 +25,7 @@ struct Shared {
   std::atomic<bool> pausing = false;     // save, leave the device and wait
   std::atomic<bool> finishing = false;   // take no further task
   std::atomic<bool> evacuating = false;  // save, leave the device and end
+  std::atomic<ClientState> client = ClientState::none;
   Notifier notifier;
   std::mutex errorsMutex;  // for the history of the cards
 };

@@ -20,6 +20,7 @@ class Hours {
   [[nodiscard]] std::string nextStart(std::time_t time) const;
   // How long it takes from `start` until `seconds` of allowed time have passed.
   [[nodiscard]] double secondsToWork(std::time_t start, double seconds) const;
+  [[nodiscard]] double shareOfDay() const { return static_cast<double>(allowed.count()) / MINUTES_IN_DAY; }
   // As the constructor takes it.
   [[nodiscard]] const std::string& text() const { return typed; }
 

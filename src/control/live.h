@@ -36,6 +36,9 @@ struct LiveWorker {
   LiveTask task;
 };
 
+// Of the AutoPrimeNet that -join keeps running.
+enum class ClientState { none, running, down };
+
 struct LiveState {
   std::time_t time = 0;
   std::string pauseReason;  // empty when work is allowed
@@ -46,6 +49,11 @@ struct LiveState {
   bool ended = false;
   std::string hours;
   std::vector<LiveWorker> workers;
+  ClientState client = ClientState::none;
+  std::time_t deadline = 0;  // by -maxTime; 0 for none
+
+  // For a copy whose lock is out of reach.
+  [[nodiscard]] bool isFresh() const { return !ended && std::time(nullptr) - time <= FROZEN_SECONDS; }
 };
 
 inline std::filesystem::path liveFile(const std::filesystem::path& folder) { return folder / ".gpuowl.live"; }

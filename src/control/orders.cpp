@@ -1,9 +1,11 @@
 #include "control/orders.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <fstream>
+#include <future>
 
 #include "base/errors.h"
 #include "base/files.h"
@@ -11,6 +13,7 @@
 #include "base/stopwatch.h"
 #include "control/live.h"
 #include "work/locks.h"
+#include "work/pool.h"
 
 namespace gpuowl::control {
 
@@ -19,16 +22,16 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr std::array<std::string_view, 4> FILE_NAMES{".gpuowl.pause", ".gpuowl.resume", ".gpuowl.finish",
-                                                     ".gpuowl.stop"};  // by Order
+constexpr std::array<std::string_view, 4> ENDINGS{".pause", ".resume", ".finish", ".stop"};  // by Order
 constexpr auto POLL = 50ms;
 constexpr double ANSWER_SECONDS = 10;
 
-fs::path fileOf(const fs::path& folder, Order order) { return folder / FILE_NAMES.at(static_cast<std::size_t>(order)); }
+fs::path fileOf(const Mailbox& mailbox, Order order) {
+  return fs::path(mailbox.stem) += ENDINGS.at(static_cast<std::size_t>(order));
+}
 
 std::string nameOf(const fs::path& folder) { return pathText(fs::weakly_canonical(folder)); }
-
-bool isRunning(const fs::path& folder) { return work::FolderLock::linesInHand(folder).has_value(); }
+std::string nameOf(const Mailbox& mailbox) { return mailbox.name.empty() ? nameOf(mailbox.folder) : mailbox.name; }
 
 bool isHeard(Order order, const LiveState& state) {
   switch (order) {
@@ -65,43 +68,33 @@ void nap() {
 }
 
 // The copy's state once it has heard the order; nothing when it has exited.
-std::optional<LiveState> deliver(const fs::path& folder, Order order) {
-  const Posted posted(fileOf(folder, order));
+std::optional<LiveState> deliver(const Mailbox& mailbox, Order order) {
+  const Posted posted(fileOf(mailbox, order));
   for (const Stopwatch waiting; waiting.seconds() < ANSWER_SECONDS; nap()) {
-    if (!isRunning(folder)) { return {}; }
+    if (!mailbox.state()) { return {}; }
     if (!posted.isTaken()) { continue; }
     nap();  // for it to write its state
-    if (auto state = readLive(liveFile(folder)); state && !state->ended && isHeard(order, *state)) { return state; }
+    if (auto state = mailbox.state(); state && state->time != 0 && isHeard(order, *state)) { return state; }
     posted.post();
   }
   throw DeviceError(
-      fmt::format("the gpuowl in {} does not answer: it is frozen, or older than this one", nameOf(folder)));
+      fmt::format("the gpuowl in {} does not answer: it is frozen, or older than this one", nameOf(mailbox)));
 }
 
-}  // namespace
-
-std::vector<Order> takeOrders(const fs::path& folder) {
-  std::vector<Order> orders;
-  for (const Order order : {Order::pause, Order::resume, Order::finish, Order::stop}) {
-    if (std::error_code ignored; fs::remove(fileOf(folder, order), ignored)) { orders.push_back(order); }
-  }
-  return orders;
-}
-
-std::string giveOrder(const fs::path& folder, Order order, double patienceSeconds) {
-  if (!isRunning(folder)) { throw InputError(fmt::format("no gpuowl is running in {}", nameOf(folder))); }
-  std::optional<LiveState> state = deliver(folder, order);
+std::string effectOf(const Mailbox& mailbox, Order order, double patienceSeconds) {
+  std::optional<LiveState> state = deliver(mailbox, order);
   if (state && state->workers.empty() && order != Order::stop) {
-    throw InputError(fmt::format("the gpuowl in {} is tuning, and obeys only -stop", nameOf(folder)));
+    throw InputError(fmt::format("the gpuowl in {} is tuning, and obeys only -stop", nameOf(mailbox)));
   }
   const auto isOnItsWay = [&] {
     return order == Order::stop || (order == Order::pause && state->pauseOrdered && !state->paused);
   };
   for (const Stopwatch waiting; state && isOnItsWay(); nap()) {
     if (waiting.seconds() > patienceSeconds) {
-      throw DeviceError("gpuowl has the order, but is in a long step; see -status");
+      throw DeviceError(
+          fmt::format("the gpuowl in {} has the order, but is in a long step; see -status", nameOf(mailbox)));
     }
-    state = isRunning(folder) ? readLive(liveFile(folder)).value_or(*state) : std::optional<LiveState>();
+    state = mailbox.state();
   }
   if (!state) { return "gpuowl has stopped"; }
 
@@ -109,6 +102,49 @@ std::string giveOrder(const fs::path& folder, Order order, double patienceSecond
   if (order == Order::finish) { return "gpuowl will exit after the tasks under way" + wait; }
   if (state->pauseOrdered) { return "gpuowl is paused: it has saved, and left the device. -resume goes on"; }
   return wait.empty() ? "gpuowl goes on" : "gpuowl would go on" + wait;
+}
+
+}  // namespace
+
+std::vector<Mailbox> Mailbox::allOf(const fs::path& folder) {
+  std::vector<Mailbox> all{in(folder)};
+  for (const work::PoolWorker& worker : work::poolWorkers(folder)) {
+    if (!worker.isInReach && worker.record.empty()) { continue; }
+    all.push_back(worker.isInReach ? in(worker.folder) : beside(worker.record));
+    all.back().name = pathText(worker.folder) + (worker.host.empty() ? "" : " on " + worker.host);
+  }
+  std::erase_if(all, [](const Mailbox& mailbox) { return !mailbox.state(); });
+  return all;
+}
+
+std::optional<LiveState> Mailbox::state() const {
+  std::optional<LiveState> live = readLive(fs::path(stem) += ".live");
+  if (folder.empty()) { return live && live->isFresh() ? live : std::nullopt; }
+  if (!work::FolderLock::linesInHand(folder)) { return {}; }
+  return live && !live->ended ? *live : LiveState();
+}
+
+std::vector<Order> takeOrders(const Mailbox& mailbox) {
+  std::vector<Order> orders;
+  for (const Order order : {Order::pause, Order::resume, Order::finish, Order::stop}) {
+    if (std::error_code ignored; fs::remove(fileOf(mailbox, order), ignored)) { orders.push_back(order); }
+  }
+  return orders;
+}
+
+// One worker that does not answer keeps the order from no other.
+std::string giveOrder(const fs::path& folder, Order order, double patienceSeconds) {
+  const std::vector<Mailbox> mailboxes = Mailbox::allOf(folder);
+  if (mailboxes.empty()) { throw InputError(fmt::format("no gpuowl is running in {}", nameOf(folder))); }
+  std::vector<std::future<std::string>> effects;
+  for (const Mailbox& mailbox : mailboxes) {
+    effects.push_back(std::async(std::launch::async, effectOf, mailbox, order, patienceSeconds));
+  }
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < effects.size(); ++i) {
+    lines.push_back(mailboxes[i].name.empty() ? effects[i].get() : mailboxes[i].name + ": " + effects[i].get());
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
 }
 
 }  // namespace gpuowl::control

@@ -2,22 +2,41 @@
 //
 // An order is an empty file there, such as .gpuowl.pause, so it needs no network and no room on the disk, and reaches
 // another machine through a shared folder. The copy removes it and shows the effect in its LiveState. The sender
-// repeats the order until it sees that, and leaves none behind.
+// repeats the order until it sees that, and leaves none behind. A pool's worker whose folder is out of reach gets its
+// orders beside its record in the pool.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "control/live.h"
+
 namespace gpuowl::control {
 
 enum class Order { pause, resume, finish, stop };
 
-// For the running copy: removes those that have come.
-std::vector<Order> takeOrders(const std::filesystem::path& folder);
+// Where one copy gets its orders and shows its state.
+struct Mailbox {
+  static Mailbox in(const std::filesystem::path& folder) { return {folder / ".gpuowl", folder}; }
+  static Mailbox beside(const std::filesystem::path& record) { return {record, {}}; }
+  // That of the folder itself and, if it is a pool, those of its workers. Only copies that run have one.
+  static std::vector<Mailbox> allOf(const std::filesystem::path& folder);
 
-// Waits for the effect, and returns it in words. Throws InputError when no copy runs there that could obey,
-// DeviceError when it does not answer or the effect has not come in time, FileError or Stopped.
+  // Nothing when no copy runs there. One that is just starting has an empty state.
+  [[nodiscard]] std::optional<LiveState> state() const;
+
+  std::filesystem::path stem;    // of the files' names
+  std::filesystem::path folder;  // empty when it is out of reach
+  std::string name{};            // of a pool's worker
+};
+
+// For the running copy: removes those that have come.
+std::vector<Order> takeOrders(const Mailbox& mailbox);
+
+// Gives it to all of Mailbox::allOf(folder) at once. Waits for the effect, and returns it in words. Throws InputError
+// when no copy runs there that could obey, DeviceError when it does not answer or the effect has not come in time,
+// FileError or Stopped.
 std::string giveOrder(const std::filesystem::path& folder, Order order, double patienceSeconds = 60);
 
 }  // namespace gpuowl::control

@@ -19,6 +19,7 @@ struct ControlSettings {
   std::filesystem::path pool;           // that the folder works for, if any
   bool keepsHistory = true;             // of the cards' errors
   double watchdogSeconds = 120;         // -watchdog; 0 for none
+  std::optional<double> maxSeconds;     // -maxTime
   bool isRestart = false;               // this process goes on with the run of the last one, whose orders still hold
 };
 

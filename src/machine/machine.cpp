@@ -59,6 +59,8 @@ std::unique_ptr<EngineSource> Machine::engines(u64 exponent, u64 squarings, std:
 
 bool Machine::usesDevice() const { return !state->options.isGmp(); }
 
+bool Machine::isGpu() { return usesDevice() && !state->setup().gpu.hardware.cpu; }
+
 trial::Card Machine::card() {
   gpu::Gpu gpu = state->setup().gpu;
   if (state->wishes.noAssembly()) { gpu.hardware.tier = 0; }

@@ -29,6 +29,8 @@ class Machine {
 
   // With -fft gmp no device is used.
   [[nodiscard]] bool usesDevice() const;
+  // Opens the device.
+  bool isGpu();
   // The device for work that needs no engine, with the user's limits. Throws DeviceError.
   trial::Card card();
 

@@ -69,6 +69,25 @@ Json cardJson(const control::CardErrors& card) {
           {"last", utcOrNull(card.last)}, {"rising", card.rising}};
 }
 
+Json clientJson(const FolderStatus& status) {
+  const control::ClientState state = status.live ? status.live->client : control::ClientState::none;
+  if (!status.sending && state == control::ClientState::none) { return {}; }
+  const work::Sending sending = status.sending.value_or(work::Sending());
+  return {{"running", state == control::ClientState::none ? Json() : Json(state == control::ClientState::running)},
+          {"results-sent", sending.resultsSent},
+          {"results-waiting", sending.resultsWaiting},
+          {"proofs-waiting", sending.proofsWaiting}};
+}
+
+Json totalsJson(const FolderStatus& status) {
+  if (status.pool.empty()) { return {}; }
+  const PoolTotals totals = poolTotals(status);
+  return {{"workers", totals.workers},         {"running", totals.running},
+          {"lines-held", totals.linesHeld},    {"lines-waiting", totals.linesWaiting},
+          {"results", totals.results},         {"iterations-per-second", totals.iterationsPerSecond},
+          {"finish", utcOrNull(totals.finish)}};
+}
+
 Json folderJson(const FolderStatus& status) {
   return {{"version", 1},
           {"folder", pathText(status.folder)},
@@ -85,6 +104,8 @@ Json folderJson(const FolderStatus& status) {
           {"found", listOf(allFinds(status), findJson)},
           {"workers", status.live ? listOf(status.live->workers, workerJson) : Json::array()},
           {"card-errors", listOf(status.cardErrors, cardJson)},
+          {"client", clientJson(status)},
+          {"pool-totals", totalsJson(status)},
           {"pool", listOf(status.pool, folderJson)}};
 }
 

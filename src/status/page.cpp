@@ -40,6 +40,7 @@ constexpr std::string_view HEAD = R"(<!doctype html>
   table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums; }
   th, td { text-align: right; padding: .3rem .5rem; border-bottom: 1px solid #8884; white-space: nowrap; }
   .Results :is(th, td):nth-child(4) { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 9em; }
+  .Pool :is(th, td):nth-child(-n+3) { text-align: left; white-space: normal; }
   .find { font-weight: 600; padding: .4rem .7rem; margin-bottom: .5rem; border-left: 4px solid #009e73;
           background: #009e7322; }
   svg text { fill: currentColor; font-size: 12px; opacity: .75; }
@@ -80,10 +81,24 @@ bool keepLatest(std::vector<ProgressLine>& lines) {
   return std::erase_if(lines, [&](const ProgressLine& line) { return !latest.contains(line.exponent); }) > 0;
 }
 
-std::string charts(const std::vector<work::WorkerFiles>& workers) {
+// A log may be a link to the null device.
+std::vector<std::filesystem::path> logsIn(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> logs;
+  for (const work::WorkerFiles& files : work::WorkerFiles::present(folder)) {
+    if (std::filesystem::is_regular_file(files.log)) { logs.push_back(files.log); }
+  }
+  return logs;
+}
+
+// A pool's are those of its workers too.
+std::string charts(const FolderStatus& status) {
+  std::vector<std::filesystem::path> logs = logsIn(status.folder);
+  for (const FolderStatus& worker : status.pool) {
+    if (status.isPool && worker.isInReach) { std::ranges::copy(logsIn(worker.folder), std::back_inserter(logs)); }
+  }
   std::vector<ProgressLine> lines;
-  for (const work::WorkerFiles& files : workers) {
-    const std::string log = readTail(files.log, LOG_TAIL_BYTES);
+  for (const std::filesystem::path& file : logs) {
+    const std::string log = readTail(file, LOG_TAIL_BYTES);
     for (const std::string_view line : split(log, '\n')) {
       if (auto progress = parseProgressLine(line)) { lines.push_back(std::move(*progress)); }
     }
@@ -130,13 +145,10 @@ std::string reportPage(const FolderStatus& status) {
                                  os::localTime(std::time(nullptr)));
   page += paragraphs(findLines(status), R"(<p class="find">)") + paragraphs(statusSummary(status));
   page += table("Tasks", taskTable(status, Reader::person));
-  if (!status.pool.empty()) { page += "<h2>Pool</h2>\n" + paragraphs(poolLines(status)); }
+  page += table("Pool", poolTable(status)) + paragraphs(poolLines(status));
   page += table("Results", resultTable(status));
-  std::vector<work::WorkerFiles> workers = work::WorkerFiles::present(status.folder);
-  // A log may be a link to the null device.
-  std::erase_if(workers, [](const work::WorkerFiles& files) { return !std::filesystem::is_regular_file(files.log); });
-  page += charts(workers);
-  for (const work::WorkerFiles& files : workers) { page += endOf(files.log); }
+  page += charts(status);
+  for (const std::filesystem::path& log : logsIn(status.folder)) { page += endOf(log); }
   return page + "</html>\n";
 }
 

@@ -69,6 +69,7 @@ class Survey {
     status.folder = fs::weakly_canonical(settings.folder());
     status.freeBytes = freeBytes(settings.run.tmpDir.empty() ? settings.folder() : settings.run.tmpDir);
     status.cardErrors = control::readCardErrors(settings.folder(), now);
+    status.sending = work::sendingOf(settings.folder());
     findRunningCopy();
 
     for (const fs::path& file : work::resultsFiles(settings)) { addResults(file); }
@@ -89,7 +90,7 @@ class Survey {
       : settings(workSettings), lastLive(control::readLive(control::liveFileBeside(worker.record))), share(1) {
     status.folder = worker.folder;
     status.isInReach = false;
-    status.running = lastLive && !lastLive->ended && now - lastLive->time <= control::FROZEN_SECONDS;
+    status.running = lastLive && lastLive->isFresh();
     if (status.running) { status.live = lastLive; }
     for (const std::string& line : worker.lines) {
       if (const std::optional<Task> task = work::taskIn(line)) { addWorker({describeFromAfar(*task, worker.record)}); }
@@ -347,6 +348,35 @@ FolderStatus folderStatus(const work::WorkSettings& settings, const control::Con
 }
 
 FolderStatus statusFromAfar(const work::PoolWorker& worker) { return Survey({}, worker).status; }
+
+std::vector<const FolderStatus*> workersOf(const FolderStatus& status) {
+  std::vector<const FolderStatus*> workers;
+  const auto add = [&](const FolderStatus& folder) {
+    if (!folder.isPool || folder.running) { workers.push_back(&folder); }
+  };
+  if (!status.pool.empty()) { add(status); }
+  std::ranges::for_each(status.pool, add);
+  return workers;
+}
+
+PoolTotals poolTotals(const FolderStatus& status) {
+  PoolTotals totals;
+  totals.workers = workersOf(status).size();
+  const auto add = [&](const FolderStatus& folder) {
+    totals.running += folder.running ? 1 : 0;
+    totals.results += folder.results;
+    (folder.isPool ? totals.linesWaiting : totals.linesHeld) += folder.taskCount;
+    for (const TaskStatus& item : folder.tasks) {
+      if (item.activity != Activity::running) { continue; }
+      const double share = folder.live && !folder.live->workers.empty() ? folder.live->workers[0].share : 1;
+      if (item.microsPerIteration > 0) { totals.iterationsPerSecond += share * 1e6 / *item.microsPerIteration; }
+      totals.finish = std::max(totals.finish, item.finish);
+    }
+  };
+  add(status);
+  std::ranges::for_each(status.pool, add);
+  return totals;
+}
 
 std::vector<ReportedResult> allFinds(const FolderStatus& status) {
   std::vector<ReportedResult> finds = status.found;

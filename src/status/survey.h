@@ -9,6 +9,7 @@
 #include "control/live.h"
 #include "control/settings.h"
 #include "formats/result_line.h"
+#include "work/client.h"
 #include "work/kinds.h"
 #include "work/pool.h"
 #include "work/settings.h"
@@ -51,6 +52,7 @@ struct FolderStatus {
   std::vector<ReportedResult> found;        // primes and factors
   std::vector<ReportedResult> lastResults;  // the newest first
   std::vector<control::CardErrors> cardErrors;
+  std::optional<work::Sending> sending;
 
   std::vector<FolderStatus> pool;  // the other folders of its pool, for the caller to fill in
 
@@ -62,6 +64,19 @@ struct FolderStatus {
 FolderStatus folderStatus(const work::WorkSettings& settings, const control::ControlSettings& controls);
 
 FolderStatus statusFromAfar(const work::PoolWorker& worker);
+
+struct PoolTotals {
+  u64 workers = 0;
+  u64 running = 0;
+  u64 linesHeld = 0;
+  u64 linesWaiting = 0;
+  u64 results = 0;
+  double iterationsPerSecond = 0;       // of the running tasks
+  std::optional<std::time_t> finish{};  // of the last of those
+};
+// The folders that are a pool's workers, this one included. None outside a pool.
+std::vector<const FolderStatus*> workersOf(const FolderStatus& status);
+PoolTotals poolTotals(const FolderStatus& status);
 
 // Of this folder and its pool: primes, and then factors, each with the newest first.
 std::vector<ReportedResult> allFinds(const FolderStatus& status);

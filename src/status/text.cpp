@@ -5,8 +5,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "base/errors.h"
 #include "base/os.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -19,10 +21,16 @@ namespace gpuowl::status {
 namespace {
 
 constexpr std::size_t MOST_ROWS = 50;
+constexpr std::array POOL_HEADINGS{"Worker", "Host", "Card",  "State",      "Exponent",
+                                   "Work",   "Done", "us/it", "Last moved", "Finish"};
 constexpr std::size_t MOST_FINDS = 10;  // but every Mersenne prime
 
 std::string ago(std::time_t time) {
   return formatDuration(static_cast<double>(std::max<std::time_t>(std::time(nullptr) - time, 0))) + " ago";
+}
+
+std::string timeText(const std::optional<std::time_t>& time) {
+  return time ? fmt::format("{:%Y-%m-%d %H:%M}", os::localTime(*time)) : "-";
 }
 
 std::string doneText(const run::TaskState& state) {
@@ -39,7 +47,7 @@ std::vector<std::string> rowOf(const TaskStatus& item, Reader reader) {
           item.microsPerIteration ? fmt::format("{:.0f}", *item.microsPerIteration) : "-",
           std::to_string(state.errors),
           item.secondsLeft ? (reader == Reader::person ? formatDuration : formatEta)(*item.secondsLeft) : "-",
-          item.finish ? fmt::format("{:%Y-%m-%d %H:%M}", os::localTime(*item.finish)) : "-",
+          timeText(item.finish),
           state.proofBytes > 0 ? bytesText(state.proofBytes) : "-",
           item.place.empty() ? "-" : item.place};
 }
@@ -49,6 +57,7 @@ std::string copyState(const FolderStatus& status) {
 }
 
 std::string copyLine(const FolderStatus& status) {
+  if (status.isPool && !status.running && !status.pool.empty()) { return "The pool in " + pathText(status.folder); }
   std::string line = fmt::format("gpuowl is {} in {}", copyState(status), pathText(status.folder));
   if (status.frozen) { return line + ": it was last heard of " + ago(status.live->time); }
   if (!status.live) { return line; }
@@ -68,11 +77,38 @@ std::string workerLine(const FolderStatus& status, const control::LiveWorker& wo
   return line + (worker.share < 1 ? fmt::format("; throttled to {:.0f}%", 100 * worker.share) : "");
 }
 
-std::string claimLine(const TaskStatus& item) {
-  std::string line = fmt::format("  {} {} {}, {}", item.task.exponent, kindName(item.task.kind),
-                                 activityName(item.activity), doneText(item.state));
-  if (item.lastProgress) { line += ", last progress " + ago(*item.lastProgress); }
-  return item.device.empty() ? line : line + " on " + item.device;
+// `item` is null for a worker with no line.
+std::vector<std::string> workerRow(const FolderStatus& worker, const TaskStatus* item,
+                                   const std::filesystem::path& pool) {
+  const auto orDash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  const bool hasCard = worker.live && !worker.live->workers.empty();
+  const std::string card = item != nullptr && !item->device.empty() ? item->device
+                           : hasCard                                ? worker.live->workers[0].device
+                                                                    : "";
+  std::vector<std::string> row{pathText(seenFrom(pool, worker.folder)), orDash(worker.host), orDash(card)};
+  if (item == nullptr) {
+    row.push_back(worker.running && copyState(worker) == "running" ? "idle" : copyState(worker));
+    row.resize(POOL_HEADINGS.size(), "-");
+    return row;
+  }
+  const std::vector<std::string> cells = rowOf(*item, Reader::person);
+  row.insert(row.end(), {worker.running ? cells[2] : copyState(worker), cells[0], cells[1], cells[3], cells[4],
+                         item->lastProgress ? ago(*item->lastProgress) : "-",
+                         timeText(worker.running ? item->finish : std::nullopt)});
+  return row;
+}
+
+std::string clientLine(const FolderStatus& status) {
+  const control::ClientState state = status.live ? status.live->client : control::ClientState::none;
+  const work::Sending sending = status.sending.value_or(work::Sending());
+  std::string line = fmt::format("AutoPrimeNet {}. Results sent: {}; waiting: {}. Proofs waiting: {}.",
+                                 state == control::ClientState::running ? "is running"
+                                 : state == control::ClientState::down  ? "has died, and will be started again"
+                                                                        : "is not being run by gpuowl",
+                                 sending.resultsSent, sending.resultsWaiting, sending.proofsWaiting);
+  try {
+    return line + " The last: " + control::resultSentence(parseResultLine(sending.lastSent));
+  } catch (const InputError&) { return line; }
 }
 
 void addTroubles(const FolderStatus& status, const std::string& where, std::vector<std::string>& lines) {
@@ -125,28 +161,42 @@ Table taskTable(const FolderStatus& status, Reader reader) {
   return rows;
 }
 
+Table poolTable(const FolderStatus& status) {
+  const auto pool = std::ranges::find_if(status.pool, &FolderStatus::isPool);
+  const std::filesystem::path& folder = pool != status.pool.end() ? pool->folder : status.folder;
+  Table rows{{POOL_HEADINGS.begin(), POOL_HEADINGS.end()}};
+  for (const FolderStatus* worker : workersOf(status)) {
+    // The pool's own queued lines are nobody's yet.
+    const std::size_t first = rows.size();
+    for (const TaskStatus& item : worker->tasks) {
+      const bool isHeld = !worker->isPool || item.activity != Activity::queued;
+      if (isHeld && rows.size() - first < MOST_ROWS) { rows.push_back(workerRow(*worker, &item, folder)); }
+    }
+    if (rows.size() == first) { rows.push_back(workerRow(*worker, nullptr, folder)); }
+  }
+  return rows.size() > 1 ? rows : Table();
+}
+
 std::vector<std::string> poolLines(const FolderStatus& status) {
-  std::vector<std::string> lines;
+  if (status.pool.empty()) { return {}; }
+  const PoolTotals totals = poolTotals(status);
+  std::vector<std::string> lines{
+      fmt::format("Workers: {}, of which {} running. Lines held: {}; waiting in the pool: {}. Results: {}.",
+                  totals.workers, totals.running, totals.linesHeld, totals.linesWaiting, totals.results)};
+  if (totals.iterationsPerSecond > 0) {
+    lines.push_back(fmt::format("Together {:.0f} iterations a second; the running tasks end by {}.",
+                                totals.iterationsPerSecond, timeText(totals.finish)));
+  }
   for (const FolderStatus& other : status.pool) {
+    if (other.isPool && other.sending) { lines.push_back("In the pool, " + clientLine(other)); }
+    if (other.isPool || other.running || other.taskCount == 0) { continue; }
+    const std::string folder = pathText(other.folder);
     lines.push_back(
-        fmt::format("{} {}{}: {}. Tasks: {}. {}", other.isPool ? "Pool" : "Worker", pathText(other.folder),
-                    other.host.empty() ? "" : " on " + other.host,
-                    other.isPool && !other.running ? "its lines wait for a worker" : copyState(other), other.taskCount,
-                    other.isInReach ? fmt::format("Results: {}.", other.results) : "Its folder is out of reach."));
-    // A worker's claims are its lines; the pool's own lines are nobody's yet.
-    std::size_t shown = 0;
-    for (const TaskStatus& item : other.tasks) {
-      if ((!other.isPool || item.activity != Activity::queued) && ++shown <= MOST_ROWS) {
-        lines.push_back(claimLine(item));
-      }
-    }
-    if (!other.isPool && !other.running && other.taskCount > 0) {
-      lines.push_back(other.isInReach
-                          ? fmt::format("  The next free worker takes over the pool's lines and the half-done ones; "
-                                        "-reclaim {} takes all",
-                                        pathText(other.folder))
-                          : "  These wait for it, or for a worker that has its folder");
-    }
+        other.isInReach
+            ? fmt::format(
+                  "A free worker takes over the half-done lines of one that is not running; -reclaim {} takes all.",
+                  folder)
+            : fmt::format("{} is out of reach, so its lines wait for a worker that has that folder.", folder));
   }
   return lines;
 }
@@ -192,6 +242,9 @@ std::vector<std::string> statusSummary(const FolderStatus& status) {
   lines.push_back(fmt::format("Proofs need {} more disk; {} is free{}.", bytesText(status.proofBytesNeeded),
                               bytesText(status.freeBytes),
                               status.proofBytesNeeded > status.freeBytes ? ", so their power will be lowered" : ""));
+  if (status.sending || (status.live && status.live->client != control::ClientState::none)) {
+    lines.push_back(clientLine(status));
+  }
   addTroubles(status, "", lines);
   for (const FolderStatus& other : status.pool) { addTroubles(other, "in " + pathText(other.folder) + ", ", lines); }
   return lines;
@@ -201,7 +254,7 @@ std::string statusText(const FolderStatus& status, std::size_t terminalColumns) 
   const std::string tasks = terminalColumns == 0 ? aligned(taskTable(status, Reader::pipe))
                                                  : fitted(taskTable(status, Reader::person), terminalColumns);
   std::vector<std::string> parts{joined(findLines(status)), tasks, joined(statusSummary(status)),
-                                 joined(poolLines(status))};
+                                 aligned(poolTable(status)) + joined(poolLines(status))};
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, "\n"));
 }

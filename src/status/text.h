@@ -20,7 +20,8 @@ Table resultTable(const FolderStatus& status);
 // The lines that go above the tables, and those that go below.
 std::vector<std::string> findLines(const FolderStatus& status);
 std::vector<std::string> statusSummary(const FolderStatus& status);
-// Each other folder of the pool, with its claims.
+// A row for each line that a pool's worker holds, and the lines that go below that.
+Table poolTable(const FolderStatus& status);
 std::vector<std::string> poolLines(const FolderStatus& status);
 
 // `terminalColumns` is 0 for a pipe.

@@ -24,6 +24,16 @@ std::optional<std::filesystem::path> clientResults(const std::filesystem::path& 
 std::filesystem::path resultsFor(const WorkSettings& settings, std::optional<std::size_t> number,
                                  const std::string& origin = "");
 
+// By AutoPrimeNet's files in the folder.
+struct Sending {
+  u64 resultsSent = 0;
+  u64 resultsWaiting = 0;
+  u64 proofsWaiting = 0;
+  std::string lastSent{};  // a result line
+};
+// Nothing when it has not run there.
+std::optional<Sending> sendingOf(const std::filesystem::path& folder);
+
 // Whether the client sees the line. If not, it would close the assignment at the first result that names it.
 bool isInSightOfClient(const WorkItem& item);
 

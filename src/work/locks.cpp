@@ -112,6 +112,12 @@ void FileLock::clearStale(const fs::path& folder) {
   }
 }
 
+void FileLock::clearClients(const fs::path& folder) {
+  for (const fs::path& path : listFolder(folder)) {
+    if (path.extension() == ".lck") { removeEmptyFile(path); }
+  }
+}
+
 bool FileLock::tryTake() {
   holdsGuard = holdsGuard || tryLock(guard, guardPath);
   if (!holdsGuard) { return false; }

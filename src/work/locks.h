@@ -58,6 +58,8 @@ class FileLock {
   static void probe(const std::filesystem::path& file);
   // Removes the locks that a crash of ours left in the folder, as AutoPrimeNet would wait for them for ever.
   static void clearStale(const std::filesystem::path& folder);
+  // Removes those of a client that is known to have ended.
+  static void clearClients(const std::filesystem::path& folder);
   static std::filesystem::path pathFor(std::filesystem::path file) { return file += ".lck"; }
 
  private:

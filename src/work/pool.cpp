@@ -48,9 +48,9 @@ std::string recordText(const fs::path& folder, const fs::path& pool, const std::
   return text;
 }
 
+// Nothing for a file that only lies beside a record, and has a further ending.
 std::optional<PoolWorker> readRecord(const fs::path& record) {
-  const std::string text =
-      record.extension() != ".new" && record.extension() != ".live" ? readPart(record, 0, MAX_RECORD_BYTES) : "";
+  const std::string text = record.stem() == ".gpuowl" ? readPart(record, 0, MAX_RECORD_BYTES) : "";
   const std::vector<std::string_view> lines = split(text, '\n');
   if (lines.size() < 4 || lines[0] != RECORD_VERSION) { return {}; }
   return PoolWorker{fs::canonical(folderOf(record)) / textPath(lines[2]),
@@ -114,21 +114,17 @@ void showHeldLines(const fs::path& folder, const fs::path& pool) {
   publishFile(record, recordText(folder, pool, before ? before->host : os::hostName()));
 }
 
-std::vector<PoolWorker> poolWorkers(const fs::path& pool) {
+std::vector<PoolWorker> poolWorkers(const fs::path& pool, const std::vector<fs::path>& unlisted) {
   std::vector<PoolWorker> workers = recordsIn(pool);
   std::set<fs::path> recorded;
   for (PoolWorker& worker : workers) {
     worker.isInReach = recordOf(worker.folder, pool) == worker.record;
     recorded.insert(worker.folder);
   }
-  // Release 2 kept a list, and release 1 had nothing but the folders inside the pool.
-  std::set<fs::path> older;
+  std::set<fs::path> older(unlisted.begin(), unlisted.end());
   const TextFile list = TextFile::read(pool / RELEASE_2_LIST, MAX_RECORD_BYTES);
   for (std::size_t i = 0; i < list.size(); ++i) {
     if (!list[i].empty() && !startsComment(list[i])) { older.insert(fs::canonical(pool) / textPath(list[i])); }
-  }
-  for (const fs::path& path : listFolder(pool)) {
-    if (FolderLock::isWorkFolder(path)) { older.insert(fs::canonical(path)); }
   }
   for (const fs::path& folder : older) {
     std::error_code ignored;

@@ -28,8 +28,9 @@ struct PoolWorker {
   std::string host{};
   std::vector<std::string> lines{};
 };
-// Those that have worked for the pool.
-std::vector<PoolWorker> poolWorkers(const std::filesystem::path& pool);
+// Those that have worked for the pool, and any of the `unlisted` folders that have worked for no other.
+std::vector<PoolWorker> poolWorkers(const std::filesystem::path& pool,
+                                    const std::vector<std::filesystem::path>& unlisted = {});
 // Whether one of them has a line for this assignment.
 bool isHeldByWorker(const Task& task, const std::filesystem::path& pool);
 

@@ -282,7 +282,8 @@ class Worker {
     }
     const bool isNew = !fileSize(files().work) && settings.pool.empty();
     say("no work left in {}{}{}", pathText(seenFrom(settings.folder(), files().work)),
-        settings.pool.empty() ? "" : " or in the pool", isNew ? "; put lines such as PRP=859433 there, or see -h" : "");
+        settings.pool.empty() ? "" : " or in the pool",
+        isNew ? "; to work for GIMPS, run gpuowl -join YOUR_NAME. Or put lines such as PRP=859433 there; see -h" : "");
     return ExitCode::done;
   }
 

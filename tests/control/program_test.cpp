@@ -12,7 +12,9 @@
 #include "control/live.h"
 #include "control/notifier.h"
 #include "control/orders.h"
+#include "status/health.h"
 #include "work/locks.h"
+#include "work/pool.h"
 
 namespace gpuowl::control {
 
@@ -59,6 +61,36 @@ TEST_F(Controlled, PausesSavedResumesAndFinishesOnlyTheTaskUnderWay) {
   EXPECT_EQ(reported("status"), Words{"P"});
   EXPECT_EQ(reported("error-code"), Words{"00000000"});
   EXPECT_EQ(get("worktodo.txt"), "PRP=127\n");
+}
+
+TEST_F(Controlled, SavesAndExitsWhenItsTimeIsUp) {
+  put("worktodo.txt", "PRP=216091\n");
+  EXPECT_EQ(gpuowl({"-maxTime", "1s", "-throttle", "20"}), 0);
+  EXPECT_FALSE(listFolder("216091", "216091").empty() || has("results.txt"));
+  for (const std::string slip : {"90", "0m", "1h30", "m", "-1h"}) { EXPECT_EQ(gpuowl({"-maxTime", slip}), 2) << slip; }
+}
+
+TEST_F(Controlled, GivesAPoolsOrderToEveryWorkerEvenOutOfReach) {
+  fs::create_directories("pool");
+  put("pool/worktodo.txt", "PRP=216091\nPRP=216103\n");
+  const auto worker = [&](const std::string& name) {
+    return spawn({"-dir", name, "-pool", pathText(root / "pool"), "-throttle", "10", "-maxTime", "2m"});
+  };
+  const pid_t near = worker("near"), far = worker("far");
+  EXPECT_TRUE(eventually([&] { return status::checkUp("pool").text == "healthy: 2 running"; }));
+  EXPECT_TRUE(giveOrder("pool", Order::pause).find("near on ") != std::string::npos);
+  EXPECT_TRUE(readLive(liveFile("near"))->paused && readLive(liveFile("far"))->paused);
+
+  // Its record now names a folder that only its own machine has.
+  for (const work::PoolWorker& listed : work::poolWorkers("pool")) {
+    if (listed.folder.filename() != "far") { continue; }
+    put(pathText(listed.record), replaced(get(pathText(listed.record)), "/far", "/elsewhere"));
+  }
+  EXPECT_EQ(std::ranges::count(work::poolWorkers("pool"), false, &work::PoolWorker::isInReach), 1);
+  EXPECT_EQ(gpuowl({"-pool", "pool", "-stop"}), 0);
+  EXPECT_EQ(exitCode(near), 0);
+  EXPECT_EQ(exitCode(far), 0);
+  EXPECT_EQ(gpuowl({"-dir", "pool", "-health"}), 1);
 }
 
 // The program waits for a file, so each call lasts until the test lets it go.

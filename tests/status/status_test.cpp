@@ -240,7 +240,10 @@ TEST_F(Status, ShowsEachWorkerOfAPoolWithItsClaimsAndResults) {
   EXPECT_TRUE(shows("-reclaim " + pathText(root / "two"), {"-dir", "one", "-pool", "../pool"}));
 
   removePath("two");
-  EXPECT_TRUE(shows("9697 PRP saved", {"-dir", "pool"}) && shows("19937 PRP saved", {"-dir", "pool"}));
+  EXPECT_TRUE(shows("not running      9697   PRP", {"-dir", "pool"}));
+  EXPECT_TRUE(shows("not running     19937   PRP", {"-dir", "pool"}));
+  EXPECT_TRUE(shows("Workers: 2, of which 0 running. Lines held: 2; waiting in the pool: 1.", {"-dir", "pool"}));
+  EXPECT_EQ(jsonNow({"-dir", "pool"})["pool-totals"]["lines-held"], 2);
 }
 
 }  // namespace

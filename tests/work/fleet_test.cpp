@@ -107,8 +107,9 @@ TEST_F(Fleet, ThePoolKnowsWhoHoldsALineInAFolderOutOfReach) {
   testing::internal::CaptureStdout();
   EXPECT_EQ(gpuowl({"-dir", "pool", "-status"}), 0);
   const std::string status = testing::internal::GetCapturedStdout();
-  EXPECT_NE(status.find("far on " + os::hostName() + ": not running. Tasks: 1."), std::string::npos) << status;
-  EXPECT_TRUE(status.find("1009 LL saved") != std::string::npos && status.find("last progress") != std::string::npos);
+  EXPECT_NE(status.find(os::hostName() + "  the CPU  not running      1009    LL  49.65%"), std::string::npos)
+      << status;
+  EXPECT_NE(status.find("far is out of reach"), std::string::npos);
 
   put("pool/worktodo.txt", line + '\n');  // an editor's older copy
   EXPECT_EQ(gpuowl(in("far")), 0) << "the same path on another machine";

@@ -1,0 +1,33 @@
+// -join: from a user name to a folder that works for GIMPS.
+#pragma once
+
+#include "app/options.h"
+#include "control/controller.h"
+
+namespace gpuowl::app {
+
+// A kind of work that PrimeNet hands out, as it is today.
+struct Offer {
+  std::string_view name;
+  std::string_view mode;  // AutoPrimeNet's flag
+  int preference;         // PrimeNet's number
+  u64 exponent;
+  double squaringsPerBit;
+  bool makesProof;
+  double mostDays;  // in good time
+};
+
+// What a card has shown.
+struct Ability {
+  std::function<double(u64 exponent, double squarings)> days;  // by the clock; infinite for work that does not fit
+  u64 diskBytes = 0;                                           // for one worker
+};
+
+// The most valuable that is finished in good time and has room for its proof, or else the lightest.
+const Offer& bestOffer(const Ability& ability);
+
+// Checks each card and the disk, chooses the work, has config.txt remember the user, and starts the client. Throws
+// InputError when that is missing, DeviceError or FileError.
+void join(const Options& options, const std::vector<machine::EngineOptions>& workers, control::Controller& controller);
+
+}  // namespace gpuowl::app
