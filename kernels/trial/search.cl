@@ -6,6 +6,10 @@
 #include "trial/contract.h"
 #include "trial/sieve.cl"
 
+#if PTX && !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+#error "PTX needs a compiler for NVIDIA's cards"  // others may crash on it, and take the process with them
+#endif
+
 // The count of i with x >= 2^i, as a constant expression for any compiler.
 #define LENGTH_TO_4(x) (((x) >= 1) + ((x) >= 2) + ((x) >= 4) + ((x) >= 8))
 #define LENGTH_TO_16(x) (LENGTH_TO_4(x) + LENGTH_TO_4((x) >> 4) + LENGTH_TO_4((x) >> 8) + LENGTH_TO_4((x) >> 12))
