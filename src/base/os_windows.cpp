@@ -195,7 +195,7 @@ std::filesystem::path findProgram(const std::filesystem::path& program) {
     found.resize(SearchPathW(nullptr, file.c_str(), L".exe", static_cast<DWORD>(found.size()), found.data(), nullptr));
     return found;
   };
-  return search(textPath(commandFor(program).front())).empty() ? L"" : search(program);
+  return search(textPath(commandFor(program).front())).empty() ? std::wstring() : search(program);
 }
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments, const Setup& setup)

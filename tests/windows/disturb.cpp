@@ -3,6 +3,7 @@
 //   disturb close COMMAND   runs COMMAND, then closes its console, and exits with its status
 //   disturb logoff CLASS    tells the window of that class that the session ends
 //   disturb                 appends its input to the file `events`, as a program for -notify
+//   disturb ... SCRIPT      likewise, as the interpreter of a script named "tell me"
 #ifdef _WIN32
 
 #include <windows.h>
@@ -66,7 +67,7 @@ int logOff(const wchar_t* windowClass) {
 }  // namespace
 
 int wmain(int argc, wchar_t** argv) {
-  if (argc == 1) { return keepEvent(); }
+  if (argc == 1 || std::wcsstr(argv[argc - 1], L"tell me.") != nullptr) { return keepEvent(); }
   if (argc != 3) { return GAVE_UP; }
   if (std::wcscmp(argv[1], L"logoff") == 0) { return logOff(argv[2]); }
   return std::wcscmp(argv[1], L"hold") == 0 ? hold(argv[2]) : closeConsole(argv[2]);

@@ -130,7 +130,7 @@ class Windows(unittest.TestCase):
         self.finish(self.start(*self.gmp, "-dir", "dead", "-pool", "pool", "-iters", "2000"))
         self.assertIn("-reclaim", self.finish(self.start(*self.gmp, "-dir", "pool", "-status")))
         self.assertIn("resumes from", self.finish(self.start(*self.gmp, "-pool", "pool", "-reclaim", "dead")))
-        self.assertEqual(self.results("res64"), ["797e6d157dfd5794"])
+        self.assertEqual(json.loads((pool / "results.txt").read_text())["res64"], "797e6d157dfd5794")
         self.assertEqual(len(list((pool / "proof").iterdir())), 1)
 
     def test_says_what_to_install_without_opencl(self) -> None:
@@ -165,7 +165,22 @@ class Windows(unittest.TestCase):
 
     def test_notifies_a_program_in_the_folder(self) -> None:
         shutil.copy(BUILD / "disturb.exe", self.folder / "tell me.exe")
-        self.finish(self.start(*self.gmp, "-ll", "127", "-notify", "tell me.exe"))
+        self.check_notifies("tell me.exe")
+
+    def test_notifies_a_batch_file(self) -> None:
+        shutil.copy(BUILD / "disturb.exe", self.folder / "keep.exe")
+        (self.folder / "tell me.bat").write_text("@keep.exe\r\n")
+        self.check_notifies("tell me.bat")
+
+    def test_notifies_scripts_through_their_interpreters(self) -> None:
+        for script, interpreter in ("tell me.py", "py.exe"), ("tell me.ps1", "powershell.exe"):
+            shutil.copy(BUILD / "disturb.exe", self.folder.parent / interpreter)
+            (self.folder / script).touch()
+            self.check_notifies(script)
+            (self.folder / "events").unlink()
+
+    def check_notifies(self, program: str) -> None:
+        self.finish(self.start(*self.gmp, "-ll", "127", "-notify", program))
         events = self.folder / "events"
         deadline = time.monotonic() + 60
         while not (events.exists() and "\n" in events.read_text()) and time.monotonic() < deadline:
