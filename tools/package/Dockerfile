@@ -22,5 +22,6 @@ ENV XDG_CACHE_HOME=/gimps/.cache
 VOLUME /gimps
 WORKDIR /gimps
 
+HEALTHCHECK --interval=1m --start-period=10m CMD ["gpuowl", "-health"]
 ENTRYPOINT ["/bin/sh", "-c", "exec gpuowl -join \"${GIMPS_USER:?set it to your PrimeNet user name}\" \"$@\"", "gpuowl"]
 CMD ["-device", "all"]
