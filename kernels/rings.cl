@@ -26,6 +26,15 @@ typedef struct {
   uint row;
 } RowWork;
 
+// The rings count from 0. The last is the heaviest.
+#define RING_NUMBER(r) r##_NUMBER,
+enum { EACH_RING(RING_NUMBER) RING_COUNT };
+
+// In row_group.cl, as it may concern another ring than the one at work.
+#ifdef JOB
+INLINE void prefetchRowAhead(RowWork work, int ring, uint me);
+#endif
+
 #if HAS_f64
 #define RING f64
 #define RING_BYTES 16

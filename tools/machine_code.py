@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Builds a plan's kernels into machine code for cards that are not at hand, and reports what they need.
 
-Fails when a kernel does not build, or one of a plain squaring spills or needs more local memory than the card has.
+Fails when a kernel does not build, or one of a plain squaring spills, needs more local memory than the card has, or
+leaves a Radeon's SIMD fewer than two waves. For AMD it counts vector instructions.
 clang makes the PTX that ptxas assembles. With --driver, NVIDIA's own OpenCL compiler does: that needs its driver's
 library, but no card.
 """
@@ -17,13 +18,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_120", "gfx906", "gfx1100", "intel"]
+TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_120", "gfx906", "gfx1100", "gfx1201", "intel"]
 CLANG = ["clang-19", "-cl-std=CL1.2", "-O3", "-S", "-Werror", "-Wno-linker-warnings", "-nogpulib"]
 LIKE = {"sm_75": "turing", "sm_80": "a100", "sm_89": "ada"}
 IMITATION_TOLERANCE = 0.03
+TOLERATED_SPILL_BYTES = 8  # on NVIDIA: one address, which comes and goes with the version of the compiler
 NVIDIA_TOOLS = ["clang-19", "ptxas", "nvdisasm"]
 TOOLS = {"s": NVIDIA_TOOLS, "p": NVIDIA_TOOLS, "g": ["clang-19"], "i": ["ocloc"]}  # by a target's first letter
 DRIVER_COMPILER = "libnvidia-nvvm.so.4"
+ROUNDS_LOOP = r'_Pragma\("unroll 1"\)|#pragma unroll 1(?=\s+for \(uint round)'
 SKIPPED = 77
 LIBCLC = Path("/usr/lib/clc")
 
@@ -34,6 +37,7 @@ class Needs:
     spilled_bytes: int
     instructions: int = 0
     wide_products: int = 0
+    waves: int = 0  # on one of AMD's SIMDs
 
 
 def run(*command: str | Path) -> str:
@@ -56,10 +60,11 @@ def ptx_by_clang(source: Path) -> str:
     return run(*CLANG, *oldest, *with_builtins("nvptx64--nvidiacl.bc"), "-DDYNAMIC_LOCAL", "-o", "-", source)
 
 
-def ptx_by_driver(source: Path) -> str:
+def ptx_by_driver(source: Path, target: str) -> str:
     text, log, ptx = ctypes.c_char_p(source.read_bytes()), ctypes.c_char_p(), ctypes.c_char_p()
     length = ctypes.c_size_t(source.stat().st_size)
-    options = b"-nv-m64 -cl-nv-arch sm_90 -cl-nv-cstd=CL1.2 -cl-std=CL1.2 -DDYNAMIC_LOCAL"
+    chip = target if int(target[3:]) > 90 else "sm_90"  # later chips get another compiler, which old drivers lack
+    options = f"-nv-m64 -cl-nv-arch {chip} -cl-nv-cstd=CL1.2 -cl-std=CL1.2 -DDYNAMIC_LOCAL".encode()
     compile_program = ctypes.CDLL(DRIVER_COMPILER).NvCliCompileProgram
     if compile_program(ctypes.byref(text), 1, ctypes.byref(length), options, ctypes.byref(log), ctypes.byref(ptx)):
         sys.exit(f"{source} did not build:\n{(log.value or b'').decode()}")
@@ -68,7 +73,7 @@ def ptx_by_driver(source: Path) -> str:
 
 def build_for_nvidia(source: Path, target: str, registers: int, driver: bool) -> Needs:
     ptx, cubin = source.with_suffix(".ptx"), source.with_suffix(".cubin")
-    text = ptx_by_driver(source) if driver else ptx_by_clang(source)
+    text = ptx_by_driver(source, target) if driver else ptx_by_clang(source)
     # The same changes as in src/device/cuda/ptx.cpp. NVIDIA's compiler is not told the size of a work-group.
     text = text.replace(".shared .align 16 .b8 dynamic_local[16]; exit;", "")
     text = text.replace(".address_size 64", ".address_size 64\n.extern .shared .align 16 .b8 dynamic_local[];")
@@ -88,7 +93,10 @@ def build_for_amd(source: Path, target: str) -> Needs:
     chip = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}"]
     run(*CLANG, *chip, *with_builtins("amdgcn--amdhsa.bc"), "-o", assembly, source)
     text = assembly.read_text()
-    return Needs(largest(r"\.vgpr_count: +(\d+)", text), largest(r"\.private_segment_fixed_size: +(\d+)", text))
+    names = re.findall(r"(?:^\t|:: )(v_\w+)", text, re.MULTILINE)
+    registers, spilled = (largest(rf"\.{name}: +(\d+)", text) for name in ("vgpr_count", "private_segment_fixed_size"))
+    wide = sum(bool(re.match(r"v_mad_(co_)?[iu]64", name)) for name in names)
+    return Needs(registers, spilled, len(names), wide, largest(r"Occupancy: (\d+)", text))
 
 
 def build_for_intel(source: Path) -> Needs:
@@ -105,6 +113,10 @@ def write_programs(target: str, plan: str, options: argparse.Namespace, work: Pa
     command = [options.lab.resolve(), "programs", target, options.exponent, plan]
     listing = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
     rows = [row | {"source": str(folder / f"{row['program']}.cl")} for row in csv.DictReader(listing.splitlines())]
+    if options.unrolled:
+        for source in (Path(row["source"]) for row in rows):
+            pragma = "unroll" if options.driver else "clang loop unroll(full)"
+            source.write_text(re.sub(ROUNDS_LOOP, f'_Pragma("{pragma}")', source.read_text()))
     return [row for row in rows if options.all or row["squares"] == "1"]
 
 
@@ -120,18 +132,26 @@ def build(row: dict[str, str], target: str, driver: bool) -> Needs:
 def check(target: str, options: argparse.Namespace, work: Path) -> bool:
     sound = True
     rows = write_programs(target, options.plan, options, work)
-    real = 0
+    real, per_bit = 0, 0.0
     for row in rows:
         needs = build(row, target, options.driver)
         real += needs.instructions
+        per_bit += needs.instructions * float(row["threadsPerBit"])
         facts = [f"{row['threads']} threads", f"{needs.registers} registers", f"{row['localBytes']} local bytes"]
         if needs.instructions:
             facts.append(f"{needs.instructions} instructions, {needs.wide_products} of them wide products")
-        faults = [f"SPILLS {needs.spilled_bytes} bytes"] if needs.spilled_bytes else []
+        faults: list[str] = []
+        if needs.spilled_bytes:
+            tolerated = options.unrolled or (target.startswith("sm_") and needs.spilled_bytes <= TOLERATED_SPILL_BYTES)
+            (facts if tolerated else faults).append(f"SPILLS {needs.spilled_bytes} bytes")
+        if needs.waves:
+            (facts if needs.waves > 1 else faults).append(f"waves on a SIMD: {needs.waves}")
         if int(row["localBytes"]) > int(row["localLimit"]):
             faults.append("TOO MUCH LOCAL MEMORY")
         print(f"{target} {row['plan']} {row['program']}: {', '.join(facts + faults)}", flush=True)
         sound = sound and not (faults and row["squares"] == "1")
+    if options.unrolled:
+        print(f"{target}: {per_bit:.2f} instructions for each bit of a squaring", flush=True)
     if options.imitation and target in LIKE:
         imitated = write_programs(LIKE[target], rows[0]["plan"], options, work)
         excess = sum(build(row, "sm_90", options.driver).instructions for row in imitated) / real - 1
@@ -156,6 +176,7 @@ def main() -> int:
     parser.add_argument("--all", action="store_true", help="every program, not only those of plain squarings")
     parser.add_argument("--imitation", action="store_true", help="compare the count of instructions with LIKE's")
     parser.add_argument("--driver", action="store_true", help="make the PTX with the compiler of NVIDIA's driver")
+    parser.add_argument("--unrolled", action="store_true", help="unroll the rounds, so that a count is all that runs")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sources and the assembly there")
     options = parser.parse_args()
     tools = {tool for target in options.targets for tool in TOOLS[target[0]]}

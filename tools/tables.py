@@ -71,8 +71,8 @@ def trial_table(rows: list[Row]) -> str:
 
 
 def headline(rows: list[Row]) -> str:
-    ada = "H100 imitating an RTX 30 or 40"
-    names = {"136M": "H100", "a100-140M": "H100 imitating an A100", "ada-80M": ada, "ada-140M": ada, "ada-155M": ada}
+    names = {"136M": "H100", "155M": "H100", "a100-140M": "H100 imitating an A100"}
+    names |= {f"ada-{size}M": "H100 imitating an RTX 40" for size in (86, 110, 140, 155, 163)}
     names["turing-140M"] = "H100 imitating an RTX 20"
     chosen = [row for name in names for row in rows if row["name"] == name]
     return table(

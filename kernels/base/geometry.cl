@@ -50,18 +50,43 @@ INLINE uint cellAbove(uint cell) {
   return (row + row % LAST_RADIX(COLUMN) * (SKEW ? COLUMN_LENGTH - SKEW : 0)) % COLUMN_LENGTH;
 }
 
+// The ways to run a stage; see BUTTERFLY in transform/butterfly.cl.
+enum { TO_LOOSE, TO_SUMS, INVERSE };
+#define WAY(line, s, inverse) \
+  ((inverse) ? INVERSE : (line) == COLUMN && SKEW && (s) + 2 == STAGES(line) ? TO_SUMS : TO_LOOSE)
+
 // The last column stage pairs its blocks k and -k. Those that are their own partner are stored twice.
 #define BLOCK_PAIRS (LAST_BLOCKS(COLUMN) / 2 + 1)
 #define ROW_PAIRS (BLOCK_PAIRS * LAST_RADIX(COLUMN))
 #define COLUMN_GROUPS (MIDDLE_LENGTH * ROW_LENGTH / COLUMNS)
 
 // Device memory holds tiles of a row pair by a group's columns, RUN of them side by side. Tiles of 32 bytes or less
-// come in *stacks* of two row pairs, so that a column group touches half as many cache lines.
+// come in *stacks* of two row pairs, so that a column group touches half as many cache lines. The last stack may be
+// half empty.
 #define TILE (2 * COLUMNS)
-#define STACK (COLUMNS <= 2 && !HAS_f64 && !HAS_m61 && ROW_PAIRS % 2 == 0 ? 2 : 1)
+#define STORED_PAIRS ((ROW_PAIRS + STACK - 1) / STACK * STACK)
 INLINE uint tileAt(uint rowPair, uint group) {
-  const uint stack = (group / RUN * (ROW_PAIRS / STACK) + rowPair / STACK) * RUN + group % RUN;
+  const uint stack = (group / RUN * (STORED_PAIRS / STACK) + rowPair / STACK) * RUN + group % RUN;
   return (stack * STACK + rowPair % STACK) * TILE;
+}
+
+// An item of the last column stage is a block of one column. The block of frequency -k is conjugated on its way, so
+// from there on it takes the same roots as block k. Blocks 0 and LAST_BLOCKS / 2 are their own partners: they share the
+// threads of one pair, and each writes both sides of its rows.
+#define LAST_COLUMN_ITEMS (LAST_BLOCKS(COLUMN) * COLUMNS)
+typedef struct {
+  uint group, column, k, side, position;
+  bool ownPartner;
+} ColumnBlock;
+
+INLINE ColumnBlock columnBlock(uint group, uint item) {
+  const int blocks = LAST_BLOCKS(COLUMN);
+  const bool ownPartner = item < TILE, second = item / COLUMNS % 2;
+  const uint k = ownPartner ? second * (blocks / 2) : item / TILE;
+  const uint side = second && !ownPartner, digits = side ? blocks - k : k;
+  uint position = 0;
+  EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
+  return (ColumnBlock){group, item % COLUMNS, k, side, position, ownPartner};
 }
 
 // A row pair's values counted tile by tile, both sides together.

@@ -39,8 +39,8 @@ INLINE Coefficient combine(Residues weighted, Place place, RoundOff* roundOff) {
   long multiple = 0;                                       // of M61
 #if HAS_m31
   // M61 is -1/2 modulo M31, so this is twice the difference. The two offsets cancel, and leave it balanced.
-  const long difference = m61 + m31_negate(m31) + (1l << 60);
-  multiple = (int)m31_lower((uint)(difference >> 30) + 2 * ((uint)difference & 0x3fffffff)) - (1 << 30);
+  const long difference = m61 + (M31 - m31) + (1l << 60);
+  multiple = (int)minOfSum((uint)(difference >> 30) + 2 * ((uint)difference & 0x3fffffff), -M31) - (1 << 30);
 #endif
 #if HAS_f32 && HAS_m31
   multiple += f32_roundProduct(fma(f32, 0x1p-61f, -(float)(int)multiple), 0x1p-31f, roundOff) * M31;

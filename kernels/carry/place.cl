@@ -8,12 +8,16 @@
 #define ITEMS STRIDE(COLUMN, 0)
 #define SPAN (2 * COLUMNS)  // the consecutive words that a thread holds of each of its legs
 
+// Mesa leaves the padding at a struct's end out of an argument's size, so that is spelled out.
 #define WEIGHT_MEMBER(r) r##_Weight r;
+#define UNUSED_IN_PLACE ((HOST_PLACE_BYTES - 16 * HAS_f64 - 8 * HAS_f32) / 4 - HAS_m31 - HAS_m61 - 1)
 typedef struct {
   EACH_RING(WEIGHT_MEMBER)
-  uint phase;                                  // rounded up, so that a sum wraps exactly when the true one does
-  uint unused[HAS_f64 ? 3 - 2 * HAS_m31 : 1];  // Mesa leaves the padding at a struct's end out of an argument's size
-} Place;
+  uint phase;  // rounded up, so that a sum wraps exactly when the true one does
+#if UNUSED_IN_PLACE
+  uint unused[UNUSED_IN_PLACE];
+#endif
+} __attribute__((aligned(16))) Place;
 CHECK(sizeof(Place) == HOST_PLACE_BYTES);
 
 typedef struct {
@@ -25,7 +29,7 @@ typedef struct {
 typedef struct {
   Place legs[LEGS];
   uint longerBelow;  // a word has WORD_BITS bits, and one more when its phase is below this
-  uint unused[HAS_f64 ? 3 : 1];
+  uint unused[3];
 } LegPlaces;
 
 INLINE Place joinPlaces(Place a, Place b) {

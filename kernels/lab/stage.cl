@@ -8,13 +8,14 @@ KERNEL void stage(global uint* out, uint repeats) {
   SCRATCH(RowScratches, scratch);
   local uint* words = (local uint*)scratch;
   const uint me = get_local_id(0), count = sizeof(RowScratches) / sizeof(uint);
+  const RowWork work = {0};  // only bare rows would use it
   SHARE(i, me, count) words[i] = (i + repeats) * 2654435761u >> 2;
   for (uint repeat = 0; repeat < repeats; ++repeat) {
-#define STEP(r)                                        \
-  BARRIER();                                           \
-  r##_innerRowStage(1, &scratch->r, fresh(me), false); \
-  BARRIER();                                           \
-  r##_innerRowStage(1, &scratch->r, fresh(me), true);
+#define STEP(r)                                              \
+  BARRIER();                                                 \
+  r##_innerRowStage(1, &scratch->r, work, fresh(me), false); \
+  BARRIER();                                                 \
+  r##_innerRowStage(1, &scratch->r, work, fresh(me), true);
     EACH_RING(STEP)
 #undef STEP
   }

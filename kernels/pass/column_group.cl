@@ -72,9 +72,14 @@ typedef struct {
   }
 
 INLINE void lastColumnStages(ColumnWork work, bool held, uint me, bool inverse) {
-#define STEP(r) r##_lastColumnStage(&work.scratch->cells.r, work.data, work.roots, work.group, me, inverse);
-  EACH_RING_THAT_IS(held, STEP)
+  SHARE(item, me, LAST_COLUMN_ITEMS) {
+    const ColumnBlock block = columnBlock(work.group, item);
+#define STEP(r)                                                                           \
+  if (inverse) r##_loadColumnBlock(&work.scratch->cells.r, work.data, work.roots, block); \
+  if (!inverse) r##_storeColumnBlock(&work.scratch->cells.r, work.data, work.roots, block);
+    EACH_RING_THAT_IS(held, STEP)
 #undef STEP
+  }
 }
 
 // Each stage is followed by a barrier.
@@ -95,7 +100,9 @@ INLINE void moveLegs(ColumnWork work, bool held, Legs* legs, int column, uint it
 }
 
 INLINE void firstColumnStage(Legs* legs, int column, bool inverse) {
-#define STEP(r) r##_dft(legs->r[column], LEGS, inverse);
+#define STEP(r)                                                                          \
+  if (WAY(COLUMN, 0, inverse) == TO_LOOSE) r##_dftToLoose(legs->r[column], LEGS, false); \
+  if (WAY(COLUMN, 0, inverse) != TO_LOOSE) r##_dft(legs->r[column], LEGS, inverse, false);
   EACH_RING(STEP)
 #undef STEP
 }

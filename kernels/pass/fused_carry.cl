@@ -20,7 +20,8 @@ INLINE Item itemWith(ColumnWork work, uint index, Place early) {
 INLINE void carryColumns(ColumnWork work, uint turn, uint me, DeviceStep step) {
   const bool last = turn == COLUMN_GROUPS, leader = me == THREADS - 1;
   Legs legs;
-  const Wait forSlots = beginWait(work.link, turn, slotsEmptiedBy(turn, me));
+  Wait forSlots = {-1};
+  if (me >= THREADS - 2) forSlots = beginWait(work.link, turn, slotsEmptiedBy(turn, me));
   const Place early = work.places->items[me % ITEMS];
   openColumns(&work, last ? 0 : turn, me, true);
   endWait(work.link, forSlots);

@@ -21,3 +21,22 @@ INLINE void prefetchRows(global const char* data, global const char* roots, uint
   EACH_RING(STEP)
 #undef STEP
 }
+
+// With RINGS_APART a work-group has one ring of one row, and those of the heaviest ring come first.
+#define ROW_GROUPS (ROW_PAIRS * MIDDLE_LENGTH)
+INLINE int ringOfGroup(uint group) { return RING_COUNT - 1 - group / ROW_GROUPS; }
+
+// For the work-group ROW_AHEAD further on. With RINGS_APART that may be another ring's, or one of the column pass,
+// unless that starts early enough to do so itself.
+#define PREFETCHES_COLUMNS (RINGS_APART && MIDDLE_LENGTH == 1 && !DEPENDENT)
+INLINE void prefetchRowAhead(RowWork work, int ring, uint me) {
+  if (!ROW_AHEAD) return;
+  const uint ahead = (RINGS_APART ? get_group_id(0) : work.row) + ROW_AHEAD;
+  const int beyond = ahead - ROW_GROUPS * (RINGS_APART ? RING_COUNT : 1);
+#define STEP(r)                                                                           \
+  if (beyond < 0 && r##_NUMBER == (RINGS_APART ? ringOfGroup(ahead) : ring))              \
+    r##_prefetchRow(work.from, work.roots, RINGS_APART ? ahead % ROW_GROUPS : ahead, me); \
+  if (PREFETCHES_COLUMNS && (uint)beyond < COLUMN_GROUPS) r##_prefetchColumns(work.to, beyond, me);
+  EACH_RING(STEP)
+#undef STEP
+}

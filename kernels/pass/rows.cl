@@ -10,12 +10,11 @@ KERNEL void rows(global char* to, global const char* from, global const char* re
     allowNextLaunch();
     awaitLaunchBefore();
   }
-#if RINGS_APART  // the heaviest ring is the last, and its work-groups come first
-  const uint group = get_group_id(0), rowCount = ROW_PAIRS * MIDDLE_LENGTH;
-  const RowWork work = {to, from, roots, y, z, group % rowCount};
-  uint ringsBefore = 0 EACH_RING(COUNT_RING);
+#if RINGS_APART
+  const uint group = get_group_id(0);
+  const RowWork work = {to, from, roots, y, z, group % ROW_GROUPS};
 #define STEP(r)                                                          \
-  if (group / rowCount == --ringsBefore) {                               \
+  if (ringOfGroup(group) == r##_NUMBER) {                                \
     r##_transformRow(&scratch->r, work, fresh(get_local_id(0)), JOB);    \
     BARRIER(); /* without it, PoCL miscompiles the barriers before it */ \
   }

@@ -47,7 +47,7 @@ KERNEL void fromWords(COLUMN_PARAMETERS, global const Word* in, int withCarries)
 // Stands in for the row pass when a register is read, added or subtracted.
 KERNEL void linear(global char* to, global const char* x, global const char* y, int sign) {
   const uint i = get_global_id(0);
-  if (i >= ROW_PAIRS * COLUMN_GROUPS * TILE) return;
+  if (i >= STORED_PAIRS * COLUMN_GROUPS * TILE) return;
 #define STEP(r) r##_combineLinearly(to, x, y, sign, i);
   EACH_RING(STEP)
 #undef STEP

@@ -16,12 +16,12 @@ INLINE void stageAcross(local Elem* cells, global const Elem* twiddles, const Co
     const uint offset = item & (stride - 1), first = (item - offset) * radix + offset;
     Elem v[MAX_RADIX];
     EACH(leg, radix) v[leg] = cells[cellOf(crew, first + leg * stride)];
-    if (!inverse) dft(v, radix, false);
+    if (!inverse) dftToLoose(v, radix, false);
     EACH(leg, radix) {
       const uint power = leg * offset * step;
       v[leg] = leg == 0 ? settle(v[leg]) : twiddle(v[leg], twiddles[inverse ? job->rootOrder - power : power]);
     }
-    if (inverse) dft(v, radix, true);
+    if (inverse) dftToLoose(v, radix, true);
     EACH(leg, radix) cells[cellOf(crew, first + leg * stride)] = v[leg];
   }
 }
@@ -85,7 +85,7 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
       Elem v[2][MAX_RADIX];
       EACH(side, 2) {
         EACH(leg, MAX_RADIX) v[side][leg] = FINAL_CELL(side, block, leg);
-        dft(v[side], MAX_RADIX, false);
+        dft(v[side], MAX_RADIX, false, false);
       }
       if (factor == 0) {
         EACH(side, 2) {
@@ -96,7 +96,7 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
       const Elem twist = pairFactorAt(roots, place.row, place.cell);
       EACH(leg, MAX_RADIX) multiplyPair(&v[0][leg], &v[1][leg], kept[held][0][leg], kept[held][1][leg], twist);
       EACH(side, 2) {
-        dft(v[side], MAX_RADIX, true);
+        dftToLoose(v[side], MAX_RADIX, true);
         EACH(leg, MAX_RADIX) FINAL_CELL(side, block, leg) = v[side][leg];
       }
     }

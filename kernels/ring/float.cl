@@ -15,12 +15,16 @@ INLINE void sumAndDifference(Elem* a, Elem* b, bool loose) {
 }
 INLINE Elem settle(Elem a) { return a; }
 INLINE Elem settleSum(Elem a) { return a; }
+INLINE Elem lift(Elem a) { return a; }
+INLINE Elem settleLifted(Elem a) { return a; }
+INLINE Elem unlift(Elem a) { return a; }
 INLINE Elem scale(Elem a, Scalar s) { return a * s; }
 INLINE Elem scaleAdd(Elem a, Scalar s, Elem b) { return (Elem)(fma(a.x, s, b.x), fma(a.y, s, b.y)); }
 INLINE Elem mul(Elem a, Elem b) { return (Elem)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x)); }
 INLINE Elem asRoot(Elem w) { return w; }
 INLINE Elem scaleRoot(Elem root, Scalar s) { return root * s; }
 INLINE Elem twiddle(Elem a, Elem root) { return mul(a, root); }
+INLINE Elem twiddleSum(Elem a, Elem root) { return mul(a, root); }
 INLINE Elem twiddleConjugate(Elem a, Elem root) { return mul(a, (Elem)(root.x, -root.y)); }
 INLINE Elem sqr(Elem a) { return (Elem)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
 INLINE Elem sqrMinus(Elem a, Elem t) { return (Elem)(fma(a.x, a.x, fma(-a.y, a.y, -t.x)), fma(a.x + a.x, a.y, -t.y)); }

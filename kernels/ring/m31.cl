@@ -1,70 +1,79 @@
-// GF(M31^2): pairs x + iy of integers. Tight values and sums lie in [0, M31], where both ends stand for zero. Loose
-// ones lie in [-M31, M31], as signed numbers, which spares a butterfly its last reduction.
+// GF(M31^2): pairs x + iy of integers, each kept doubled. The modulus is then Q = 2^32 - 2, so the carry out of an
+// addition is all that it takes to reduce it.
+//
+// Tight values and sums are unsigned, from 0 to Q, where both ends stand for zero. Loose ones are signed, which halves
+// their products. Flipping the top bit of a lifted value, x + 2^31 modulo Q, gives x as a loose one.
 
 #define M31 0x7fffffffu
+#define M31_LIFT 0x80000000u
 
 typedef uint Scalar;
 typedef uint2 Elem;
 
-// Brings [0, 2 M31] or [-M31, M31] into range: of the two candidates, the wrong one has wrapped and is huge.
-INLINE uint m31_lower(uint x) { return minOfSum(x, -M31); }
-INLINE uint m31_raise(uint x) { return minOfSum(x, M31); }
-
-// One factor of a product is doubled, which puts the wrap at 2^31 between the halves of the result: half of an even
-// h 2^32 + l is h + l / 2. This doubles a tight value, and balances it to within M31 of zero.
-INLINE int m31_doubled(uint x) { return 2 * (x + (x >> 30)); }
-INLINE uint m31_halved(uint high, uint low) { return m31_lower(high + (low >> 1)); }
-
-// A multiple of 2 M31 keeps this one positive.
-INLINE uint m31_product(int loose, uint tight) {
-  const long twice = mulWide(loose, m31_doubled(tight), (long)M31 << 31);
-  return m31_halved(highHalf(twice), twice);
+INLINE Elem m31_sum(Elem a, Elem b, uint offset) {
+  return (Elem)(addEndAround(a.x, b.x, offset), addEndAround(a.y, b.y, offset));
 }
-INLINE uint m31_tightProduct(uint a, uint b) {
-  const ulong twice = (ulong)a * (2 * b);
-  return m31_halved(twice >> 32, twice);
+INLINE Elem m31_difference(Elem a, Elem b, uint offset) {
+  return (Elem)(subEndAround(a.x, b.x, offset), subEndAround(a.y, b.y, offset));
 }
-// (a b + c d) / 2, for loose a and c and doubled b and d.
-INLINE uint m31_dot(int a, int b, int c, int d) {
-  const long twice = mulWide(a, b, mulWide(c, d, 0));
-  return m31_halved(m31_raise(highHalf(twice)), twice);
-}
-
-INLINE Scalar negate(Scalar x) { return M31 - x; }
-INLINE Scalar timesPowerOf2(Scalar x, uint shift) {
-  return highHalf(shiftLeft(as_long((uint2)(2 * x, x)), shift)) & M31;
-}
-INLINE Scalar fromWord(Word x, uint shift) {
-  return timesPowerOf2(sizeof(Word) == 4 ? m31_raise(x) : m31_lower(((uint)x & M31) + m31_raise((long)x >> 31)), shift);
-}
-
-INLINE Elem add(Elem a, Elem b) { return (Elem)(m31_lower(a.x + b.x), m31_lower(a.y + b.y)); }
-INLINE Elem sub(Elem a, Elem b) { return (Elem)(m31_raise(a.x - b.x), m31_raise(a.y - b.y)); }
+INLINE Elem add(Elem a, Elem b) { return m31_sum(a, b, 0); }
+INLINE Elem sub(Elem a, Elem b) { return m31_difference(a, b, 0); }
 INLINE void sumAndDifference(Elem* a, Elem* b, bool loose) {
   const Elem first = *a;
-  *a = loose ? first + *b - M31 : add(first, *b);
-  *b = loose ? first - *b : sub(first, *b);
+  *a = m31_sum(first, *b, loose ? M31_LIFT : 0);
+  *b = m31_difference(first, *b, loose ? M31_LIFT : 0);
 }
-INLINE Elem settle(Elem a) { return (Elem)(m31_raise(a.x), m31_raise(a.y)); }
+INLINE Elem lift(Elem a) { return add(a, M31_LIFT); }
+INLINE Elem settleLifted(Elem a) { return a ^ M31_LIFT; }
+INLINE Elem unlift(Elem a) { return a ^ M31_LIFT; }
+INLINE Elem settle(Elem a) { return sub(settleLifted(a), M31_LIFT); }
 INLINE Elem settleSum(Elem a) { return a; }
-INLINE Elem conjugateLooseIf(Elem a, uint flag) { return (Elem)(a.x, flag ? -a.y : a.y); }
-INLINE Scalar unweigh(Scalar x, uint2 weight) { return timesPowerOf2(m31_raise(x), weight.y); }
+INLINE Elem shrink(Elem a) { return a; }
+INLINE Scalar negate(Scalar x) { return x ^ 2 * M31; }
+// A plain minus would overflow at -2^31. So this negates the lifted value, and adds twice the lift, which is 2.
+INLINE Elem conjugateLooseIf(Elem a, uint flag) {
+  return (Elem)(a.x, addEndAround(a.y ^ (flag ? negate(M31_LIFT) : M31_LIFT), 2 * flag, M31_LIFT));
+}
 
-INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m31_product(a.x, s), m31_product(a.y, s)); }
+// h 2^32 + l is 2 h + l. That is one addition for a product under 2^63, and two for any.
+INLINE uint m31_reduce(long x) { return addEndAround(x, 2 * (uint)highHalf(x), 0); }
+INLINE uint m31_reduceLong(long x) { return addEndAround(x, addEndAround(highHalf(x), highHalf(x), 0), 0); }
+INLINE ulong m31_product(uint a, uint b) { return (ulong)a * (b / 2); }
+
+INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m31_reduce(m31_product(a.x, s)), m31_reduce(m31_product(a.y, s))); }
+INLINE Elem mul(Elem a, Elem b) {
+  return (Elem)(m31_reduceLong(m31_product(a.x, b.x) + m31_product(negate(a.y), b.y)),
+                m31_reduceLong(m31_product(a.x, b.y) + m31_product(a.y, b.x)));
+}
 INLINE Elem sqr(Elem a) {
-  return (Elem)(m31_product(a.x - a.y, m31_lower(a.x + a.y)), m31_tightProduct(m31_lower(2 * a.x), a.y));
+  return (Elem)(m31_reduce(m31_product(addEndAround(a.x, a.y, 0), subEndAround(a.x, a.y, 0))),
+                m31_reduceLong((ulong)a.x * a.y));
 }
 INLINE Elem sqrMinus(Elem a, Elem t) { return sub(sqr(a), t); }
 
-INLINE Elem asRoot(Elem w) { return (Elem)(m31_doubled(w.x), m31_doubled(w.y)); }
+// A root's parts are not doubled, and lie within 2^30 of zero. So a b + c d lies within 2^30 Q of zero.
+INLINE Elem asRoot(Elem w) { return as_uint2(as_int2(w) >> 1) + (w >> 31); }
+INLINE uint m31_dot(int a, int b, int c, int d) { return m31_reduce(mulWide(a, b, mulWide(c, d, (long)M31 << 31))); }
 INLINE Elem m31_turn(Elem a, int cosine, int sine, int minusSine) {
   return (Elem)(m31_dot(a.x, cosine, a.y, minusSine), m31_dot(a.x, sine, a.y, cosine));
 }
 INLINE Elem twiddle(Elem a, Elem root) { return m31_turn(a, root.x, root.y, negatedFactor(root.y)); }
 INLINE Elem twiddleConjugate(Elem a, Elem root) { return m31_turn(a, root.x, negatedFactor(root.y), root.y); }
-INLINE Elem mul(Elem a, Elem b) { return twiddle(a, asRoot(b)); }
+
+// The bits that a rotation of all 32 brings round count twice.
+INLINE Scalar timesPowerOf2(Scalar x, uint shift) { return rotate(x, shift) + (x >> (32 - shift)); }
+
+// A weight's rotation takes its bits from a long that has all 31 twice: doubled below, and plain above.
+INLINE long m31_twice(uint doubled, uint plain) { return as_long((uint2)(doubled, plain)); }
+INLINE Scalar unweigh(Scalar x, uint weight) { return highHalf(shiftLeft(m31_twice(x, x / 2), weight)) & M31; }
+// The residue of a negative number x is the low 31 bits of x - 1.
+INLINE Scalar weigh(Word x, uint weight) {
+  const int folded = sizeof(Word) == 4 ? x : signedLow(x, 31) + (int)((long)x >> 31) + ((uint)x >> 30 & 1);
+  const uint plain = folded + (folded >> 31);
+  return shiftRight(m31_twice(2 * plain, plain), weight) & ~1;
+}
 
 // (1 - i) 2^15 squares to -i.
 INLINE Elem eighthTurn(Elem a) {
-  return (Elem)(timesPowerOf2(m31_lower(a.x + a.y), 15), timesPowerOf2(m31_raise(a.y - a.x), 15));
+  return (Elem)(timesPowerOf2(addEndAround(a.x, a.y, 0), 15), timesPowerOf2(subEndAround(a.y, a.x, 0), 15));
 }

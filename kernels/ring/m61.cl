@@ -48,9 +48,9 @@ INLINE m61_Products m61_addProduct(m61_Products sum, int2 a, int2 b) {
 // With middle = m0 + 2^32 m1, the value is low + 2^30 m0 + 2 m1.
 INLINE long m61_reduce(m61_Products products) {
   const uint m0 = products.middle, m1 = highHalf(products.middle);
-  const long sum = products.low + (as_ulong((uint2)(m0, hiddenZero())) << 30);
+  const long sum = addShifted(products.low, m0, 30);
   const uint high = highHalf(sum);
-  return addThree((int2)((int)sum, high & 0x1fffffff), (int2)(m1 + (high >> 29), -(1 << 28)), m1);
+  return addAndTwice((int2)((int)sum, high & 0x1fffffff), (int2)(high >> 29, -(1 << 28)), m1);
 }
 
 INLINE long m61_product(long loose, long tight) {
@@ -61,11 +61,12 @@ INLINE Scalar negate(Scalar x) { return -x; }
 INLINE long m61_rotated(long x, uint shift) { return (shiftLeft(x, shift) & M61) + shiftRight(x, 61 - shift); }
 INLINE Scalar timesPowerOf2(Scalar x, uint shift) { return m61_fold(m61_rotated(x, shift)); }
 // Little of a word wraps around, so it is enough to balance the part that does not.
-INLINE Scalar fromWord(Word x, uint shift) {
-  const long shifted = shiftLeft(x, shift);
+INLINE Scalar weigh(Word x, uint weight) {
+  const long shifted = shiftLeft(x, 61 - weight);
   const int high = signedLow(highHalf(shifted), 29);
-  return as_long((int2)((int)shifted, high)) + shiftRight(x, 61 - shift) + (high < 0);
+  return as_long((int2)((int)shifted, high)) + shiftRight(x, weight) + (high < 0);
 }
+INLINE Scalar unweigh(Scalar x, uint weight) { return m61_rotated(x, weight); }
 
 INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }
@@ -76,8 +77,15 @@ INLINE void sumAndDifference(Elem* a, Elem* b, bool loose) {
 }
 INLINE Elem settle(Elem a) { return (Elem)(m61_fold(a.x), m61_fold(a.y)); }
 INLINE Elem settleSum(Elem a) { return settle(a); }
+INLINE Elem lift(Elem a) { return a; }
+INLINE Elem settleLifted(Elem a) { return settle(a); }
+INLINE Elem unlift(Elem a) { return a; }
+INLINE long m61_shrunk(long x) {
+  const int high = highHalf(x);
+  return addWide((int2)((int)x, high & 0x1fffffff), (int2)(high >> 29, high >> 31));
+}
+INLINE Elem shrink(Elem a) { return (Elem)(m61_shrunk(a.x), m61_shrunk(a.y)); }
 INLINE Elem conjugateLooseIf(Elem a, uint flag) { return (Elem)(a.x, flag ? -a.y : a.y); }
-INLINE Scalar unweigh(Scalar x, uint2 weight) { return m61_rotated(x, weight.y); }
 
 INLINE Elem scale(Elem a, Scalar s) { return (Elem)(m61_product(a.x, s), m61_product(a.y, s)); }
 
@@ -106,19 +114,24 @@ INLINE Elem mul(Elem a, Elem b) {
 //
 // Limb by limb, modulo 2^64, these are the same sums as in `mul`. But twice the high limb of c + s or c - s overflows
 // if both c and s lie within 2^35 of a whole unit. That depends on the root alone: the known-answer check shows it.
-INLINE Elem asRoot(Elem w) { return (Elem)(as_long(m61_tightLimbs(w.x)), as_long(m61_tightLimbs(w.y))); }
+// Tables hold the limbs of c - s and of s.
+INLINE Elem asRoot(Elem w) {
+  const int2 c = m61_tightLimbs(w.x), s = m61_tightLimbs(w.y);
+  return (Elem)(as_long(c - s), as_long(s));
+}
 INLINE Elem m61_turn(Elem a, Elem root, bool conjugate) {
-  const int2 x = m61_looseLimbs(a.x), y = m61_looseLimbs(a.y), c = as_int2(root.x), s = as_int2(root.y);
+  const int2 x = m61_looseLimbs(a.x), y = m61_looseLimbs(a.y), s = as_int2(root.y);
+  const int2 difference = as_int2(root.x), sum = as_int2(as_uint2(difference) + 2 * as_uint2(s));
   const m61_Products shared = m61_addProduct(m61_start(0), conjugate ? y - x : x - y, s);
-  return (Elem)(m61_reduce(m61_addProduct(shared, x, conjugate ? c + s : c - s)),
-                m61_reduce(m61_addProduct(shared, y, conjugate ? c - s : c + s)));
+  return (Elem)(m61_reduce(m61_addProduct(shared, x, conjugate ? sum : difference)),
+                m61_reduce(m61_addProduct(shared, y, conjugate ? difference : sum)));
 }
 INLINE Elem twiddle(Elem a, Elem root) { return m61_turn(a, root, false); }
 INLINE Elem twiddleConjugate(Elem a, Elem root) { return m61_turn(a, root, true); }
 
-// (1 - i) 2^30 squares to -i.
-INLINE long m61_times2To30(long x) { return mulWide(signedLow((int)x, 31), 1 << 30, (x + (1 << 30)) >> 31); }
+// (1 - i) 2^30 squares to -i. Each part times 2^30 comes to between 0 and 2 units.
+INLINE long m61_times2To30(long x) { return mulWide((int)x & 0x7fffffff, 1 << 30, x >> 31); }
 INLINE Elem eighthTurn(Elem a) {
   const long x = m61_times2To30(a.x), y = m61_times2To30(a.y);
-  return (Elem)(x + y, y - x);
+  return (Elem)(x + y - M61, y - x);
 }

@@ -4,6 +4,7 @@
 #include "transform/line.cl"
 #include "transform/pointwise.cl"
 #include "transform/row_roots.cl"
+#include "transform/prefetch.cl"
 #ifdef JOB
 #include "transform/row.cl"
 #endif

@@ -1,8 +1,9 @@
-// Discrete Fourier transforms of up to MAX_RADIX values in registers: tight values in, loose ones out. Those that serve
-// as parts of others give sums unless they may be `loose`.
+// Discrete Fourier transforms of up to MAX_RADIX values in registers. They take tight values and give sums, or `loose`
+// values, for which the first input must be lifted.
 
 INLINE void dft4(Elem* v, bool loose) {
-  const Elem even = add(v[0], v[2]), odd = add(v[1], v[3]), turned = quarterTurn(sub(v[1], v[3]));
+  const Elem even = add(v[0], v[2]), odd = add(v[1], v[3]);
+  const Elem turned = sub((Elem)(v[1].y, v[3].x), (Elem)(v[3].y, v[1].x));  // -i (v[1] - v[3])
   v[1] = sub(v[0], v[2]);
   v[0] = even;
   v[2] = odd;
@@ -18,13 +19,13 @@ INLINE void dft8(Elem* v, bool loose) {
   EACH(i, 8) v[i] = halves[i / 4][i % 4];
 }
 
-INLINE void dft16(Elem* v) {
+INLINE void dft16(Elem* v, bool loose) {
   Elem halves[2][8];
   EACH(i, 16) halves[i % 2][i / 2] = v[i];
   EACH(i, 2) dft8(halves[i], false);
   EACH(i, 8) {
     halves[0][i] = settleSum(halves[0][i]);
-    turnAndAdd(halves[0] + i, halves[1] + i, i, true);
+    turnAndAdd(halves[0] + i, halves[1] + i, i, loose);
   }
   EACH(i, 16) v[i] = halves[i / 8][i % 8];
 }
@@ -44,31 +45,39 @@ INLINE void dft9(Elem* v) {
 
 // The tests on the plan's radices spare the compiler from inlining transforms only to throw them away.
 #define HAS_FACTOR(n) (RADIX_FACTORS >> (n)&1)
-INLINE void dftPrimePower(Elem* v, int n) {
-  if (n == 2) sumAndDifference(v, v + 1, true);
-  if (HAS_FACTOR(4) && n == 4) dft4(v, true);
-  if (HAS_FACTOR(8) && n == 8) dft8(v, true);
-  if (HAS_FACTOR(16) && n == 16) dft16(v);
+INLINE void dftPrimePower(Elem* v, int n, bool loose) {
+  if (n == 2) sumAndDifference(v, v + 1, loose);
+  if (HAS_FACTOR(4) && n == 4) dft4(v, loose);
+  if (HAS_FACTOR(8) && n == 8) dft8(v, loose);
+  if (HAS_FACTOR(16) && n == 16) dft16(v, loose);
   if (HAS_FACTOR(9) && n == 9) dft9(v);
   if (HAS_FACTOR(3) && n == 3) dftPrime(v, 3);
   if (HAS_FACTOR(5) && n == 5) dftPrime(v, 5);
   if (HAS_FACTOR(7) && n == 7) dftPrime(v, 7);
   if (HAS_FACTOR(11) && n == 11) dftPrime(v, 11);
   if (HAS_FACTOR(13) && n == 13) dftPrime(v, 13);
+  EACH(i, n) v[i] = loose && n % 2 ? unlift(v[i]) : v[i];
 }
 
 // A radix is one prime power or two. Two need no roots between them (Good's prime-factor algorithm). The inverse,
 // unscaled, is the same transform read backwards.
-INLINE void dft(Elem* v, int radix, bool inverse) {
+INLINE void dft(Elem* v, int radix, bool inverse, bool loose) {
   const int m = radix == 15 ? 3 : radix & -radix, n = radix / m;
   Elem grid[MAX_RADIX], part[MAX_RADIX];
   EACH(j, n) {
     EACH(i, m) part[i] = v[(n * i + m * j) % radix];
-    dftPrimePower(part, m);
-    EACH(i, m) grid[n * i + j] = m > 1 && n > 1 ? settle(part[i]) : part[i];
+    if (m > 1) dftPrimePower(part, m, loose && n == 1);
+    EACH(i, m) grid[n * i + j] = m > 1 && n > 1 ? settleSum(part[i]) : part[i];
   }
-  EACH(i, m) dftPrimePower(grid + n * i, n);
+  if (n > 1) {
+    EACH(i, m) dftPrimePower(grid + n * i, n, loose);
+  }
   EACH(k, radix) v[inverse ? (radix - k) % radix : k] = grid[n * (k % m) + k % n];
+}
+
+INLINE void dftToLoose(Elem* v, int radix, bool inverse) {
+  v[0] = lift(v[0]);
+  dft(v, radix, inverse, true);
 }
 
 // Brings the centre leg to the front, or takes it back.
@@ -83,20 +92,20 @@ INLINE void rotateLegs(Elem* v, int radix, bool back) {
 // is its conjugate, and otherwise two `copies`: the root and its inverse. A macro, since tables lie in all address
 // spaces.
 //
-// The twiddles come before the forward transform and after the inverse one, so forward stages take and give loose
-// values, and inverse stages tight ones.
-#define BUTTERFLY(v, radix, inverse, table, step, copies)                                      \
+// The twiddles come before the forward transform and after the inverse one. So inverse stages take and give tight
+// values. Forward ones take loose values, and give those too, or else sums where no twiddles follow.
+#define BUTTERFLY(v, radix, way, table, step, copies)                                          \
   do {                                                                                         \
-    if (inverse) dft(v, radix, true);                                                          \
-    if (!(inverse)) rotateLegs(v, radix, false);                                               \
-    v[0] = settle(v[0]);                                                                       \
+    if ((way) == INVERSE) dftToLoose(v, radix, true);                                          \
+    if ((way) != INVERSE) rotateLegs(v, radix, false);                                         \
+    v[0] = (way) == TO_LOOSE ? settleLifted(v[0]) : settle(v[0]);                              \
     EACH(leg, radix) {                                                                         \
       if (leg == 0) continue;                                                                  \
-      const bool negative = leg > POWERS(radix), back = negative != (inverse);                 \
+      const bool negative = leg > POWERS(radix), back = negative != ((way) == INVERSE);        \
       const int entry = ((negative ? radix - leg : leg) - 1) * (step);                         \
       const Elem root = (table)[(copies)*entry + ((copies) == 2 && back)];                     \
       v[leg] = (copies) == 1 && back ? twiddleConjugate(v[leg], root) : twiddle(v[leg], root); \
     }                                                                                          \
-    if (inverse) rotateLegs(v, radix, true);                                                   \
-    if (!(inverse)) dft(v, radix, false);                                                      \
+    if ((way) == INVERSE) rotateLegs(v, radix, true);                                          \
+    if ((way) != INVERSE) dft(v, radix, false, (way) == TO_LOOSE);                             \
   } while (0)

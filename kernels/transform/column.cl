@@ -24,29 +24,11 @@ INLINE void innerColumnStage(int s, local ColumnCells* cells, COLUMN_TABLE const
   SHARE(item, me, INNER_ITEMS(COLUMN, s)) INNER_BUTTERFLY(COLUMN, s, cells->of, roots->of, item, inverse);
 }
 
-// An item of the last stage is a block of one column. The block of frequency -k is conjugated on its way, so from here
-// on it takes the same roots as block k. Blocks 0 and LAST_BLOCKS / 2 are their own partners: they share the threads of
-// one pair, and each writes both sides of its rows.
-typedef struct {
-  global Elem* data;  // at its side and column of the first tile
-  uint group, column, k, side, position;
-  bool ownPartner;
-} ColumnBlock;
-
-INLINE ColumnBlock columnBlock(global char* data, uint group, uint item) {
-  const int blocks = LAST_BLOCKS(COLUMN);
-  const bool ownPartner = item < TILE, second = item / COLUMNS % 2;
-  const uint k = ownPartner ? second * (blocks / 2) : item / TILE, column = item % COLUMNS;
-  const uint side = second && !ownPartner, digits = side ? blocks - k : k;
-  uint position = 0;
-  EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
-  return (ColumnBlock){PART(data, DATA_AT) + side * COLUMNS + column, group, column, k, side, position, ownPartner};
-}
-
 // Legs that are a whole number of stacks apart lie at constant offsets.
-INLINE global Elem* columnLeg(ColumnBlock block, int leg) {
+INLINE global Elem* columnLeg(global char* data, ColumnBlock block, int leg) {
   const int near = leg % STACK;
-  return block.data + tileAt(block.k + near * BLOCK_PAIRS, block.group) + tileAt((leg - near) * BLOCK_PAIRS, 0);
+  const uint at = tileAt(block.k + near * BLOCK_PAIRS, block.group) + block.side * COLUMNS + block.column;
+  return PART(data, DATA_AT) + at + tileAt((leg - near) * BLOCK_PAIRS, 0);
 }
 
 // The row pair where the conjugate of output `leg` of block k belongs, for a block that is its own partner.
@@ -56,54 +38,32 @@ INLINE uint partnerPair(uint k, int leg) {
   return k + frequency / blocks * BLOCK_PAIRS;
 }
 
-INLINE void lastColumnButterfly(Elem* v, global const char* roots, uint k, bool inverse) {
-  const int radix = LAST_RADIX(COLUMN);
-  if (SKEW) {
-    if (inverse) dft(v, radix, true);
-    EACH(leg, radix) v[leg] = settle(v[leg]);
-    if (!inverse) dft(v, radix, false);
-  } else {
-    BUTTERFLY(v, radix, inverse, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * k, BLOCK_PAIRS, ROOT_COPIES);
-  }
-}
+#define LAST_COLUMN_BUTTERFLY(v, way, roots, block)                                                             \
+  BUTTERFLY(v, LAST_RADIX(COLUMN), way, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, \
+            ROOT_COPIES)
 
-INLINE void loadColumnBlock(local ColumnCells* cells, global const char* roots, ColumnBlock block) {
+INLINE void loadColumnBlock(local ColumnCells* cells, global char* data, global const char* roots, ColumnBlock block) {
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
-  EACH(leg, radix) v[leg] = load(columnLeg(block, leg));
-  lastColumnButterfly(v, roots, block.k, true);
-  EACH(leg, radix) v[leg] = conjugateIf(v[leg], block.side);
+  EACH(leg, radix) v[leg] = load(columnLeg(data, block, leg));
+  if (SKEW) dft(v, radix, true, false);
+  if (!SKEW) LAST_COLUMN_BUTTERFLY(v, INVERSE, roots, block);
+  EACH(leg, radix) v[leg] = conjugateIf(SKEW ? settleSum(v[leg]) : v[leg], block.side);
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, true);
 }
 
-INLINE void storeColumnBlock(local ColumnCells* cells, global const char* roots, ColumnBlock block) {
+INLINE void storeColumnBlock(local ColumnCells* cells, global char* data, global const char* roots, ColumnBlock block) {
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, false);
-  EACH(leg, radix) v[leg] = conjugateLooseIf(v[leg], block.side);
-  lastColumnButterfly(v, roots, block.k, false);
-  EACH(leg, radix) store(columnLeg(block, leg), v[leg]);
+  EACH(leg, radix) v[leg] = SKEW ? conjugateIf(settleSum(v[leg]), block.side) : conjugateLooseIf(v[leg], block.side);
+  if (SKEW) dftToLoose(v, radix, false);
+  if (!SKEW) LAST_COLUMN_BUTTERFLY(v, TO_LOOSE, roots, block);
+  EACH(leg, radix) store(columnLeg(data, block, leg), v[leg]);
   if (block.ownPartner) {
     EACH(leg, radix) {
       const uint pair = block.k ? partnerPair(LAST_BLOCKS(COLUMN) / 2, leg) : partnerPair(0, leg);
-      store(block.data + COLUMNS + tileAt(pair, block.group), conjugateLooseIf(v[leg], 1));
+      store(PART(data, DATA_AT) + (tileAt(pair, block.group) + COLUMNS + block.column), conjugateLooseIf(v[leg], 1));
     }
-  }
-}
-
-INLINE void lastColumnStage(local ColumnCells* cells, global char* data, global const char* roots, uint group, uint me,
-                            bool inverse) {
-  SHARE(item, me, LAST_BLOCKS(COLUMN) * COLUMNS) {
-    if (inverse) loadColumnBlock(cells, roots, columnBlock(data, group, item));
-    if (!inverse) storeColumnBlock(cells, roots, columnBlock(data, group, item));
-  }
-}
-
-// Memory serves long stretches best. So the groups of a run, which is one stretch, each fetch a part of it.
-INLINE void prefetchColumns(global const char* data, uint group, uint me) {
-  const int cellsPerLine = CACHE_LINE / RING_BYTES, lines = ROW_PAIRS * TILE / cellsPerLine;
-  global const Elem* first = PART(data, DATA_AT) + group * ROW_PAIRS * TILE + me * cellsPerLine;
-  EACH(round, ROUNDS(lines)) {
-    if (me + round * THREADS < lines) prefetchLine(first + round * THREADS * cellsPerLine);
   }
 }

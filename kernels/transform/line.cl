@@ -31,22 +31,28 @@ INLINE void storeLocal(local Elem* at, Elem v) { *at = v; }
 #define LANE_SLOTS(line) (LINE_SLOTS(line) + BYTE(OF(line, PADS), 2))
 
 // A *bare* line has no room for gaps, and its length is a power of 2. Instead the bits that choose a value's banks are
-// flipped by all the bits above them.
-#define IS_BARE(line) ((line) == COLUMN && COLUMN_BARE)
+// flipped by higher ones, which the host has picked: its FLIPS list how much higher.
+#define IS_BARE(line) OF(line, BARE)
 #define BANKS (128 / RING_BYTES)
 
 INLINE uint slot(int line, uint lane, uint i) {
   const uint at = lane * LANE_SLOTS(line) + (PLANE_GAP(line) ? IN_PLANES(line, i) : IN_ORDER(line, i));
-  const uint above = at / BANKS ^ at / (BANKS * BANKS * BANKS);
-  return IS_BARE(line) ? at ^ (above ^ above / BANKS) % BANKS : at;
+  uint flips = 0;
+  EACH(nth, 3) flips ^= IS_BARE(line) && BYTE(OF(line, FLIPS), nth) ? at >> BYTE(OF(line, FLIPS), nth) : 0;
+  return at ^ flips % BANKS;
+}
+
+// The cell of a sum of two places, given their slots. They must not carry into each other.
+INLINE local Elem* cellOfSum(int line, local Elem* cells, uint first, uint offset) {
+  const uint flipped = IS_BARE(line) ? offset % BANKS : 0;
+  return (local Elem*)((local char*)cells + (first * RING_BYTES ^ flipped * RING_BYTES)) + (offset - flipped);
 }
 
 // Moves the legs of a butterfly of stage s to local memory, or from there. The first is value i of its lane.
 INLINE void moveCells(int line, int s, local Elem* cells, Elem* v, uint lane, uint i, bool toCells) {
   const uint first = slot(line, lane, i);
   EACH(leg, RADIX(line, s)) {
-    const uint offset = slot(line, 0, leg * STRIDE(line, s)), flipped = IS_BARE(line) ? offset % BANKS : 0;
-    local Elem* at = cells + (first ^ flipped) + (offset - flipped);
+    local Elem* at = cellOfSum(line, cells, first, slot(line, 0, leg * STRIDE(line, s)));
     if (toCells) storeLocal(at, v[leg]);
     if (!toCells) v[leg] = *at;
   }
@@ -56,15 +62,22 @@ INLINE void moveCells(int line, int s, local Elem* cells, Elem* v, uint lane, ui
 #define INNER_ROOT_COPIES(line) ((line) == ROW ? ROOT_COPIES : 1)
 #define INNER_ITEMS(line, s) (LANES(line) * OF(line, LENGTH) / RADIX(line, s))
 
-// Items go block by block, and within a block lane by lane. A macro, as BUTTERFLY is.
-#define INNER_BUTTERFLY(line, s, cells, roots, item, inverse)                                                        \
-  do {                                                                                                               \
-    const int stride = STRIDE(line, s), copies = INNER_ROOT_COPIES(line);                                            \
-    const uint block = (item) / (LANES(line) * stride), lane = (item) / stride % LANES(line);                        \
-    const uint first = block * RADIX(line, s) * stride + (item) % stride;                                            \
-    Elem v[MAX_RADIX];                                                                                               \
-    moveCells(line, s, cells, v, lane, first, false);                                                                \
-    BUTTERFLY(v, RADIX(line, s), inverse, (roots) + copies * (INNER_ROOTS_BEFORE(line, s) + block), BLOCKS(line, s), \
-              copies);                                                                                               \
-    moveCells(line, s, cells, v, lane, first, true);                                                                 \
+// Items go block by block, and within a block lane by lane. Where two blocks share the banks at a time, the blocks go
+// in the order 0, 2, 1, 3, which suits the gaps that the last stage needs.
+#define SHUFFLES_BLOCKS(line, s) \
+  (RING_BYTES == 8 && LANES(line) * STRIDE(line, s) == 8 && BLOCKS(line, s) % 4 == 0 && !IS_BARE(line))
+#define BLOCK_IN_TURN(line, s, n) (SHUFFLES_BLOCKS(line, s) ? (n) & ~3 | (n) % 2 * 2 | (n) / 2 % 2 : (n))
+
+// A macro, as BUTTERFLY is.
+#define INNER_BUTTERFLY(line, s, cells, roots, item, inverse)                                                     \
+  do {                                                                                                            \
+    const int stride = STRIDE(line, s), copies = INNER_ROOT_COPIES(line);                                         \
+    const uint block = BLOCK_IN_TURN(line, s, (item) / (LANES(line) * stride));                                   \
+    const uint lane = (item) / stride % LANES(line);                                                              \
+    const uint first = block * RADIX(line, s) * stride + (item) % stride;                                         \
+    Elem v[MAX_RADIX];                                                                                            \
+    moveCells(line, s, cells, v, lane, first, false);                                                             \
+    BUTTERFLY(v, RADIX(line, s), WAY(line, s, inverse), (roots) + copies * (INNER_ROOTS_BEFORE(line, s) + block), \
+              BLOCKS(line, s), copies);                                                                           \
+    moveCells(line, s, cells, v, lane, first, true);                                                              \
   } while (0)

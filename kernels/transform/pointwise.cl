@@ -7,7 +7,7 @@
 
 INLINE Elem pairFactor(Elem root, int output) {
   const int eighths = output * 8 / PAIRS;
-  const Elem oneQuarter = quarter((Elem)(1, -(Scalar)0));
+  const Elem oneQuarter = quarter((Elem)(ONE, -(Scalar)0));
   Elem w = quarter(root);
   if (eighths & 1) w = eighthTurn(w);
   if (eighths & 2) w = quarterTurn(w);
@@ -16,16 +16,16 @@ INLINE Elem pairFactor(Elem root, int output) {
 
 INLINE void squarePairs(Elem v[2][PAIRS], Elem root) {
   EACH(i, PAIRS) {
-    Elem a = settle(v[0][i]), b = settle(v[1][i]);
+    Elem a = settleSum(v[0][i]), b = settleSum(v[1][i]);
     Elem t = mul(pairFactor(root, i), sqr(settleSum(sub(a, b))));
     v[0][i] = sqrMinus(a, t);
     v[1][i] = sqrMinus(b, t);
   }
 }
 
-// One pair, times the tight values c and d. `factor` is its pairFactor.
+// One pair of sums, times the tight values c and d. `factor` is its pairFactor.
 INLINE void multiplyPair(Elem* first, Elem* second, Elem c, Elem d, Elem factor) {
-  Elem a = settle(*first), b = settle(*second);
+  Elem a = settleSum(*first), b = settleSum(*second);
   Elem t = mul(factor, mul(sub(a, b), settleSum(sub(c, d))));
   *first = settleSum(sub(mul(a, c), t));
   *second = settleSum(sub(mul(b, d), t));

@@ -22,18 +22,27 @@
 
 typedef struct {
   Elem cells[ROW_LANES * LANE_SLOTS(ROW)];
+#if !ROW_BARE
   RowRoots roots;
+#endif
 } RowScratch;
+
+INLINE ROW_TABLE const RowRoots* rowRoots(local RowScratch* scratch, RowWork work) {
+#if ROW_BARE
+  return storedRowRoots(work.roots, work.row);
+#else
+  return &scratch->roots;
+#endif
+}
 
 // A first-stage item's leg in device memory and in local memory. Items follow the order of device memory.
 INLINE global Elem* firstStageCell(global const char* data, uint row, uint turn, uint item, int leg) {
   const uint cell = ROW_LANES == 2 ? item : item / COLUMNS * TILE + turn * COLUMNS + item % COLUMNS;
   return PART(data, DATA_AT) + rowCellAt(row, cell) + cellAt(0, leg * 2 * STRIDE(ROW, 0));
 }
-INLINE uint firstStageSlot(uint item, int leg) {
-  const uint first =
-      ROW_LANES == 2 ? slot(ROW, item / COLUMNS % 2, item / TILE * COLUMNS + item % COLUMNS) : slot(ROW, 0, item);
-  return first + slot(ROW, 0, leg * STRIDE(ROW, 0));
+INLINE void moveFirstStage(local RowScratch* scratch, Elem* v, uint item, bool toCells) {
+  const uint lane = item / COLUMNS % ROW_LANES, i = ROW_LANES == 2 ? item / TILE * COLUMNS + item % COLUMNS : item;
+  moveCells(ROW, 0, scratch->cells, v, lane, i, toCells);
 }
 INLINE void loadFirstStage(Elem* v, RowWork work, uint turn, uint item) {
   EACH(leg, RADIX(ROW, 0)) v[leg] = load(firstStageCell(work.from, work.row, turn, item, leg));
@@ -48,8 +57,8 @@ INLINE void loadEarlyRounds(Elem* v, RowWork work, uint turn, uint me) {
 
 // Its roots come from device memory, so that a wave need not wait for the others to fill the tables.
 INLINE void firstRowButterfly(local RowScratch* scratch, RowWork work, Elem* v, uint item) {
-  BUTTERFLY(v, RADIX(ROW, 0), false, rowFactors(work.roots, work.row), 1, ROOT_COPIES);
-  EACH(leg, RADIX(ROW, 0)) storeLocal(scratch->cells + firstStageSlot(item, leg), v[leg]);
+  BUTTERFLY(v, RADIX(ROW, 0), TO_LOOSE, rowFactors(work.roots, work.row), 1, ROOT_COPIES);
+  moveFirstStage(scratch, v, item, true);
 }
 
 // Forward, with the early rounds' values in v.
@@ -67,26 +76,9 @@ INLINE void firstRowStage(local RowScratch* scratch, RowWork work, Elem* v, uint
   }
 }
 
-// Memory serves long stretches best. So a *band* of row pairs, which is one stretch in each run, shares out the runs.
-INLINE void prefetchRow(global const char* data, global const char* roots, uint row, uint me) {
-  const uint band = MIDDLE_LENGTH == 1 ? 8 : STACK, stretch = band * RUN * TILE, cellsPerLine = CACHE_LINE / RING_BYTES;
-  const uint pair = row / MIDDLE_LENGTH, first = min(pair - pair % band, ROW_PAIRS - band);
-  SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
-    const uint cell = pair % band * 2 * ROW_LENGTH + i * cellsPerLine;
-    const uint start = rowCellAt(first * MIDDLE_LENGTH + row % MIDDLE_LENGTH, cell / stretch * RUN * TILE);
-    prefetchLine(PART(data, DATA_AT) + start + cell % stretch);
-  }
-  if (me < ROOT_COPIES * ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
-}
-
-INLINE void prefetchRowAhead(RowWork work, uint me) {
-  const uint row = work.row + ROW_AHEAD;
-  if (ROW_AHEAD && row < ROW_PAIRS * MIDDLE_LENGTH) prefetchRow(work.from, work.roots, row, me);
-}
-
-INLINE void innerRowStage(int s, local RowScratch* scratch, uint me, bool inverse) {
+INLINE void innerRowStage(int s, local RowScratch* scratch, RowWork work, uint me, bool inverse) {
   SHARE_BY_WAVE(item, me, INNER_ITEMS(ROW, s))
-    INNER_BUTTERFLY(ROW, s, scratch->cells, scratch->roots.inner, item, inverse);
+    INNER_BUTTERFLY(ROW, s, scratch->cells, rowRoots(scratch, work)->inner, item, inverse);
 }
 
 // Between the inner stage s and the next. A wave that has the same whole blocks in both need not wait for the others.
@@ -104,24 +96,25 @@ INLINE void rowStageBarrier(int s) {
 INLINE void holdSide(local RowScratch* scratch, Elem* held, uint me, bool back) {
   EACH(round, HELD_BLOCKS) {
     const uint block = FIRST_OF_TEAM(me, LAST_BLOCKS(ROW)) + round * TEAM;
-    if (!IS_ITEM(block, LAST_BLOCKS(ROW))) continue;
-    local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
-    EACH(i, PAIRS) {
-      if (back) storeLocal(at + slot(ROW, 0, i), held[round * PAIRS + i]);
-      if (!back) held[round * PAIRS + i] = at[slot(ROW, 0, i)];
+    if (IS_ITEM(block, LAST_BLOCKS(ROW))) {
+      moveCells(ROW, STAGES(ROW) - 1, scratch->cells, held + round * PAIRS, 0, block * PAIRS, back);
     }
   }
 }
 
 // Fills the tables of roots, and runs every forward stage but the last.
 INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, uint me, int job) {
+#if !ROW_BARE
   const RootSources sources = loadRootSources(work.roots, work.row, me);
+#endif
   Elem v[EARLY_VALUES];
   if (job != INVERT) loadEarlyRounds(v, work, 0, me);
   if (job != INVERT && SIDE_TURNS == 2) loadEarlyRounds(held, work, 1, me);
+#if !ROW_BARE
   SHARE(i, me, ROW_TABLE_ENTRIES) {
     storeRowRoots(&scratch->roots, i == me ? sources : loadRootSources(work.roots, work.row, i), i);
   }
+#endif
   if (job == INVERT) return;
 
   EACH_TURN(turn) {
@@ -131,8 +124,8 @@ INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, ui
     if (job == PREPARE) GLOBAL_BARRIER();  // that job stores where other threads have loaded
     if (job != PREPARE) BARRIER();
 
-    if (!ROW_AHEAD_LATE && turn == SIDE_TURNS - 1) prefetchRowAhead(work, me);
-    INNER_STAGES(ROW, s, innerRowStage(s, scratch, me, false); rowStageBarrier(s))
+    if (!ROW_AHEAD_LATE && turn == SIDE_TURNS - 1) prefetchRowAhead(work, IN_RING(NUMBER), me);
+    INNER_STAGES(ROW, s, innerRowStage(s, scratch, work, me, false); rowStageBarrier(s))
     if (SIDE_TURNS == 2 && turn == 0) {
       EACH(i, EARLY_VALUES) v[i] = held[i];
       holdSide(scratch, held, me, false);
@@ -142,20 +135,21 @@ INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, ui
 
 // The last stage of one block on both sides, the job's product, and that stage's inverse.
 INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, uint block, BlockRoots shared, int job) {
-  local Elem* at = scratch->cells + slot(ROW, 0, block * PAIRS);
+  const uint first = slot(ROW, 0, block * PAIRS);
+#define CELL(lane, i) cellOfSum(ROW, scratch->cells, first, slot(ROW, lane, i))
   Elem u[2][PAIRS], table[ROOT_COPIES * 4];
   EACH(side, 2) {
     EACH(i, PAIRS) {
       if (job == INVERT) {
         u[side][i] = load(PART(work.from, DATA_AT) + preparedAt(work.row, side, i * LAST_BLOCKS(ROW) + block));
       } else {
-        u[side][i] = SIDE_TURNS == 2 && side == 0 ? held[i] : at[slot(ROW, side % ROW_LANES, i)];
+        u[side][i] = SIDE_TURNS == 2 && side == 0 ? held[i] : *CELL(side % ROW_LANES, i);
       }
     }
   }
-  const Elem root = lastRowRoots(table, &scratch->roots, shared);
+  const Elem root = lastRowRoots(table, rowRoots(scratch, work), shared);
   if (job != INVERT) {
-    EACH(side, 2) BUTTERFLY(u[side], PAIRS, false, table, 1, ROOT_COPIES);
+    EACH(side, 2) BUTTERFLY(u[side], PAIRS, TO_SUMS, table, 1, ROOT_COPIES);
   }
 
   if (job == SQUARE) squarePairs(u, root);
@@ -163,7 +157,7 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
     Elem factor[2];
     EACH(side, 2) {
       const uint cell = preparedAt(work.row, side, i * LAST_BLOCKS(ROW) + block);
-      if (job == PREPARE) store(PART(work.to, DATA_AT) + cell, settle(u[side][i]));
+      if (job == PREPARE) store(PART(work.to, DATA_AT) + cell, settleSum(u[side][i]));
       if (job != MULTIPLY) continue;
       factor[side] = load(PART(work.y, DATA_AT) + cell);
       if (work.z) factor[side] = settleSum(sub(factor[side], load(PART(work.z, DATA_AT) + cell)));
@@ -172,12 +166,13 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
   }
   if (job == PREPARE) return;
 
-  EACH(side, 2) BUTTERFLY(u[side], PAIRS, true, table, 1, ROOT_COPIES);
+  EACH(side, 2) BUTTERFLY(u[side], PAIRS, INVERSE, table, 1, ROOT_COPIES);
   EACH(i, PAIRS) {
     if (SIDE_TURNS == 2) held[i] = u[0][i];
-    if (SIDE_TURNS == 1) storeLocal(at + slot(ROW, 0, i), u[0][i]);
-    storeLocal(at + slot(ROW, ROW_LANES - 1, i), u[1][i]);
+    if (SIDE_TURNS == 1) storeLocal(CELL(0, i), u[0][i]);
+    storeLocal(CELL(ROW_LANES - 1, i), u[1][i]);
   }
+#undef CELL
 }
 
 // Every inverse stage but the last.
@@ -189,13 +184,13 @@ INLINE void inverseSides(local RowScratch* scratch, RowWork work, Elem* held, ui
       BARRIER();
       holdSide(scratch, held, me, true);
     }
-    INNER_STAGES_BACK(ROW, s, rowStageBarrier(s); innerRowStage(s, scratch, me, true))
+    INNER_STAGES_BACK(ROW, s, rowStageBarrier(s); innerRowStage(s, scratch, work, me, true))
     BARRIER();
     SHARE(item, me, FIRST_ITEMS) {
       Elem v[MAX_RADIX];
-      EACH(leg, RADIX(ROW, 0)) v[leg] = scratch->cells[firstStageSlot(item, leg)];
-      BUTTERFLY(v, RADIX(ROW, 0), true, scratch->roots.factors, 1, ROOT_COPIES);
-      if (ROW_SCALE != 1) v[CENTRE(RADIX(ROW, 0))] = scale(v[CENTRE(RADIX(ROW, 0))], ROW_SCALE);
+      moveFirstStage(scratch, v, item, false);
+      BUTTERFLY(v, RADIX(ROW, 0), INVERSE, rowRoots(scratch, work)->factors, 1, ROOT_COPIES);
+      if (ROW_SCALE != ONE) v[CENTRE(RADIX(ROW, 0))] = scale(v[CENTRE(RADIX(ROW, 0))], ROW_SCALE);
       EACH(leg, RADIX(ROW, 0)) store(firstStageCell(work.to, work.row, turn, item, leg), v[leg]);
     }
   }
@@ -225,6 +220,6 @@ INLINE void transformRow(local RowScratch* scratch, RowWork work, uint me, int j
     }
     if (SIDE_TURNS == 2) rotateHeld(held);
   }
-  if (ROW_AHEAD_LATE) prefetchRowAhead(work, fresh(me));
+  if (ROW_AHEAD_LATE) prefetchRowAhead(work, IN_RING(NUMBER), fresh(me));
   if (job != PREPARE) inverseSides(scratch, work, held, me);
 }

@@ -7,10 +7,20 @@
 #define ROW_FACTORS (ROW_FACTORS_BEFORE(STAGES(ROW) - 1) + 3)
 #define ROW_TABLE_ENTRIES (ROOT_COPIES * (INNER_ROOTS(ROW) > ROW_FACTORS ? INNER_ROOTS(ROW) : ROW_FACTORS))
 
+// A work-group makes these tables in local memory. For a bare row the host has made them.
 typedef struct {
-  Elem inner[ROOT_COPIES * INNER_ROOTS(ROW) + 1];
   Elem factors[ROOT_COPIES * ROW_FACTORS];
+  Elem inner[ROOT_COPIES * (INNER_ROOTS(ROW) + !INNER_ROOTS(ROW))];
 } RowRoots;
+#if ROW_BARE
+#define ROW_TABLE global
+#else
+#define ROW_TABLE local
+#endif
+
+INLINE global const RowRoots* storedRowRoots(global const char* roots, uint row) {
+  return (global const RowRoots*)(roots + ROW_TABLES_AT) + row;
+}
 
 INLINE global const Elem* rowFactors(global const char* roots, uint row) {
   return PART(roots, ROW_FACTORS_AT) + ROOT_COPIES * ROW_FACTORS * row;
@@ -37,7 +47,8 @@ INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
 
 // The first stage's roots serve only its inverse from here, so they take on ROW_SCALE.
 INLINE void storeRowRoots(local RowRoots* to, RootSources sources, uint i) {
-  if (ROW_SCALE != 1 && i < ROOT_COPIES * ROW_FACTORS_BEFORE(1)) sources.factor = scaleRoot(sources.factor, ROW_SCALE);
+  if (ROW_SCALE != ONE && i < ROOT_COPIES * ROW_FACTORS_BEFORE(1))
+    sources.factor = scaleRoot(sources.factor, ROW_SCALE);
   if (i < ROOT_COPIES * ROW_FACTORS) to->factors[i] = sources.factor;
   if (i < ROOT_COPIES * INNER_ROOTS(ROW)) to->inner[i] = asRoot(shiftRoot(sources.shared, sources.sharedFactor));
 }
@@ -57,14 +68,14 @@ INLINE BlockRoots loadBlockRoots(global const char* roots, uint block) {
 }
 
 // Makes the table of a last-stage block, and returns its root.
-INLINE Elem lastRowRoots(Elem* table, local const RowRoots* ours, BlockRoots shared) {
+INLINE Elem lastRowRoots(Elem* table, ROW_TABLE const RowRoots* ours, BlockRoots shared) {
   Elem w[ROOT_COPIES][5];
   EACH(copy, ROOT_COPIES) {
     EACH(bit, 3) {
       if (1 << bit >= PAIRS) continue;
       w[copy][1 << bit] = shiftRoot(shared.of[bit][copy], ours->factors[ROOT_COPIES * (ROW_FACTORS - 3 + bit) + copy]);
     }
-    if (PAIRS == 8) w[copy][3] = twiddle(w[copy][1], asRoot(w[copy][2]));
+    if (PAIRS == 8) w[copy][3] = twiddleSum(w[copy][1], asRoot(w[copy][2]));
     EACH(i, POWERS(PAIRS)) table[ROOT_COPIES * i + copy] = asRoot(w[copy][i + 1]);
   }
   return w[0][1];

@@ -9,8 +9,8 @@ namespace gpuowl::plan {
 namespace {
 
 constexpr u32 THREADS_PER_ISSUE = 128;
-// The instructions of these rings on sm_61 over those on sm_75. No such card has been timed.
-constexpr double M31_WITHOUT_WIDE_PRODUCTS = 1.6, M61_WITHOUT_WIDE_PRODUCTS = 2.3;
+// A ring's instructions over those on sm_75: on sm_61, and for M31 in portable code. No such card has been timed.
+constexpr double M31_WITHOUT_WIDE_PRODUCTS = 1.9, M61_WITHOUT_WIDE_PRODUCTS = 2.3, M31_WITHOUT_PTX = 1.35;
 
 struct Model {
   const Fitted& fit;
@@ -23,15 +23,18 @@ struct Model {
       case Ring::f64: return hardware.fp64Slowness;
       case Ring::f32: return costs.f32;
       case Ring::m31:
-        return costs.m31 * (fit.hasPtx() && hardware.tier == 90 ? 1 : costs.withoutMinOfSum) *
-               (hardware.lacksWideProducts() ? M31_WITHOUT_WIDE_PRODUCTS : 1);
+        return costs.m31 * (hardware.lacksWideProducts() ? M31_WITHOUT_WIDE_PRODUCTS
+                            : fit.hasPtx()               ? 1
+                                                         : M31_WITHOUT_PTX);
       case Ring::m61: break;
     }
     return costs.m61 * (hardware.lacksWideProducts() ? M61_WITHOUT_WIDE_PRODUCTS : 1);
   }
 
   [[nodiscard]] double butterflyWork(Ring ring, u32 radix, bool twiddles = true) const {
-    const auto& transform = isFinite(ring) ? costs.finiteTransform : costs.floatTransform;
+    const auto& transform = ring == Ring::m31   ? costs.m31Transform
+                            : ring == Ring::m61 ? costs.m61Transform
+                                                : costs.floatTransform;
     const u32 even = 1U << std::countr_zero(radix);
     const double twiddle = !twiddles ? 0 : isFinite(ring) ? costs.finiteTwiddle : costs.floatTwiddle;
     return (twiddle * (radix - 1) / radix + transform.at(even) + transform.at(radix / even)) * ringFactor(ring);
@@ -50,17 +53,22 @@ struct Model {
       work += costs.carry + costs.carryWaitPerRound * rounds + costs.unusedSlot * ((4 - radix % 4) % 4) / radix;
     }
     for (const Ring ring : plan.arithmetic->rings) {
-      const double crowding = isFinite(ring) ? (held > 12 ? costs.crowdedFinite : 1)
-                              : held > 16    ? costs.crowdedFloat
-                                             : 1;
+      const double crowding = ring == Ring::m61 ? (held > 12 ? costs.crowdedM61 : 1) : held > 16 ? costs.crowded : 1;
       work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, twiddles)) * crowding;
       if (multiplies) {
         work += (costs.product + costs.secondRootCopy * (plan.rootCopies(ring) - 1)) * ringFactor(ring);
       }
       if (carries && isFinite(ring)) { work += costs.finiteCarry * ringFactor(ring); }
     }
-    return work * (plan.splits(pass) ? costs.split : 1) * (plan.isBare(pass) ? costs.bare : 1);
+    if (rows && radix == 16 && isNarrow()) { work *= costs.narrowRowsOf16; }
+    const double split = !rows ? costs.splitColumns : isNarrow() ? costs.splitNarrowRows : costs.splitRows;
+    return work * (plan.splits(pass) ? split : 1) *
+           (!plan.isBare(pass) ? 1
+            : rows             ? costs.bareRows
+                               : costs.bareColumns);
   }
+
+  [[nodiscard]] bool isNarrow() const { return elemBytes(plan.arithmetic->largestRing()) == 8; }
 
   [[nodiscard]] double memoryWork() const {
     return plan.arithmetic->bytesPerValue() * (hardware.isHomeCard() ? costs.homeMemoryPerByte : costs.memoryPerByte);
@@ -68,12 +76,21 @@ struct Model {
 
   [[nodiscard]] double exposedMemoryWork(Pass pass) const {
     const u32 columns = pass == Pass::rows ? 2 : plan.columns();
-    const double narrowness = columns == 2 ? 1 : columns == 1 ? costs.oneColumn : costs.fourColumns;
+    const double narrowness = columns == 2   ? 1
+                              : columns == 1 ? costs.oneColumn
+                              : isNarrow()   ? costs.fourNarrowColumns
+                                             : costs.fourColumns;
     const bool cached = plan.registerBytes() <= hardware.cacheBytes * 4 / 5;
     const double exposed = hardware.isHomeCard() ? costs.exposedOnHomeCard
                            : cached              ? costs.exposedInCache
                                                  : costs.exposedPastCache;
     return memoryWork() * narrowness * exposed;
+  }
+
+  // A Radeon's SIMD hides no wait with fewer than two waves. None has been timed, so this only steers plans from that.
+  [[nodiscard]] double radeonWaits(const PassFit& pass) const {
+    const double wavesPerSimd = std::max(1U, pass.groupsPerUnit) * divideUp(pass.threads, hardware.waveWidth) / 4.0;
+    return hardware.vendor == Vendor::amd ? std::sqrt(std::max(1.0, 2 / wavesPerSimd)) : 1;
   }
 
   [[nodiscard]] double passMicros(Pass pass) const {
@@ -102,7 +119,9 @@ struct Model {
     const double fullWaves = wave(together) * (perUnit - rest) / together;
     const double unevenness = pass == Pass::rows && fit.ringsApart ? 0 : costs.lastWaveShare;
     const double lastWave = std::lerp(wave(together) * rest / together, wave(rest), unevenness);
-    return (fullWaves + lastWave) * (room == 1 ? costs.singleGroup : 1);
+    const bool small = pass == Pass::columns && plan.arithmetic->hasFiniteRing() && ours.threads <= THREADS_PER_ISSUE;
+    return (fullWaves + lastWave) * radeonWaits(ours) * (room == 1 ? costs.singleGroup : 1) *
+           (small ? costs.smallFiniteColumns : 1);
   }
 
   // Both of the launches that one middle stage takes.

@@ -26,6 +26,13 @@ constexpr PassKnobs knobsFor(Pass pass) {
                             : PassKnobs{Knob::columnThreads, Knob::columnRegisters, Knob::columnAhead};
 }
 
+// A few spills cost M61's columns less than having their unit to themselves.
+u32 registersForTwoGroups(const Plan& plan, Pass pass, u32 threads, const Hardware& hardware) {
+  const u32 needed = registersNeeded(plan, pass, threads);
+  const bool maySpill = pass == Pass::columns && plan.arithmetic->has(Ring::m61) && hardware.hasPtx();
+  return maySpill && needed > 96 && needed <= 120 ? 96 : needed;
+}
+
 // Among the work-group sizes that finish some stage in whole rounds, one that is soon done with few threads, and that
 // leaves room for a second group.
 u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
@@ -42,7 +49,8 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
       if (threads < least || (rounds != fewestRounds && threads < 192)) { continue; }
       double time = 0;
       for (const u32 other : items) { time += static_cast<double>(divideUp(other, threads)) / other; }
-      const bool two = roomForTwo && registersFor(2, threads, hardware) >= registersNeeded(plan, pass, threads);
+      const bool two =
+          roomForTwo && registersFor(2, threads, hardware) >= registersForTwoGroups(plan, pass, threads, hardware);
       if (const double cost = time * std::pow(threads, 0.8) * (two ? 1 : 1.25); cost < leastCost) {
         leastCost = cost;
         best = threads;
@@ -69,7 +77,8 @@ PassFit fitPass(const Plan& plan, Pass pass, Launch launch, const Hardware& hard
   if (launch == Launch::resident) {  // room for more groups than there are is better spent on registers
     groups = std::min(groups, divideUp(std::max(plan.rowGroups(), plan.columnGroups()), hardware.units));
   }
-  while (groups > 1 && registersFor(groups, fit.threads, hardware) < needed) { --groups; }
+  const u32 forTwo = most([&](Pass each) { return registersForTwoGroups(plan, each, fit.threads, hardware); });
+  while (groups > 1 && registersFor(groups, fit.threads, hardware) < (groups == 2 ? forTwo : needed)) { --groups; }
   fit.registers = valueOf(plan.knobs, knobsFor(pass).registers).value_or(registersFor(groups, fit.threads, hardware));
   fit.groupsPerUnit = std::min(room, groupsByThreads(fit.threads, fit.registers, hardware));
   return fit;
@@ -81,20 +90,22 @@ void fitPasses(Fitted& fit, Launch launch) {
   fit.rows = fitPass(fit.shape, Pass::rows, launch, fit.hardware);
 }
 
-// M61's arithmetic hides its trips to memory, and small registers make none.
+// Small registers make no trips to memory.
 bool waitsForMemory(const Fitted& fit) {
-  return fit.hasPtx() && fit.shape.registerBytes() > fit.hardware.cacheBytes / 2 &&
-         !fit.shape.arithmetic->has(Ring::m61);
+  return fit.hasPtx() && fit.shape.registerBytes() > fit.hardware.cacheBytes / 2;
 }
 
-// A whole wave suits FP64 with two or three groups on a unit. Otherwise it is most of one, as far as the cache holds
-// that beside the wave itself. Groups that fill a unit are too large for that.
+// With two or three groups on a unit, a whole wave suits FP64, and rows whose rings are apart. Otherwise it is most of
+// one, as far as the cache holds that beside the wave itself. Groups that fill a unit are too large for that. Less than
+// an eighth of a wave ahead, a prefetch comes too late.
 u32 groupsAhead(const Fitted& fit, Pass pass) {
   const u32 perUnit = fit.pass(pass).groupsPerUnit, wave = fit.groupsAtOnce(pass);
+  const u32 parts = pass == Pass::rows ? fit.groupsPerRow() : 1;
   const auto cached =
-      static_cast<u32>(fit.hardware.cacheBytes * fit.shape.launchGroups(pass) / fit.shape.registerBytes());
-  if (fit.shape.arithmetic->has(Ring::f64) && (perUnit == 2 || perUnit == 3) && wave <= cached * 2 / 5) { return wave; }
-  return std::min({4096U, wave * (perUnit > 1 ? 3 : 1) / 4, cached / 4});
+      static_cast<u32>(fit.hardware.cacheBytes * fit.shape.launchGroups(pass) * parts / fit.shape.registerBytes());
+  const bool suitsWhole = fit.shape.arithmetic->has(Ring::f64) || parts > 1;
+  if (suitsWhole && (perUnit == 2 || perUnit == 3) && wave <= cached * 2 / 5) { return wave; }
+  return cached < wave / 2 ? 0 : std::min({4096U, wave * (perUnit > 1 ? 3 : 1) / 4, cached / 4});
 }
 
 bool overlaps(const Fitted& fit) {
@@ -136,20 +147,25 @@ u32 Fitted::residentGroups() const {
 Fitted fitted(const Plan& plan, const Hardware& hardware) {
   const auto knob = [&](Knob name, u32 otherwise) { return valueOf(plan.knobs, name).value_or(otherwise); };
   Fitted fit{.shape = plan, .hardware = hardware};
-  fit.run = knob(Knob::run, std::min(8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
+  // Longer runs suit the prefetches of M61's rows, in a cache that is large enough to serve the columns too.
+  const bool longRuns =
+      hardware.hasPtx() && plan.arithmetic->has(Ring::m61) && plan.registerBytes() <= 2 * hardware.cacheBytes;
+  fit.run = knob(Knob::run, std::min(longRuns ? 32U : 8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
   fit.assembly = knob(Knob::ptx, hardware.tier) != 0;
   fit.tickets = knob(Knob::tickets, !hardware.hasPtx()) != 0;  // only NVIDIA starts work-groups in order
   fit.stalls = knob(Knob::stall, 0) != 0;
   chooseLaunch(fit);
-  // The lighter rings' short groups fill the gaps that M61's leave at the end of a pass.
-  const bool unequal = plan.arithmetic->has(Ring::m61);
+  // The lighter rings' short groups fill the gaps that M61's leave at the end of a pass. PoCL 6 miscompiles the
+  // barriers of three rings apart.
+  const bool unequal = plan.arithmetic->has(Ring::m61) && !(hardware.cpu && plan.arithmetic->rings.size() == 3);
   fit.ringsApart = plan.arithmetic->rings.size() > 1 && !fit.joinsPasses() && knob(Knob::ringsApart, unequal) != 0;
 
   for (const Pass pass : {Pass::columns, Pass::rows}) {
     const u32 ahead = waitsForMemory(fit) ? groupsAhead(fit, pass) : 0;
     (pass == Pass::rows ? fit.rows : fit.columns).ahead = knob(knobsFor(pass).ahead, ahead);
   }
-  fit.stagger = knob(Knob::stagger, overlaps(fit) && !fit.dependent ? STAGGER_CYCLES / fit.columns.groupsPerUnit : 0);
+  const bool staggers = overlaps(fit) && !fit.dependent && fit.columns.ahead != 0;
+  fit.stagger = knob(Knob::stagger, staggers ? STAGGER_CYCLES / fit.columns.groupsPerUnit : 0);
   return fit;
 }
 
@@ -159,7 +175,8 @@ u64 engineBytes(const Plan& plan) {
 
 Plan plain(Plan plan) {
   std::erase_if(plan.knobs, [](const auto& knob) {
-    return !std::set{Knob::columns, Knob::columnSplit, Knob::rowSplit, Knob::columnBare}.contains(knob.first);
+    return !std::set{Knob::columns, Knob::columnSplit, Knob::rowSplit, Knob::columnBare, Knob::rowBare}.contains(
+        knob.first);
   });
   plan.knobs.insert({{Knob::columns, plan.columns()}, {Knob::ptx, 0}, {Knob::fused, 0}});
   return plan;

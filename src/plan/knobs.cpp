@@ -56,6 +56,7 @@ std::span<const KnobRule> knobRules() {
       {Knob::columnSplit, "COLUMN_SPLIT", 0, 1, [](const Fitted& plan) -> u32 { return plan.shape.splits(columns); }, nullptr},
       {Knob::rowSplit, "ROW_SPLIT", 0, 1, [](const Fitted& plan) -> u32 { return plan.shape.splits(rows); }, nullptr},
       {Knob::columnBare, "COLUMN_BARE", 0, 1, [](const Fitted& plan) -> u32 { return plan.shape.isBare(columns); }, nullptr},
+      {Knob::rowBare, "ROW_BARE", 0, 1, [](const Fitted& plan) -> u32 { return plan.shape.isBare(rows); }, nullptr},
       {Knob::ringsApart, "RINGS_APART", 0, 1, [](const Fitted& plan) -> u32 { return plan.ringsApart; }, offOrOn},
       {Knob::run, "RUN", 1, 1 << 20, [](const Fitted& plan) { return plan.run; },
        [](const Fitted& plan) { return Values{2, 32, plan.shape.columnGroups()}; }},

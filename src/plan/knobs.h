@@ -17,6 +17,7 @@ enum class Knob {
   rowSplit,
   ringsApart,
   columnBare,
+  rowBare,
   run,
   columnThreads,
   rowThreads,

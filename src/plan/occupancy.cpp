@@ -56,8 +56,8 @@ u32 registersNeeded(const Plan& plan, Pass pass, u32 threads) {
   const u32 legs = line.radices[0], legBytes = arithmetic.bytesPerValue() + plan.columns() * arithmetic.wordBytes;
   const u32 held = plan.splits(pass) ? legs * plan.columns() * (arithmetic.bytesPerValue() - largestBytes) / 4 : 0;
   const u32 carry = legs * legBytes * 13 / 40 + held / 4;
-  return largestBytes == 8 ? std::max({butterfly + held, carry, 36U}) + 24
-                           : std::max(butterfly + held + 40, carry + 64);
+  if (largestBytes == 8) { return std::max({butterfly + held, carry, 36U}) + 24; }
+  return std::max(butterfly + held + 40, carry + (arithmetic.has(Ring::m61) && legs <= 4 ? 40 : 64));
 }
 
 u32 registersFor(u32 groups, u32 threads, const Hardware& hardware) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <mutex>
 #include <tuple>
 
@@ -38,10 +39,12 @@ std::vector<u32> periods(const Line& line, u32 banks) {
 }
 
 // Where the first threads of a stage find their first value, as the kernels number them.
-std::vector<Access> accesses(const Plan& plan, Pass pass, u32 lanes, u32 stage) {
+std::vector<Access> accesses(const Plan& plan, Pass pass, Ring ring, u32 stage) {
   const bool rows = pass == Pass::rows;
   const Line& line = plan.line(pass);
-  const u32 columns = plan.columns(), stride = line.stride(stage);
+  const u32 columns = plan.columns(), stride = line.stride(stage), lanes = plan.lanes(pass, ring);
+  const bool shuffles =
+      elemBytes(ring) == 8 && lanes * stride == 8 && line.blocks(stage) % 4 == 0 && !plan.isBare(pass);
   const bool first = stage == 0, last = stage + 1 == line.stages();
   const u32 items = line.length() / line.radices[stage] * ((rows ? last : first) ? 1 : lanes);
   std::vector<Access> all;
@@ -50,7 +53,8 @@ std::vector<Access> accesses(const Plan& plan, Pass pass, u32 lanes, u32 stage) 
       all.push_back(rows && lanes == 2 ? Access{item / columns % 2, item / (2 * columns) * columns + item % columns}
                                        : Access{0, item});
     } else if (!last) {
-      all.push_back({item / stride % lanes, item / (lanes * stride) * line.radices[stage] * stride + item % stride});
+      const u32 nth = item / (lanes * stride), block = shuffles ? (nth & ~3U) | nth % 2 * 2 | nth / 2 % 2 : nth;
+      all.push_back({item / stride % lanes, block * line.radices[stage] * stride + item % stride});
     } else if (rows) {
       all.push_back({0, item * line.radices[stage]});
     } else {
@@ -78,11 +82,46 @@ double replays(const std::vector<Access>& all, u32 laneSlots, u32 banks) {
   return static_cast<double>(total) / groups;
 }
 
+// An inner stage visits local memory twice as often.
+double replays(const std::vector<std::vector<Access>>& stages, u32 laneSlots, u32 banks) {
+  double sum = 0;
+  for (size_t s = 0; s < stages.size(); ++s) {
+    sum += replays(stages[s], laneSlots, banks) * (s == 0 || s + 1 == stages.size() ? 1 : 2);
+  }
+  return sum;
+}
+
+// Up to three shifts. Each costs instructions, so the fewer win among equals.
+std::vector<u32> findFlips(const std::vector<std::vector<Access>>& stages, u32 length, u32 banks) {
+  constexpr u32 MAX_SHIFT = 12;
+  std::vector<u32> best;
+  double bestCost = 1e9;
+  for (u32 set = 0; set < 1 << MAX_SHIFT; ++set) {
+    if (std::popcount(set) > 3) { continue; }
+    std::vector<u32> shifts;
+    for (u32 rest = set; rest != 0; rest &= rest - 1) { shifts.push_back(std::countr_zero(rest) + 1); }
+    auto flipped = stages;
+    for (std::vector<Access>& stage : flipped) {
+      for (Access& access : stage) {
+        const u32 at = access.lane * length + access.position;
+        access = {0, at};
+        for (const u32 shift : shifts) { access.position ^= (at >> shift) % banks; }
+      }
+    }
+    if (const double cost = replays(flipped, 0, banks) + 0.05 * std::popcount(set); cost < bestCost) {
+      bestCost = cost;
+      best = shifts;
+    }
+  }
+  return best;
+}
+
 Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
   const Line& line = plan.line(pass);
   const u32 banks = BANK_BYTES / elemBytes(ring);
   std::vector<std::vector<Access>> stages;
-  for (u32 s = 0; s < line.stages(); ++s) { stages.push_back(accesses(plan, pass, plan.lanes(pass, ring), s)); }
+  for (u32 s = 0; s < line.stages(); ++s) { stages.push_back(accesses(plan, pass, ring, s)); }
+  if (plan.isBare(pass)) { return {.flips = findFlips(stages, line.length(), banks)}; }
 
   // The first of equals wins, and planes take the least room. They do not suit the last stage of columns.
   std::vector<Padding> layouts;
@@ -99,11 +138,7 @@ Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
       for (Access& access : stage) { access.position = padding.slot(line, access.position); }
     }
     for (; padding.lane < banks; ++padding.lane) {
-      double cost = 0;
-      for (u32 s = 0; s < line.stages(); ++s) {  // an inner stage visits local memory twice as often
-        cost += replays(padded[s], padding.laneSlots(line), banks) * (s == 0 || s + 1 == line.stages() ? 1 : 2);
-      }
-      if (cost < bestCost) {
+      if (const double cost = replays(padded, padding.laneSlots(line), banks); cost < bestCost) {
         bestCost = cost;
         best = padding;
       }
@@ -120,8 +155,8 @@ u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
   for (const Ring ring : plan.arithmetic->rings) {
     const u32 slots = plan.isBare(pass) ? line.length() : paddingOf(ring).laneSlots(line);
     const u32 cells = plan.lanes(pass, ring) * slots * elemBytes(ring);
-    const u32 rowRoots = plan.rootCopies(ring) * (line.innerRoots() + plan.rowFactors()) + 1;
-    largestRow = std::max(largestRow, cells + rowRoots * elemBytes(ring));
+    const u32 rowRoots = plan.rootCopies(ring) * plan.rowRoots();
+    largestRow = std::max(largestRow, cells + (plan.isBare(pass) ? 0 : rowRoots * elemBytes(ring)));
     (plan.holdsInRegisters(ring) ? heldCells : localCells) += cells;
     columnRoots += (line.innerRoots() + 1) * elemBytes(ring);
   }
@@ -134,12 +169,11 @@ u32 bytesWith(const Plan& plan, Pass pass, const auto& paddingOf) {
 
 // The search for plans and the text of each program ask again and again.
 Padding bestPadding(const Plan& plan, Pass pass, Ring ring) {
-  if (plan.isBare(pass)) { return {}; }
   static std::mutex mutex;
-  static std::map<std::tuple<std::vector<u32>, u32, u32, Pass, Ring>, Padding> known;
+  static std::map<std::tuple<std::vector<u32>, u32, u32, Pass, Ring, bool>, Padding> known;
   const std::scoped_lock lock(mutex);
-  const auto [entry, isNew] =
-      known.try_emplace({plan.line(pass).radices, plan.columns(), plan.lanes(pass, ring), pass, ring});
+  const auto [entry, isNew] = known.try_emplace(
+      {plan.line(pass).radices, plan.columns(), plan.lanes(pass, ring), pass, ring, plan.isBare(pass)});
   if (isNew) { entry->second = findPadding(plan, pass, ring); }
   return entry->second;
 }

@@ -12,7 +12,8 @@ struct Padding {
   u32 period = 0;  // one gap after every so many; 0 for none
   u32 outer = 0;   // after each first-stage block
   u32 lane = 0;
-  u32 plane = 0;  // after each plane; 0 where the line lies in order
+  u32 plane = 0;             // after each plane; 0 where the line lies in order
+  std::vector<u32> flips{};  // of a bare line, which has none of the above
 
   [[nodiscard]] u32 slot(const Line& line, u32 i) const {
     const u32 legs = line.radices.back();

@@ -60,7 +60,8 @@ bool Plan::splits(Pass pass) const {
 }
 
 bool Plan::isBare(Pass pass) const {
-  return pass == Pass::columns && valueOf(knobs, Knob::columnBare) == 1U && std::has_single_bit(column.length());
+  return valueOf(knobs, pass == Pass::rows ? Knob::rowBare : Knob::columnBare) == 1U &&
+         std::has_single_bit(line(pass).length());
 }
 
 u32 Plan::lanes(Pass pass, Ring ring) const {
@@ -69,6 +70,8 @@ u32 Plan::lanes(Pass pass, Ring ring) const {
 }
 
 u32 Plan::rootCopies(Ring ring) const { return isFinite(ring) && !std::has_single_bit(words()) ? 2 : 1; }
+
+u32 Plan::stack() const { return columns() <= 2 && elemBytes(arithmetic->largestRing()) == 8 ? 2 : 1; }
 
 u32 Plan::skew() const {
   const u32 blocks = column.lastBlocks(), radix = column.radices.back();
@@ -114,7 +117,8 @@ bool Plan::hasShortCarries(u64 exponent, bool checked) const {
 bool isRadix(const Arithmetic& arithmetic, u32 radix) {
   if (radix < 2 || radix > 28) { return false; }
   const u32 odd = radix >> std::countr_zero(radix);
-  return arithmetic.hasFiniteRing() ? odd == 1 || odd == 3 || odd == 7 || odd == 9 : odd <= 15;
+  if (!arithmetic.hasFiniteRing()) { return odd <= 15; }
+  return odd == 1 || odd == 3 || odd == 7 || odd == 9 || (!arithmetic.has(Ring::m31) && odd == 5);
 }
 
 std::string Plan::flaw() const {

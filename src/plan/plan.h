@@ -2,6 +2,7 @@
 // kernels/base/geometry.cl explains lines, stages, blocks and tiles.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -45,7 +46,7 @@ struct Plan {
   [[nodiscard]] u32 columns() const;  // per work-group
   // Whether a pass takes turns in its local memory: rows side by side, and columns ring by ring.
   [[nodiscard]] bool splits(Pass pass) const;
-  // Whether its local memory holds the values alone, with no gaps and no tables. Only columns of a power of 2 can be.
+  // Whether its local memory holds the values alone, with no gaps and no tables. Only lines of a power of 2 can be.
   [[nodiscard]] bool isBare(Pass pass) const;
   [[nodiscard]] bool holdsInRegisters(Ring ring) const {
     return splits(Pass::columns) && ring != arithmetic->largestRing();
@@ -59,10 +60,14 @@ struct Plan {
   [[nodiscard]] u32 rowGroups() const { return rowPairs() * middle.length(); }
   // The work-groups that a pass runs. The fused carry does its first columns twice.
   [[nodiscard]] u32 launchGroups(Pass pass) const { return pass == Pass::rows ? rowGroups() : columnGroups() + 1; }
-  [[nodiscard]] u64 storedValues() const { return u64{2} * rowGroups() * row.length(); }
+  [[nodiscard]] u32 stack() const;  // see kernels/base/geometry.cl
+  [[nodiscard]] u64 storedValues() const {
+    return u64{2} * divideUp(rowPairs(), stack()) * stack() * middle.length() * row.length();
+  }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
-  [[nodiscard]] u32 skew() const;         // see kernels/base/geometry.cl
-  [[nodiscard]] u32 rowFactors() const;   // see kernels/transform/row_roots.cl
+  [[nodiscard]] u32 skew() const;        // see kernels/base/geometry.cl
+  [[nodiscard]] u32 rowFactors() const;  // see kernels/transform/row_roots.cl
+  [[nodiscard]] u32 rowRoots() const { return rowFactors() + std::max(1U, row.innerRoots()); }  // likewise
   [[nodiscard]] u64 firstWordAt() const;  // see kernels/carry/place.cl
 
   [[nodiscard]] double bitsPerWord(u64 exponent) const {

@@ -78,28 +78,33 @@ class Finder {
   bool tooManyWords = false;  // for the exponent, in some plan that is left out
 
  private:
-  // The knobs that save local memory.
-  [[nodiscard]] std::vector<Knob> savings(Pass pass) const {
-    if (pass == Pass::columns) { return {Knob::columnSplit, Knob::columnBare}; }
-    if (hardware.vendor == Vendor::intel) { return {}; }  // its compiler spills in rows that take turns
-    return {Knob::rowSplit};
+  // The user's knobs stay, and Intel's compiler spills in rows that take turns.
+  [[nodiscard]] bool isRuledOut(Knob saving) const {
+    return knobs.contains(saving) || (saving == Knob::rowSplit && hardware.vendor == Vendor::intel);
   }
 
-  // The plan, and with each set of savings that lets more groups share a unit.
+  // The plan, and with each set of savings that lets more groups share a unit than those before it. Two savings may do
+  // so where neither does alone.
   [[nodiscard]] std::vector<Fitted> withSavings(const Plan& plan, Pass pass) const {
     std::vector<Fitted> fits{fitted(plan, hardware)};
-    for (const Knob saving : savings(pass)) {
-      for (size_t i = 0, count = knobs.contains(saving) ? 0 : fits.size(); i < count; ++i) {
-        const PassFit before = fits[i].pass(pass);
-        if (groupsByLocalMemory(before.localBytes, hardware) >= 3) { continue; }
-        Fitted leaner = fitted(withKnobs(fits[i].shape, {{saving, 1}}), hardware);
-        const PassFit& after = leaner.pass(pass);
-        if (after.localBytes < before.localBytes &&
-            (before.groupsPerUnit == 0 || after.groupsPerUnit > before.groupsPerUnit)) {
-          fits.push_back(std::move(leaner));
-        }
+    const PassFit whole = fits[0].pass(pass);
+    const auto tryLeaner = [&](const Knobs& savings, const PassFit& before) {
+      if (groupsByLocalMemory(before.localBytes, hardware) >= 3) { return; }
+      if (std::ranges::any_of(savings, [&](const auto& saving) { return isRuledOut(saving.first); })) { return; }
+      Fitted leaner = fitted(withKnobs(plan, savings), hardware);
+      const PassFit after = leaner.pass(pass);
+      if (after.localBytes < before.localBytes &&
+          (before.groupsPerUnit == 0 || after.groupsPerUnit > before.groupsPerUnit)) {
+        fits.push_back(std::move(leaner));
       }
-    }
+    };
+    const Knob split = pass == Pass::rows ? Knob::rowSplit : Knob::columnSplit;
+    const Knob bare = pass == Pass::rows ? Knob::rowBare : Knob::columnBare;
+    tryLeaner({{split, 1}}, whole);
+    const PassFit perhapsSplit = fits.back().pass(pass);
+    tryLeaner({{bare, 1}}, whole);
+    const PassFit last = fits.back().pass(pass);
+    tryLeaner({{split, 1}, {bare, 1}}, last.groupsPerUnit > perhapsSplit.groupsPerUnit ? last : perhapsSplit);
     return fits;
   }
 

@@ -20,12 +20,16 @@ class Oclgrind : public Sandbox {
  protected:
   static bool simulated() { return std::getenv("OCLGRIND_LOG") != nullptr; }
 
+  void SetUp() override {
+    if (!simulated() && std::system("command -v oclgrind >/dev/null") != 0) { GTEST_SKIP() << "it needs Oclgrind"; }
+  }
+
   // Runs the current test again, under Oclgrind, and returns its reports. Oclgrind lacks the LLVM intrinsic that an
-  // inlined `restrict` leaves behind, and the instruction for a fence.
+  // inlined `restrict` leaves behind, and both instructions for a fence.
   std::string reports(std::string_view options) {
     const std::string command = fmt::format(
         "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 oclgrind --num-threads 1 --max-errors 5 {} "
-        "--build-options '-Drestrict= -D__atomic_thread_fence=mem_fence' "
+        "--build-options '-Drestrict= -U__SPIR__ -U__ATOMIC_ACQ_REL' "
         "--log \"$PWD/reports\" '{}' --gtest_filter=Oclgrind.{} >output 2>&1",
         options, pathText(std::filesystem::read_symlink("/proc/self/exe")),
         testing::UnitTest::GetInstance()->current_test_info()->name());

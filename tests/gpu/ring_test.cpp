@@ -22,7 +22,7 @@ namespace {
 
 constexpr u32 LEGS = 16, CASES = 1024, THREADS = 32;
 
-// A case has LEGS complex values, as integers. Its statement works on them as `v`, of the ring's own type.
+// A case has LEGS complex values, as integers. Its statement works on them as `v`, in the ring's own form.
 using Pair = std::array<i64, 2>;
 using Case = std::array<Pair, LEGS>;
 
@@ -31,12 +31,12 @@ std::vector<Case> run(Ring ring, const std::vector<std::string>& statements, std
   const Gpu gpu = openGpu({&testDevice(), {}, {}});
   const Arithmetic alone{0, "alone", {ring}, 8, 0, 0};
   const Fitted fit = fitted({&alone, {{2, 2}}, {}, {{2, 2}}, {}}, gpu.hardware);
-  device::ProgramText text = ringProgramText(fit, "rings", "rings.cl", THREADS, {3, 4, 7, 8, 9, 16}, "", 0);
-  const std::string_view in = ring == Ring::m31   ? "convert_uint2("
+  device::ProgramText text = ringProgramText(fit, "rings", "rings.cl", THREADS, {3, 4, 5, 7, 8, 9, 16}, "", 0);
+  const std::string_view in = ring == Ring::m31   ? "convert_uint2(2 * "
                               : ring == Ring::f32 ? "convert_float2(as_double2"
                               : ring == Ring::f64 ? "(as_double2"
                                                   : "(";
-  const std::string_view out = ring == Ring::m31   ? "convert_long2(as_int2"
+  const std::string_view out = ring == Ring::m31   ? "convert_long2("
                                : ring == Ring::m61 ? "("
                                                    : "as_long2(convert_double2";
   text.source += fmt::format(R"(
@@ -83,6 +83,14 @@ struct Field {
     const __int128_t x = reduced(a[0]), y = reduced(a[1]);
     return {reduced(x * b[0] - y * b[1]), reduced(x * b[1] + y * b[0])};
   }
+  // What a result stands for. M31's come as 32 bits, which are doubled unless `plain`, and signed in a loose value.
+  [[nodiscard]] Pair valueOf(Pair bitsGiven, Range kind, bool plain = false) const {
+    if (ring != Ring::m31 || plain) { return bitsGiven; }
+    for (i64& part : bitsGiven) {
+      part = part % 2 != 0 ? INT64_MAX : (kind.least < 0 ? static_cast<int>(part) : part) / 2;
+    }
+    return bitsGiven;
+  }
   [[nodiscard]] Pair shifted(Pair a, i64 shift) const { return times(a, {i64{1} << shift, 0}); }
 };
 void PrintTo(const Field& field, std::ostream* out) { *out << nameOf(field.ring); }
@@ -111,16 +119,18 @@ class FiniteRing : public testing::TestWithParam<Field> {
     return values;
   }
 };
-INSTANTIATE_TEST_SUITE_P(Rings, FiniteRing,
-                         testing::Values(Field{Ring::m31, 31, {0, M31}, {0, M31}, {0, M31}, {0, M31}, around(M31)},
-                                         Field{Ring::m61, 61, around(TIGHT), around(ROOT), around(2 * TIGHT),
-                                               around(6 * TIGHT), around(7 * UNIT - 1)}));
+INSTANTIATE_TEST_SUITE_P(
+    Rings, FiniteRing,
+    testing::Values(Field{Ring::m31, 31, {0, M31}, {0, M31}, {0, M31}, {0, M31}, {-(1 << 30), (1 << 30) - 1}},
+                    Field{Ring::m61, 61, around(TIGHT), around(ROOT), around(2 * TIGHT), around(6 * TIGHT),
+                          around(7 * UNIT - 1)}));
 
 TEST_P(FiniteRing, KeepsEachPrimitiveRightAndWithinItsBounds) {
   struct Rule {
     std::string expression;
     Range a, b, result;
     std::function<Pair(Pair, Pair)> expected;
+    bool plain = false;
   };
   const Range shift{0, f.bits - 1}, word = around(i64{1} << 54);
   const i64 half = i64{1} << (f.bits - 1) / 2;
@@ -130,23 +140,27 @@ TEST_P(FiniteRing, KeepsEachPrimitiveRightAndWithinItsBounds) {
   const std::vector<Rule> rules{
       {"settle(a)", f.loose, {0, 1}, f.tight, same},
       {"settleSum(a)", f.sum, {0, 1}, f.tight, same},
+      {"shrink(a)", f.sum, {0, 1}, f.sumOfTwo, same},
+      {"unlift(lift(a))", f.sum, {0, 1}, f.loose, same},
+      {"unlift(settleLifted(a))", f.loose, {0, 1}, f.loose, same},
       {"add(a, b)", f.tight, f.tight, f.sumOfTwo, [&](Pair a, Pair b) { return f.plus(a, b); }},
       {"sub(a, b)", f.tight, f.tight, f.sumOfTwo, [&](Pair a, Pair b) { return f.plus(a, b, -1); }},
-      {"scale(a, b.x)", f.loose, f.tight, f.tight,
+      {"scale(a, b.x)", f.sum, f.tight, f.tight,
        [&](Pair a, Pair b) {
          return f.times(a, {b[0], 0});
        }},
-      {"mul(a, b)", f.loose, f.tight, f.tight, product},
+      {"mul(a, b)", f.sum, f.tight, f.tight, product},
       {"twiddle(a, asRoot(b))", f.loose, f.root, f.tight, product},
+      {"twiddleSum(a, asRoot(b))", f.sum, f.root, f.tight, product},
       {"twiddleConjugate(a, asRoot(b))", f.loose, f.root, f.tight,
        [&](Pair a, Pair b) {
          return f.times(a, {b[0], -b[1]});
        }},
-      {"twiddle(a, scaleRoot(asRoot(b), negate(1)))", f.loose, f.root, f.tight,
+      {"twiddle(a, scaleRoot(asRoot(b), negate(ONE)))", f.loose, f.root, f.tight,
        [&](Pair a, Pair b) { return f.plus({}, f.times(a, b), -1); }},
       {"sqr(a)", f.tight, {0, 1}, f.tight, [&](Pair a, Pair) { return f.times(a, a); }},
       {"sqrMinus(a, b)", f.tight, f.tight, f.tight, [&](Pair a, Pair b) { return f.plus(f.times(a, a), b, -1); }},
-      {"quarter(a)", f.tight, {0, 1}, f.tight, [&](Pair a, Pair) { return f.shifted(a, f.bits - 2); }},
+      {"quarter(a)", f.sum, {0, 1}, f.tight, [&](Pair a, Pair) { return f.shifted(a, f.bits - 2); }},
       {"quarterTurn(a)",
        f.sum,
        {0, 1},
@@ -175,9 +189,11 @@ TEST_P(FiniteRing, KeepsEachPrimitiveRightAndWithinItsBounds) {
        [](Pair a, Pair) {
          return Pair{a[0], -a[1]};
        }},
-      {"(Elem)(unweigh(a.x, (uint)b.x), unweigh(a.y, (uint)b.x))", f.loose, shift, f.sum, shifted},
-      {"(Elem)(weigh(mine->x, (uint)b.x), weigh(mine->y, (uint)b.x))", word, shift,
-       f.ring == Ring::m31 ? f.tight : around(TIGHT + word.most), shifted},
+      {"conjugateLooseIf(a, 0)", f.loose, {0, 1}, f.loose, same},
+      {"(Elem)(unweigh(a.x, mine[1].x), unweigh(a.y, mine[1].x))", f.sum, shift, f.sum, shifted, true},
+      {"(Elem)(weigh(mine->x, mine[1].x), weigh(mine->y, mine[1].x))", word, shift,
+       f.ring == Ring::m31 ? f.tight : around(TIGHT + word.most),
+       [&](Pair a, Pair b) { return f.shifted(a, (f.bits - b[0]) % f.bits); }},
   };
   std::vector<std::string> statements;
   std::vector<Case> cases;
@@ -188,32 +204,38 @@ TEST_P(FiniteRing, KeepsEachPrimitiveRightAndWithinItsBounds) {
   const std::vector<Case> results = run(f.ring, statements, cases);
   for (size_t i = 0; i < cases.size(); ++i) {
     const Rule& rule = rules[i / CASES];
-    const Pair a = cases[i][0], b = cases[i][1], result = results[i][0];
+    const Pair a = cases[i][0], b = cases[i][1], result = f.valueOf(results[i][0], rule.result, rule.plain);
     ASSERT_TRUE(f.plus(result, rule.expected(a, b), -1) == Pair{} && rule.result.holds(result))
         << fmt::format("{} gave {:#x} for a = {:#x} and b = {:#x}", rule.expression, fmt::join(result, ", "),
                        fmt::join(a, ", "), fmt::join(b, ", "));
   }
 }
 
-TEST_P(FiniteRing, TransformsTightValuesToLooseOnes) {
-  constexpr std::array<u32, 6> LENGTHS{3, 4, 7, 8, 9, 16};
+TEST_P(FiniteRing, TransformsTightValuesToSumsOrLooseOnes) {
+  std::vector<std::pair<u32, bool>> kinds;
   std::vector<std::string> statements;
   std::vector<Case> cases;
-  for (const u32 length : LENGTHS) {
-    statements.push_back(fmt::format("dftPrimePower(v, {})", length));
-    cases.push_back({Pair{0, 0}, Pair{1, 0}});  // this one's transform is the powers of the root
-    std::generate_n(std::back_inserter(cases), CASES - 1, [&] { return draw(f.tight, f.tight); });
+  for (const u32 length : {3, 4, 5, 7, 8, 9, 16}) {
+    for (const bool loose : {false, true}) {
+      if ((f.prime() - 1) % length != 0 && length % 2 != 0) { continue; }
+      kinds.emplace_back(length, loose);
+      statements.push_back(fmt::format("if ({0:d}) v[0] = lift(v[0]); dftPrimePower(v, {1}, {0:d})", loose, length));
+      cases.push_back({Pair{0, 0}, Pair{1, 0}});  // this one's transform is the powers of the root
+      std::generate_n(std::back_inserter(cases), CASES - 1, [&] { return draw(f.tight, f.tight); });
+    }
   }
   const std::vector<Case> results = run(f.ring, statements, cases);
   for (size_t i = 0; i < cases.size(); ++i) {
-    const u32 length = LENGTHS[i / CASES];
-    const Case& powers = results[i / CASES * CASES];
+    const u32 length = kinds[i / CASES].first;
+    const Range kind = kinds[i / CASES].second ? f.loose : f.sum;
+    const auto power = [&](u32 k) { return f.valueOf(results[i / CASES * CASES][k % length], kind); };
     for (u32 k = 0; k < length; ++k) {
-      ASSERT_EQ(f.plus(powers[k], {1, 0}, -1) == Pair{}, k == 0);
-      ASSERT_EQ(f.times(powers[k], powers[1]), f.plus(powers[(k + 1) % length], {}));
+      ASSERT_EQ(f.plus(power(k), {1, 0}, -1) == Pair{}, k == 0);
+      ASSERT_EQ(f.times(power(k), power(1)), f.plus(power(k + 1), {}));
       Pair expected{};
-      for (u32 j = 0; j < length; ++j) { expected = f.plus(expected, f.times(cases[i][j], powers[j * k % length])); }
-      ASSERT_TRUE(f.plus(results[i][k], {}) == expected && f.loose.holds(results[i][k])) << length << ", case " << i;
+      for (u32 j = 0; j < length; ++j) { expected = f.plus(expected, f.times(cases[i][j], power(j * k))); }
+      const Pair result = f.valueOf(results[i][k], kind);
+      ASSERT_TRUE(f.plus(result, {}) == expected && kind.holds(result)) << length << ", case " << i;
     }
   }
 }

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
+#include <set>
 
 #include "base/errors.h"
 #include "plan/estimate.h"
@@ -104,6 +106,20 @@ TEST(Search, KeepsTheWavefrontToTwoPassesInEveryFamily) {
   for (const Family& family : families()) {
     EXPECT_EQ(bestPlan("", 140'100'013, family.hardware).middle.stages(), 0) << family.architecture;
   }
+}
+
+TEST(Search, SavesLocalMemoryBothWaysWhereNeitherAloneAddsAGroup) {
+  const auto hasTwoOfEach = [](const Candidate& candidate) {
+    const Fitted fit = fitted(candidate.plan, familyLike("turing").hardware);
+    return fit.columns.groupsPerUnit == 2 && fit.rows.groupsPerUnit == 2;
+  };
+  EXPECT_TRUE(std::ranges::any_of(findPlans(parseRequest("fp32+m61:4M"), 140'100'013, familyLike("turing").hardware),
+                                  hasTwoOfEach));
+}
+
+TEST(Search, GivesM61AFactorOf5UnlessM31IsBesideIt) {
+  EXPECT_EQ(sizeFor(type("fp32+m61"), 86'000'009), 5 << 19);
+  EXPECT_EQ(sizeAbove(type("m31+m61"), 9 << 18), 3 << 20);
 }
 
 TEST(Search, AvoidsM61WithoutWideProducts) {
@@ -214,23 +230,32 @@ TEST(Fit, PrefetchesAWholeWaveAheadOnlyWhereTheCacheHoldsIt) {
   EXPECT_EQ(aheads("sm_90", "fp64:8x16x15:16x16x8"), std::tuple(264, 264, true));
   EXPECT_EQ(aheads("sm_90", "fp64:12x16x12:8x16x8"), std::tuple(264, 396, false));  // four rows on a unit
   EXPECT_EQ(aheads("sm_90", "fp64:12x24x16:28x28x8"), std::tuple(33, 33, false));   // one
-  EXPECT_EQ(aheads("sm_90", "m31+m61:4x8x8x7:4x8x8x4"), std::tuple(0, 0, false));
+  EXPECT_EQ(aheads("sm_90", "m31+m61:4x8x8x7:4x8x8x4"), std::tuple(151, 396, true));
+  EXPECT_EQ(aheads("sm_89", "fp32+m61:4x8x8x4:8x8x8x4:ROW_SPLIT=1:COLUMN_BARE=1"), std::tuple(90, 120, true));
   EXPECT_EQ(aheads("sm_70", "fp64:8x16x8:8x16x8"), std::tuple(47, 48, false));  // a small cache
 }
 
-TEST(Estimate, IsNearEachRecordedTimeAndPutsAFastPlanFirst) {
+// On the rows that the model was fitted to, and then on those held out, whose exponents it has never seen.
+class Estimate : public testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(HeldOut, Estimate, testing::Bool());
+
+TEST_P(Estimate, IsNearEachRecordedTimeAndPutsAFastPlanFirst) {
   std::map<std::pair<std::string, u64>, std::vector<lab::Recorded>> cases;
-  const std::vector<lab::Recorded> all = lab::readTimings(GPUOWL_SOURCE "/tools/lab/timings.csv");
-  double meanError = 0;
-  for (const lab::Recorded& timing : all) {
-    const double error = std::abs(estimateMicros(timing.fit, lab::asRecorded(FITTED_COSTS)) / timing.micros - 1);
-    EXPECT_LT(error, 0.25) << timing.fit.shape.spec();
-    meanError += error / static_cast<double>(all.size());
+  std::set<u64> otherExponents;
+  std::vector<double> errors;
+  for (const lab::Recorded& timing : lab::readTimings(GPUOWL_SOURCE "/tools/lab/timings.csv")) {
+    if (timing.heldOut != GetParam()) {
+      otherExponents.insert(timing.exponent);
+      continue;
+    }
+    errors.push_back(std::abs(estimateMicros(timing.fit, lab::asRecorded(FITTED_COSTS)) / timing.micros - 1));
+    EXPECT_LT(errors.back(), 0.25) << timing.fit.shape.spec();
     cases[{timing.like, timing.exponent}].push_back(timing);
   }
-  EXPECT_LT(meanError, 0.05);
   ASSERT_GT(cases.size(), 5);
+  EXPECT_LT(std::reduce(errors.begin(), errors.end()) / static_cast<double>(errors.size()), GetParam() ? 0.07 : 0.05);
   for (const auto& [name, timings] : cases) {
+    EXPECT_FALSE(otherExponents.contains(name.second)) << name.second;
     const auto first =
         std::ranges::min(timings, {}, [](const lab::Recorded& timing) { return estimateMicros(timing.fit); });
     EXPECT_LT(first.micros, std::ranges::min(timings, {}, &lab::Recorded::micros).micros * 1.1)

@@ -35,6 +35,11 @@ class Refit(unittest.TestCase):
         self.assertAlmostEqual(float(re.search(r"estimated +(\S+):", output)[1]), 200, delta=10)
         self.assertGreater(micros_per_work(header), micros_per_work(HEADER))
 
+    def test_fits_nothing_to_the_rows_held_out(self):
+        output, header = refit("# Held out\n-,136279841,fp64:8x16x16:15x16x8,200,0,0\n")
+        self.assertIn("In the rows held out", output)
+        self.assertEqual(header, HEADER)
+
 
 if __name__ == "__main__":
     unittest.main()

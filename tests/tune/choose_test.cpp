@@ -27,7 +27,7 @@ TEST(ShortList, PrefersVarietyAndDropsTheSlow) {
 }
 
 class HomeCard : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Like, HomeCard, testing::Values("ada", "turing"));
+INSTANTIATE_TEST_SUITE_P(Like, HomeCard, testing::Values("ada", "ampere", "turing"));
 
 TEST_P(HomeCard, TimesEachLikelyTypeAndAPlanThatMovesFewBytes) {
   const Hardware& hardware = familyLike(GetParam()).hardware;
@@ -42,6 +42,15 @@ TEST_P(HomeCard, TimesEachLikelyTypeAndAPlanThatMovesFewBytes) {
   const auto lean =
       std::ranges::find_if(candidates, [](const auto& each) { return bytesMoved(each.plan) <= 200'000'000; });
   EXPECT_EQ(std::ranges::count(plans, lean->plan), 1);
+}
+
+TEST(SmallCache, GetsAPlanOfFewBytesTimedAtTheWavefront) {
+  const Hardware& hardware = familyLike("ampere").hardware;
+  EXPECT_EQ(hardware.cacheBytes, 5 << 20);
+  for (const u64 exponent : {155'000'023, 163'000'009}) {
+    const std::vector<Plan> plans = shortList(findPlans({}, exponent, hardware), hardware, 3, 1.3);
+    EXPECT_LE(bytesMoved(std::ranges::min(plans, {}, bytesMoved)), exponent * 135 / 100) << exponent;
+  }
 }
 
 TEST(Refusal, CoversLargerExponentsOnlyForALackOfRoom) {

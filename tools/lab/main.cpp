@@ -44,14 +44,18 @@ bool writePrograms(Arguments arguments) {
   const Plan plan = plansFor(arguments.subspan(2), exponent, hardware).at(0);
   checkRunnable(plan, exponent, hardware);
   const Fitted fit = fitted(plan, hardware);
-  fmt::print("plan,program,squares,threads,registers,localBytes,localLimit\n");
+  fmt::print("plan,program,squares,threads,registers,localBytes,localLimit,threadsPerBit\n");
   for (const gpu::Program program : gpu::programsOf(fit, gpu::Purpose::work)) {
     const device::ProgramText text = gpu::programText(fit, exponent, program);
     std::ofstream(text.name + ".cl") << text.source;
     const bool squares =
         program != gpu::Program::words && std::ranges::count(gpu::programsOf(fit, gpu::Purpose::timing), program) != 0;
-    fmt::print("{},{},{:d},{},{},{},{}\n", plan.spec(), text.name, squares, gpu::threadsOf(fit, program),
-               text.maxRegisters, text.localBytes, hardware.localBytes);
+    const u32 groups = program == gpu::Program::square    ? plan.rowGroups()
+                       : program == gpu::Program::columns ? plan.launchGroups(Pass::columns)
+                                                          : 0;
+    fmt::print("{},{},{:d},{},{},{},{},{}\n", plan.spec(), text.name, squares, gpu::threadsOf(fit, program),
+               text.maxRegisters, text.localBytes, hardware.localBytes,
+               1.0 * groups * gpu::threadsOf(fit, program) / static_cast<double>(exponent));
   }
   return true;
 }

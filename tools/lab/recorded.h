@@ -1,4 +1,5 @@
 // The rows of timings.csv: LIKE, exponent, plan, and the microseconds of a squaring, its columns and its rows.
+// Those after the line "# Held out" only test the model, and are never fitted to.
 #pragma once
 
 #include <fstream>
@@ -15,6 +16,7 @@ struct Recorded {
   u64 exponent;
   plan::Fitted fit;
   double micros, columnMicros, rowMicros;  // the last two are 0 where one kernel runs both passes
+  bool heldOut;
 };
 
 // The card that they were taken on.
@@ -33,12 +35,15 @@ inline plan::Costs asRecorded(plan::Costs costs) {
 inline std::vector<Recorded> readTimings(const std::string& path) {
   std::vector<Recorded> all;
   std::ifstream file(path);
+  bool heldOut = false;
   for (std::string line; std::getline(file, line);) {
+    heldOut = heldOut || line == "# Held out";
     if (line.starts_with('#')) { continue; }
     const auto fields = split(line, ',');
     const auto number = [&](size_t i) { return std::stod(std::string(fields.at(i))); };
     all.push_back({std::string(fields[0]), static_cast<u64>(number(1)),
-                   fitted(plan::parsePlan(fields.at(2)), hopperLike(fields[0])), number(3), number(4), number(5)});
+                   fitted(plan::parsePlan(fields.at(2)), hopperLike(fields[0])), number(3), number(4), number(5),
+                   heldOut});
   }
   return all;
 }

@@ -25,10 +25,15 @@ constexpr double RELUCTANCE = 0.04;
 
 double squaredLog(double ratio) { return std::pow(std::log(ratio), 2); }
 
-// Rivals share a card, an exponent and a type. A first run times few of them, so their order counts most.
-constexpr double ORDER_WEIGHT = 8;
+// Rivals share a card and a type, and a size or else, with FP64's many sizes, an exponent. A first run times few of
+// them, so their order counts most.
+constexpr double ORDER_WEIGHT = 24;
 
-auto rivalry(const Recorded& timing) { return std::tie(timing.like, timing.exponent, timing.fit.shape.arithmetic); }
+auto rivalry(const Recorded& timing) {
+  const Plan& plan = timing.fit.shape;
+  return std::tuple(std::string_view(timing.like), plan.arithmetic,
+                    plan.arithmetic->hasFiniteRing() ? plan.words() : timing.exponent);
+}
 
 // The estimates should show at least half of the fastest rival's lead. Rivals come together, the fastest first.
 double misorder(const std::vector<Recorded>& timings, const std::vector<double>& estimates) {
@@ -43,10 +48,14 @@ double misorder(const std::vector<Recorded>& timings, const std::vector<double>&
 
 double misfit(const std::vector<Recorded>& timings, const Constants& constants) {
   const Costs costs = asRecorded(std::bit_cast<Costs>(constants));
+  Costs asRanked = costs;  // a home card's plans are ranked with its own memory, and must be in order there too
+  asRanked.homeMemoryPerByte = FITTED_COSTS.homeMemoryPerByte;
+  asRanked.exposedOnHomeCard = FITTED_COSTS.exposedOnHomeCard;
   std::vector<double> estimates;
   double sum = 0;
   for (const Recorded& timing : timings) {
-    sum += squaredLog(estimates.emplace_back(estimateMicros(timing.fit, costs)) / timing.micros);
+    estimates.push_back(estimateMicros(timing.fit, asRanked));
+    sum += squaredLog(estimateMicros(timing.fit, costs) / timing.micros);
     if (timing.rowMicros == 0) { continue; }
     const double share = estimatePassMicros(timing.fit, Pass::rows, costs) + costs.launchMicros;
     const double other = estimatePassMicros(timing.fit, Pass::columns, costs) + costs.launchMicros;
@@ -82,12 +91,25 @@ Constants descend(const std::vector<Recorded>& timings, const Constants& start) 
 }
 
 // The header has the constants in their order, each after "= ", "{" or ", ".
+constexpr const char* NUMBER = R"((= |\{|,\s+)(\d[\d.e-]*)(?=[;,}]))";
+
+Constants constantsIn(const std::string& header) {
+  const std::regex number(NUMBER);
+  Constants constants;
+  std::sregex_iterator found(header.begin(), header.end(), number);
+  for (double& constant : constants) {
+    if (found == std::sregex_iterator()) { throw std::runtime_error("the header has too few constants"); }
+    constant = std::stod(found++->str(2));
+  }
+  return constants;
+}
+
 std::string withConstants(std::string header, const Constants& constants) {
-  const std::regex number(R"((= |\{|,\s+)\d[\d.e-]*(?=[;,}]))");
+  const std::regex number(NUMBER);
   std::string text;
   std::smatch found;
   for (const double constant : constants) {
-    if (!std::regex_search(header, found, number)) { throw std::runtime_error("the header has too few constants"); }
+    std::regex_search(header, found, number);
     text += fmt::format("{}{}{:.3g}", found.prefix().str(), found.str(1), constant);
     header = found.suffix();
   }
@@ -99,17 +121,24 @@ std::string withConstants(std::string header, const Constants& constants) {
 bool refit(Arguments arguments) {
   std::vector<Recorded> timings = readTimings(arguments[0]);
   std::ranges::sort(timings, {}, [](const Recorded& row) { return std::pair(rivalry(row), row.micros); });
-  const auto before = std::bit_cast<Constants>(FITTED_COSTS), after = descend(timings, before);
+  std::vector<Recorded> fittedTo, heldOut;
+  for (const Recorded& timing : timings) { (timing.heldOut ? heldOut : fittedTo).push_back(timing); }
+  const std::string header = readFile(arguments[1], 1 << 20).value_or("");
+  const auto before = constantsIn(header), after = descend(fittedTo, before);
   for (const Recorded& timing : timings) {
     fmt::print("{:6} {:10} {:7.1f} us, estimated {:7.1f}: {}\n", timing.like, timing.exponent, timing.micros,
                estimateMicros(timing.fit, asRecorded(std::bit_cast<Costs>(after))), timing.fit.shape.spec());
   }
-  const auto percent = [&](const Constants& constants) {
-    return 100 * std::sqrt(misfit(timings, constants) / static_cast<double>(timings.size()));
+  const auto report = [&](std::string_view where, const std::vector<Recorded>& rows) {
+    const auto percent = [&](const Constants& constants) {
+      return 100 * std::sqrt(misfit(rows, constants) / static_cast<double>(rows.size()));
+    };
+    fmt::print("{} typical error goes from {:.1f}% to {:.1f}%.\n", where, percent(before), percent(after));
   };
-  fmt::print("The typical error goes from {:.1f}% to {:.1f}%.\n", percent(before), percent(after));
-  replaceFile(arguments[1], withConstants(readFile(arguments[1], 1 << 20).value_or(""), after));
-  return !timings.empty();
+  report("The", fittedTo);
+  if (!heldOut.empty()) { report("In the rows held out, the", heldOut); }
+  replaceFile(arguments[1], withConstants(header, after));
+  return !fittedTo.empty();
 }
 
 }  // namespace gpuowl::lab

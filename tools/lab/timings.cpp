@@ -77,10 +77,13 @@ bool timeStages(Arguments arguments) {
   std::vector<Fitted> fits;
   std::vector<device::ProgramText> texts;
   for (const std::string& spec : arguments.subspan(1)) {
-    const Fitted& fit = fits.emplace_back(fitted(withKnobs(parsePlan(spec), {{Knob::resident, 0}}), gpu.hardware));
-    const std::string definitions =
-        fmt::format("#define JOB SQUARE\n#define ROW_AHEAD 0\n#define ROW_AHEAD_LATE 0\n#define HOST_ROW_FACTORS {}\n",
-                    fit.shape.rowFactors());
+    const Fitted& fit =
+        fits.emplace_back(fitted(withKnobs(parsePlan(spec), {{Knob::resident, 0}, {Knob::rowBare, 0}}), gpu.hardware));
+    const std::string definitions = fmt::format(
+        "#define JOB SQUARE\n#define RINGS_APART 0\n#define DEPENDENT 0\n#define ROW_AHEAD 0\n#define ROW_AHEAD_LATE "
+        "0\n#define "
+        "HOST_ROW_FACTORS {}\n",
+        fit.shape.rowFactors());
     texts.push_back(gpu::ringProgramText(fit, "stage", "lab/stage.cl", fit.rows.threads, fit.shape.row.radices,
                                          definitions, fit.rows.localBytes, fit.rows.registers));
   }

@@ -89,7 +89,9 @@ void defineShape(Header& header, const Fitted& plan) {
   header.define("MIDDLE_LENGTH", shape.middle.length());
   header.define("COLUMNS", shape.columns());
   header.define("SKEW", shape.skew());
+  header.define("STACK", shape.stack());
   header.define("COLUMN_BARE", shape.isBare(Pass::columns));
+  header.define("ROW_BARE", shape.isBare(Pass::rows));
   header.define("RUN", plan.run);
   header.define("WORD", shape.arithmetic->wordBytes == 4 ? "int" : "long");
 }
@@ -131,6 +133,7 @@ void defineRings(Header& header, const Plan& plan) {
       const Padding padding = bestPadding(plan, pass, rings[i]);
       define(pass == Pass::rows ? "ROW_PADS" : "COLUMN_PADS",
              packed({padding.period, padding.outer, padding.lane, padding.plane}));
+      define(pass == Pass::rows ? "ROW_FLIPS" : "COLUMN_FLIPS", packed(padding.flips));
     }
     define("ROW_LANES", plan.lanes(Pass::rows, rings[i]));
     define("ROOT_COPIES", plan.rootCopies(rings[i]));
@@ -141,6 +144,7 @@ void defineRings(Header& header, const Plan& plan) {
     define("MIDDLE_ROOTS_AT", offsets[i].middle);
     define("ROW_ROOTS_AT", offsets[i].row);
     define("ROW_FACTORS_AT", offsets[i].rowFactors);
+    define("ROW_TABLES_AT", offsets[i].rowTables);
     header.text += ringValues(plan, rings[i])->constants();
   }
 }
@@ -242,13 +246,12 @@ device::ProgramText programText(const Fitted& plan, u64 exponent, Program progra
   if (rule.runs == Runs::rows || rule.runs == Runs::bothPasses) {
     radices = shape.row.radices;
     header.define("JOB", rule.job);
+    header.define("RINGS_APART", plan.ringsApart);
     header.define("ROW_AHEAD", plan.rows.ahead);
     header.define("ROW_AHEAD_LATE", plan.prefetchesRowsLate());
     header.define("HOST_ROW_FACTORS", shape.rowFactors());
   }
-  if (rule.runs == Runs::rows) {
-    header.define("RINGS_APART", plan.ringsApart);
-  } else {
+  if (rule.runs != Runs::rows) {
     radices.insert(radices.end(), shape.column.radices.begin(), shape.column.radices.end());
     defineCarry(header, plan, exponent, rule);
   }

@@ -46,6 +46,10 @@ class FloatValues : public RingValues {
 
   void appendRoot(std::string& out, u64 k, u64 n) const override { appendBytes(out, root(k, n)); }
 
+  void appendScaledRoot(std::string& out, u64 k, u64 n) const override {
+    appendBytes(out, pair(turned(k, n).real() * rowScale, turned(k, n).imag() * rowScale));
+  }
+
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
     const long double halfSine = turned(k, 2 * n).imag();
     appendBytes(out, pair(-2 * halfSine * halfSine, turned(k, n).imag()));
@@ -123,20 +127,21 @@ class FiniteValues : public RingValues {
     while (words * rootOfTwoShift % BITS != 1) { ++rootOfTwoShift; }
   }
 
-  void appendRoot(std::string& out, u64 k, u64 n) const override {
-    const Value value = root(k, n);
-    appendBytes(out, std::array{asRoot(value.x), asRoot(value.y)});
+  void appendRoot(std::string& out, u64 k, u64 n) const override { appendBytes(out, asRoot(root(k, n))); }
+
+  void appendScaledRoot(std::string& out, u64 k, u64 n) const override {
+    appendBytes(out, asRoot(root(k, n) * oddScale));
   }
 
   void appendRowFactor(std::string& out, u64 k, u64 n) const override {
     const Value value = root(k, n);
-    appendBytes(out, std::array{stored(value.x), stored(value.y)});
+    appendBytes(out, std::array{loose(value.x), loose(value.y)});
   }
 
   void appendWeight(std::string& out, u64 phase, bool scaled) const override {
     const auto shift = static_cast<u32>(phase % BITS * rootOfTwoShift % BITS);
     const auto gain = static_cast<u32>(scaled ? std::countr_zero(words / 2) : 0);
-    appendBytes(out, std::array<u32, 2>{shift == 0 && !scaled ? BITS : shift, (2 * BITS - shift - gain) % BITS});
+    appendBytes(out, (BITS + gain - shift) % BITS);
   }
 
   [[nodiscard]] std::string reciprocal(u64 n) const override {
@@ -153,31 +158,42 @@ class FiniteValues : public RingValues {
       return fmt::format("{}, {}", stored(value.x), stored(value.y));
     };
     return unitRoots(ring, type, write) +
+           fmt::format("constant {} {}_FIFTHS[] = {{{}}};\n", type, ring, fmt::join(fifths(), ", ")) +
            fmt::format("constant {} {}_SEVENTHS[] = {{{}}};\n", type, ring, fmt::join(sevenths(), ", ")) +
-           scales(ring, stored(oddScale.x), stored((oddScale * Value{rowLength}).x));
+           scales(ring, stored(oddScale.x), stored(Value::inverseOf(words / 2 / rowLength).x));
   }
 
  private:
   using Value = Gaussian<BITS>;
   using Stored = std::conditional_t<BITS == 31, u32, i64>;
-  static constexpr u64 ORDER = (u64{1} << 30) * 63;  // every root that we use is a power of one of this order
+  // Every root that we use is a power of one of this order.
+  static constexpr u64 ODD_ORDER = BITS == 31 ? 63 : 315, ORDER = ODD_ORDER << 30;
 
-  static Stored stored(u64 x) { return static_cast<Stored>(BITS == 61 && x > Value::PRIME / 2 ? x - Value::PRIME : x); }
+  static i64 balanced(u64 x) { return static_cast<i64>(x > Value::PRIME / 2 ? x - Value::PRIME : x); }
+
+  // The kernels keep M31's values doubled, and its tight ones unsigned.
+  static Stored loose(u64 x) { return static_cast<Stored>(balanced(x) * (BITS == 31 ? 2 : 1)); }
+  static Stored stored(u64 x) { return BITS == 31 ? static_cast<Stored>(2 * x) : loose(x); }
 
   // As the kernels' function of that name.
-  static Stored asRoot(u64 x) {
-    const auto value = static_cast<i64>(x > Value::PRIME / 2 ? x - Value::PRIME : x);
-    const i64 high = (value + (1 << 30)) >> 31, low = value - high * (i64{1} << 31);
-    return static_cast<Stored>(BITS == 31 ? 2 * value : static_cast<u32>(low) + high * (i64{1} << 32));
+  static auto asRoot(Value w) {
+    const i64 c = balanced(w.x), s = balanced(w.y);
+    if constexpr (BITS == 31) {
+      return std::array{static_cast<u32>(c), static_cast<u32>(s)};
+    } else {
+      const auto high = [](i64 x) { return static_cast<u32>((x + (1 << 30)) >> 31); };
+      const auto low = [&](i64 x) { return static_cast<u32>(x) - (high(x) << 31); };
+      return std::array{low(c) - low(s), high(c) - high(s), low(s), high(s)};
+    }
   }
 
   // The root of that order whose eighth turn is the kernels': (1 - i) 2^((BITS - 1) / 2).
   static Value generator() {
     const u64 half = u64{1} << (BITS - 1) / 2;
     for (u64 x = 1;; ++x) {  // the field's non-zero values number (PRIME - 1) 2^BITS
-      const Value g = Value{x, 1}.power((Value::PRIME - 1) / 126).power(u64{1} << (BITS + 1 - 30));
+      const Value g = Value{x, 1}.power((Value::PRIME - 1) / (2 * ODD_ORDER)).power(u64{1} << (BITS + 1 - 30));
       if (g.power(ORDER / 8) == Value{half, Value::PRIME - half} && g.power(ORDER / 3) != Value{1} &&
-          g.power(ORDER / 7) != Value{1}) {
+          g.power(ORDER / 7) != Value{1} && (BITS == 31 || g.power(ORDER / 5) != Value{1})) {
         return g;
       }
     }
@@ -191,8 +207,8 @@ class FiniteValues : public RingValues {
     return result;
   }
 
-  static std::array<std::array<Value, 512>, 4> powerTables() {
-    std::array<std::array<Value, 512>, 4> tables;
+  static std::array<std::array<Value, 512>, 5> powerTables() {
+    std::array<std::array<Value, 512>, 5> tables;
     Value step = generator();
     for (auto& table : tables) {
       table[0] = {1};
@@ -202,7 +218,14 @@ class FiniteValues : public RingValues {
     return tables;
   }
 
-  // See dftPrime in kernels/ring/finite.cl.
+  // See dft5 and dft7 in kernels/ring/finite.cl. M31 has no fifths, and these then mean nothing.
+  [[nodiscard]] std::array<Stored, 4> fifths() const {
+    const Value half = Value::inverseOf(2), first = (root(1, 5) - root(4, 5)) * half,
+                second = (root(2, 5) - root(3, 5)) * half;
+    const Value spread = (root(1, 5) + root(4, 5) - root(2, 5) - root(3, 5)) * half * half;
+    return {stored(spread.x), stored(second.x), stored((first - second).x), stored((first + second).x)};
+  }
+
   [[nodiscard]] std::vector<Stored> sevenths() const {
     std::vector<Stored> all;
     for (const bool sines : {false, true}) {
@@ -221,7 +244,7 @@ class FiniteValues : public RingValues {
   u32 rowLength;
   Value oddScale = Value::inverseOf(words >> std::countr_zero(words));
   u64 rootOfTwoShift = 1;  // 2^(1/N) is 2 to this power
-  std::array<std::array<Value, 512>, 4> powers = powerTables();
+  std::array<std::array<Value, 512>, 5> powers = powerTables();
 };
 
 }  // namespace

@@ -28,20 +28,22 @@ void appendBytes(std::string& out, const T& value) {
 //   Ring       R                     B           Why
 //   f64        1 / N                 1 + 2^-40   The gain is then about 1/2, as joinWeights needs
 //   f32        1                     2^-16       Squares of long words stay within a float's range
-//   m31, m61   1 / (odd part of n)   1           The gain is then a power of 2, which a shift undoes
+//   m31, m61   1 / (odd part of n)   1 / (n R)   The gain is then B, so one shift serves to weigh and to unweigh
 class RingValues {
  public:
   virtual ~RingValues() = default;
 
   // The k-th power of the root of order n.
   virtual void appendRoot(std::string& out, u64 k, u64 n) const = 0;
+  // That times ROW_SCALE.
+  virtual void appendScaledRoot(std::string& out, u64 k, u64 n) const = 0;
   // The same root in the form that `shiftRoot` takes.
   virtual void appendRowFactor(std::string& out, u64 k, u64 n) const = 0;
   // 2^(phase / N) and its inverse. One of the tables that are joined is `scaled` to undo the rest of that gain.
   virtual void appendWeight(std::string& out, u64 phase, bool scaled) const = 0;
   // 1 / n, as a Scalar.
   [[nodiscard]] virtual std::string reciprocal(u64 n) const = 0;
-  // OpenCL definitions of the ring's UNIT_ROOTS, SEVENTHS and scales.
+  // OpenCL definitions of the ring's UNIT_ROOTS, FIFTHS, SEVENTHS and scales.
   [[nodiscard]] virtual std::string constants() const = 0;
 };
 

@@ -21,9 +21,10 @@ struct Writer {
   const RingValues& values;
   u32 copies;
 
-  void root(u64 k, u64 n) const {
-    values.appendRoot(out, k, n);
-    if (copies == 2) { values.appendRoot(out, n - k % n, n); }
+  void root(u64 k, u64 n, bool scaled = false) const {
+    const auto append = scaled ? &RingValues::appendScaledRoot : &RingValues::appendRoot;
+    (values.*append)(out, k, n);
+    if (copies == 2) { (values.*append)(out, n - k % n, n); }
   }
   void rowFactor(u64 k, u64 n) const {
     values.appendRowFactor(out, k, n);
@@ -80,17 +81,30 @@ void appendRowRoots(const Writer& ring, const Line& row) {
   }
 }
 
-void appendRowFactors(const Writer& ring, const Plan& plan) {
+// Of the row with frequency k. Its first-stage roots may be `scaled` by ROW_SCALE.
+void appendRowFactors(const Writer& ring, const Plan& plan, u64 k, bool scaled) {
   const Line& row = plan.row;
   const u64 n = plan.words() / 2;
-  for (u32 index = 0; index < plan.rowGroups(); ++index) {
-    const u64 k = rowFrequency(plan, plan.middle.stages(), index);
-    for (u32 power = 1; power <= row.powers(0); ++power) { ring.root(k * row.stride(0) * power, n); }
-    for (u32 s = 1; s + 1 < row.stages(); ++s) {
-      for (u32 power = 1; power <= row.powers(s); ++power) { ring.rowFactor(k * row.stride(s) * power, n); }
-    }
-    for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.rowFactor(k << bit, n); }
+  for (u32 power = 1; power <= row.powers(0); ++power) { ring.root(k * row.stride(0) * power, n, scaled); }
+  for (u32 s = 1; s + 1 < row.stages(); ++s) {
+    for (u32 power = 1; power <= row.powers(s); ++power) { ring.rowFactor(k * row.stride(s) * power, n); }
   }
+  for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.rowFactor(k << bit, n); }
+}
+
+// Its RowRoots of kernels/transform/row_roots.cl, where a work-group has no room to make them.
+void appendBareRowRoots(const Writer& ring, const Plan& plan, u64 k) {
+  const Line& row = plan.row;
+  const u64 n = plan.words() / 2, rows = n / row.length();
+  appendRowFactors(ring, plan, k, true);
+  for (u32 s = 1; s + 1 < row.stages(); ++s) {
+    for (u64 power = 1; power <= row.powers(s); ++power) {
+      for (u32 block = 0; block < row.blocks(s); ++block) {
+        ring.root((k + rows * row.frequency(s, block)) * row.stride(s) * power, n);
+      }
+    }
+  }
+  if (row.innerRoots() == 0) { ring.root(0, 1); }
 }
 
 // Of the words in `count` positions. One of the tables that are joined is the `base`: it counts from the word in
@@ -113,7 +127,7 @@ std::string places(const Plan& plan, u64 exponent, u64 count, const auto& positi
 }  // namespace
 
 u32 placeBytes(const Arithmetic& arithmetic) {
-  return arithmetic.has(Ring::f64) ? 32 : 8 * static_cast<u32>(arithmetic.rings.size() + 1);
+  return arithmetic.has(Ring::f64) || arithmetic.rings.size() > 2 ? 32 : 16;
 }
 
 u64 middleRootsBefore(const Plan& plan, u32 stage) {
@@ -134,7 +148,8 @@ std::vector<RootOffsets> rootOffsets(const Plan& plan) {
     offsets.push_back({reserve(plan.column.innerRoots()), next(lastRoots),
                        next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
-                       next(u64{plan.rowGroups()} * plan.rowFactors())});
+                       next(u64{plan.rowGroups()} * plan.rowFactors()),
+                       next(plan.isBare(Pass::rows) ? u64{plan.rowGroups()} * plan.rowRoots() : 0)});
   }
   return offsets;
 }
@@ -158,7 +173,12 @@ std::string rootTable(const Plan& plan) {
     moveTo(offsets[i].row);
     appendRowRoots(ring, plan.row);
     moveTo(offsets[i].rowFactors);
-    appendRowFactors(ring, plan);
+    const auto frequency = [&](u32 row) { return rowFrequency(plan, plan.middle.stages(), row); };
+    for (u32 row = 0; row < plan.rowGroups(); ++row) { appendRowFactors(ring, plan, frequency(row), false); }
+    moveTo(offsets[i].rowTables);
+    for (u32 row = 0; row < plan.rowGroups() && plan.isBare(Pass::rows); ++row) {
+      appendBareRowRoots(ring, plan, frequency(row));
+    }
   }
   return out;
 }
@@ -177,7 +197,7 @@ std::string legPlacesArgument(const Plan& plan, u64 exponent) {
   std::string out = places(
       plan, exponent, legs, [&](u64 leg) { return words / legs * leg; }, false);
   appendBytes(out, static_cast<u32>((exponent % words << 32) / words));
-  out.resize(aligned(out.size(), plan.arithmetic->has(Ring::f64) ? 16 : 8));
+  out.resize(aligned(out.size(), 16));
   return out;
 }
 

@@ -15,7 +15,7 @@ struct RootOffsets {
   u64 lastColumn;  // of the last column stage
   u64 middle;
   u64 row;
-  u64 rowFactors;
+  u64 rowFactors, rowTables;
 };
 
 // In the order of the arithmetic's rings.

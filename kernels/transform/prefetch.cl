@@ -1,0 +1,25 @@
+// Bringing a later work-group's data to the last-level cache. Memory serves long stretches best.
+
+// The groups of a run, which is one stretch, each fetch a part of it.
+INLINE void prefetchColumns(global const char* data, uint group, uint me) {
+  const int cellsPerLine = CACHE_LINE / RING_BYTES, lines = STORED_PAIRS * TILE / cellsPerLine;
+  global const Elem* first = PART(data, DATA_AT) + group * STORED_PAIRS * TILE + me * cellsPerLine;
+  EACH(round, ROUNDS(lines)) {
+    if (me + round * THREADS < lines) prefetchLine(first + round * THREADS * cellsPerLine);
+  }
+}
+
+// A *band* of row pairs, which is one stretch in each run, shares out the runs.
+INLINE void prefetchRow(global const char* data, global const char* roots, uint row, uint me) {
+  const uint band = MIDDLE_LENGTH == 1 ? 8 : STACK, stretch = band * RUN * TILE, cellsPerLine = CACHE_LINE / RING_BYTES;
+  const uint pair = row / MIDDLE_LENGTH, first = min(pair - pair % band, STORED_PAIRS - band);
+  SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
+    const uint cell = pair % band * 2 * ROW_LENGTH + i * cellsPerLine;
+    const uint start = rowCellAt(first * MIDDLE_LENGTH + row % MIDDLE_LENGTH, cell / stretch * RUN * TILE);
+    prefetchLine(PART(data, DATA_AT) + start + cell % stretch);
+  }
+  if (me < ROOT_COPIES * ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
+  if (ROW_BARE && me <= sizeof(RowRoots) / CACHE_LINE) {
+    prefetchLine((global const char*)storedRowRoots(roots, row) + min(me * CACHE_LINE, (uint)sizeof(RowRoots) - 1));
+  }
+}
