@@ -74,7 +74,8 @@ TEST(Methods, CoverTheRangeWithKernelsThatHoldIt) {
       u32 reached = low;
       for (const Method& method : deviceMethods({WAVEFRONT.exponent, low, high}, hardware, Fallback::none)) {
         ASSERT_EQ(std::exchange(reached, method.range.highBits), method.range.lowBits);
-        ASSERT_TRUE(method.arithmetic == Arithmetic::gmp || std::bit_width(method.sieveLimit) <= method.range.lowBits);
+        ASSERT_TRUE(method.arithmetic == Arithmetic::gmp ||
+                    std::cmp_less_equal(std::bit_width(method.sieveLimit), method.range.lowBits));
         ASSERT_TRUE(method.arithmetic != Arithmetic::barrett ||
                     2 * splitBits(method.range) + 6 <= method.range.lowBits);
       }
