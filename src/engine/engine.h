@@ -34,6 +34,25 @@ struct Step {
   [[nodiscard]] Step next(u64 exponent) const { return {factor, addend, shift * 2 % exponent}; }
 };
 
+// All of an engine's arithmetic: to <- x * y, and then so many squarings of `to`.
+struct Op {
+  struct Sum {
+    const Reg* first;
+    const Reg* second = nullptr;
+    int sign = 1;  // of `second`
+  };
+  struct Difference {
+    const Prepared* first = nullptr;  // null stands for 1
+    const Prepared* minus = nullptr;
+  };
+
+  Reg* to;  // may be among the operands
+  Sum x;
+  Difference y{};
+  u64 squarings = 0;
+  Step step{};  // of each squaring
+};
+
 struct Health {
   // A floating-point transform's worst distance from an integer, or an integer transform's largest coefficient as a
   // share of its modulus. Either way results go wrong at 0.5.
@@ -82,16 +101,18 @@ class Engine {
   // The low bits of read(x), without moving the rest. It takes a scratch register and about the time of a squaring, and
   // waits for the device.
   virtual u64 res64(const Reg& x) = 0;
-  virtual void copy(Reg& to, const Reg& from) = 0;
-
-  void square(Reg& x, u64 times, Step step = {}) { repeat(x, times, step); }
   virtual Prepared prepare(const Reg& y) = 0;  // transform once, multiply often; under half a squaring
-  virtual void mul(Reg& x, const Prepared& y) = 0;
-  virtual void mulDifference(Reg& x, const Prepared& a, const Prepared& b) = 0;  // x <- x * (a - b), for one mul
-  virtual void add(Reg& x, const Reg& y) = 0;
-  virtual void sub(Reg& x, const Reg& y) = 0;
 
-  // Takes the memory of `count` registers, and must go before the engine. Null when info().longestConvolution is 0.
+  virtual void run(const Op& op) = 0;
+  void copy(Reg& to, const Reg& from) { run({&to, {&from}}); }
+  void add(Reg& x, const Reg& y) { run({&x, {&x, &y, 1}}); }
+  void sub(Reg& x, const Reg& y) { run({&x, {&x, &y, -1}}); }
+  void square(Reg& x, u64 times, Step step = {}) { run({&x, {&x}, {}, times, step}); }
+  void mul(Reg& x, const Prepared& y) { mul(x, x, y); }
+  void mul(Reg& to, const Reg& x, const Prepared& y) { run({&to, {&x}, {&y}}); }
+  void mulDifference(Reg& x, const Prepared& a, const Prepared& b) { run({&x, {&x}, {&a, &b}}); }  // as cheap as mul
+
+  // Takes the memory of `count` registers, and must go before the engine. Needs info().longestConvolution > 0.
   virtual std::unique_ptr<Slab> makeSlab(u32 count);
 
   virtual Health takeHealth() = 0;  // the worst since the last call; waits for the device
@@ -99,9 +120,6 @@ class Engine {
   // Long work calls this between its steps. Throws Stopped, or what `onHeed` throws to unwind the work for a pause.
   void heed() const;
   std::function<void()> onHeed;
-
- private:
-  virtual void repeat(Reg& x, u64 times, Step step) = 0;
 };
 
 // The engines that can run one exponent, from the fastest to the most cautious.

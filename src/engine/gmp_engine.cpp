@@ -51,9 +51,7 @@ class GmpSlab : public Slab {
   GmpSlab(u64 exponent, u32 count) : p(exponent), values(count) {}
 
   void put(u32 slot, const Reg& x) override { values[slot] = valueOf(x); }
-  void multiply(Reg& to, const Reg& x, u32 factor) override {
-    paced(slice, [&] { valueOf(to) = reduce(valueOf(x) * values[factor], p); });
-  }
+  Prepared factor(u32 slot) override { return {std::make_unique<Integer>(values[slot])}; }
   void take(Reg& to, u32 sum) override { valueOf(to) = reduce(values[sum], p); }
   void convolve(Slots sums, Slots a, Slots b, u32 first) override {
     paced(slice, [&] { convolveIntegers(values, p, sums, a, b, first); });
@@ -77,36 +75,34 @@ class GmpEngine : public Engine {
     return [value = valueOf(x)] { return value; };
   }
   u64 res64(const Reg& x) override { return low64(valueOf(x)); }
-  void copy(Reg& to, const Reg& from) override { valueOf(to) = valueOf(from); }
-
   Prepared prepare(const Reg& y) override { return {std::make_unique<Integer>(valueOf(y))}; }
-  void mul(Reg& x, const Prepared& y) override {
-    paced(slice, [&] { set(x, valueOf(x) * valueOf(y)); });
+
+  void run(const Op& op) override {
+    mpz_class x = valueOf(*op.x.first);
+    if (op.x.second != nullptr) { x = reduce(x + op.x.sign * valueOf(*op.x.second), p); }
+    if (op.y.first != nullptr) {
+      const mpz_class& y = valueOf(*op.y.first);
+      paced(slice, [&] { x = reduce(op.y.minus != nullptr ? mpz_class(x * (y - valueOf(*op.y.minus))) : x * y, p); });
+    }
+    Step step = op.step;
+    for (u64 i = 0; i < op.squarings; ++i) {
+      step = step.next(p);
+      paced(slice, [&] { x = squared(x, step); });
+    }
+    valueOf(*op.to) = std::move(x);
   }
-  void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    paced(slice, [&] { set(x, valueOf(x) * (valueOf(a) - valueOf(b))); });
-  }
-  void add(Reg& x, const Reg& y) override { set(x, valueOf(x) + valueOf(y)); }
-  void sub(Reg& x, const Reg& y) override { set(x, valueOf(x) - valueOf(y)); }
 
   std::unique_ptr<Slab> makeSlab(u32 count) override { return std::make_unique<GmpSlab>(p, count); }
 
   Health takeHealth() override { return {}; }
 
  private:
-  void repeat(Reg& x, u64 times, Step step) override {
-    for (u64 i = 0; i < times; ++i) {
-      step = step.next(p);
-      paced(slice, [&] {
-        mpz_class next = valueOf(x) * valueOf(x);
-        if (step.factor != 1) { next *= step.factor; }
-        if (step.addend != 0) { next += mpz_class(step.addend) << step.shift; }
-        set(x, std::move(next));
-      });
-    }
+  [[nodiscard]] mpz_class squared(const mpz_class& x, Step step) const {
+    mpz_class next = x * x;
+    if (step.factor != 1) { next *= step.factor; }
+    if (step.addend != 0) { next += mpz_class(step.addend) << step.shift; }
+    return reduce(std::move(next), p);
   }
-
-  void set(Reg& x, mpz_class value) const { valueOf(x) = reduce(std::move(value), p); }
 
   u64 p;
   EngineInfo description;

@@ -43,7 +43,7 @@ bool runsEveryOperation(Engine& engine) {
   // a^2 + 3a^2 + a^2 - 2 + ab - b(a - b)
   const mpz_class value = engine.read(sum), smallA = a % prime, smallB = b % prime;
   const mpz_class expected = (5 * smallA * smallA + smallB * smallB + prime - 2) % prime;
-  return reduce(value << (p - 2 * shift), p) % prime == expected;
+  return reduce(value << (p - 2 * shift), p) % prime == expected && engine.res64(sum) == low64(value);
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ constexpr u32 convolutionLength(u32 count) {
 // and fourfold with each bit. The second term is for the round-off of the transform across the slab.
 inline double headroomBits(u64 products) { return std::log2(static_cast<double>(products)) / 4 + 0.05; }
 
-// A list of slots, of which the i-th is base + |start + i| mod period. The kernels have the same struct.
+// A list of slots, of which the i-th is base + |start + i| mod period. The kernels have the same struct, and need
+// |start + i| < 2 period.
 struct Slots {
   u32 base = 0;
   i32 start = 0;
@@ -43,7 +44,7 @@ class Slab {
   virtual ~Slab() = default;
 
   virtual void put(u32 slot, const Reg& x) = 0;
-  virtual void multiply(Reg& to, const Reg& x, u32 factor) = 0;  // to <- x * factor; `to` may be x
+  virtual Prepared factor(u32 slot) = 0;  // takes no memory, and is good until the slot changes
   virtual void take(Reg& to, u32 sum) = 0;
 
   // sums[k] <- the coefficient of X^(first + k) in (a[0] + a[1] X + ...) (b[0] + b[1] X + ...), where a and b are

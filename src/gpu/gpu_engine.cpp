@@ -17,9 +17,13 @@ namespace {
 using Spares = std::vector<Buffer>;
 
 struct Data : Storage {
-  Data(Buffer held, Spares& home) : buffer(std::move(held)), spares(home) {}
-  ~Data() override { spares.push_back(std::move(buffer)); }
+  explicit Data(Buffer held) : buffer(std::move(held)) {}
   Buffer buffer;
+};
+
+struct OwnData : Data {
+  OwnData(Buffer held, Spares& home) : Data(std::move(held)), spares(home) {}
+  ~OwnData() override { spares.push_back(std::move(buffer)); }
   Spares& spares;
 };
 
@@ -84,22 +88,23 @@ class WordEngine : public GpuEngine {
     return low ? *low : low64(read(x));
   }
 
-  void copy(Reg& to, const Reg& from) override {
-    if (&to != &from) { inOrder().queue.copy(bufferOf(to), bufferOf(from)); }
-  }
-
   Prepared prepare(const Reg& y) override {
     Prepared factor{allocate()};
     inOrder().prepare(bufferOf(factor), bufferOf(y));
     return factor;
   }
 
-  void mul(Reg& x, const Prepared& y) override { inOrder().multiply(bufferOf(x), bufferOf(x), bufferOf(y), {}); }
-  void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    inOrder().multiply(bufferOf(x), bufferOf(x), bufferOf(a), bufferOf(b));
+  void run(const Op& op) override {
+    const Buffer& to = bufferOf(*op.to);
+    if (op.x.second != nullptr) { inOrder().add(to, bufferOf(*op.x.first), bufferOf(*op.x.second), op.x.sign); }
+    const Buffer& x = op.x.second != nullptr ? to : bufferOf(*op.x.first);
+    if (op.y.first != nullptr) {
+      inOrder().multiply(to, x, bufferOf(*op.y.first), op.y.minus != nullptr ? bufferOf(*op.y.minus) : Buffer());
+    } else if (x != to) {
+      inOrder().queue.copy(to, x);
+    }
+    if (op.squarings > 0) { owe(to, op.squarings, op.step); }
   }
-  void add(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), 1); }
-  void sub(Reg& x, const Reg& y) override { inOrder().add(bufferOf(x), bufferOf(y), -1); }
 
   std::unique_ptr<Slab> makeSlab(u32 count) override {
     inOrder().queue.drain();
@@ -124,9 +129,7 @@ class WordEngine : public GpuEngine {
     DeviceSlab(WordEngine& owner, u32 count) : engine(owner), slots(engine.passes.makeConvolver(count)) {}
 
     void put(u32 slot, const Reg& x) override { engine.inOrder().prepare(slots[slot], bufferOf(x)); }
-    void multiply(Reg& to, const Reg& x, u32 factor) override {
-      engine.inOrder().multiply(bufferOf(to), bufferOf(x), slots[factor], {});
-    }
+    Prepared factor(u32 slot) override { return {std::make_unique<Data>(slots[slot])}; }
     void take(Reg& to, u32 sum) override { engine.inOrder().invert(bufferOf(to), slots[sum]); }
     void convolve(Slots sums, Slots a, Slots b, u32 first) override { slots.convolve(sums, a, b, first); }
 
@@ -136,10 +139,10 @@ class WordEngine : public GpuEngine {
   };
 
   // Squarings wait until they fill a joined launch or a recording, however few the caller asks for at a time.
-  void repeat(Reg& x, u64 times, Step step) override {
-    if (owing != bufferOf(x)) {
+  void owe(const Buffer& x, u64 times, Step step) {
+    if (owing != x) {
       inOrder();
-      owing = bufferOf(x);
+      owing = x;
     }
     for (u64 i = 0; i < times; ++i) {
       owed.push_back(step = step.next(p));
@@ -157,7 +160,7 @@ class WordEngine : public GpuEngine {
 
   std::unique_ptr<Data> allocate() {
     if (spares.empty()) { spares.push_back(passes.queue.allocate(description.regBytes)); }
-    auto data = std::make_unique<Data>(std::move(spares.back()), spares);
+    auto data = std::make_unique<OwnData>(std::move(spares.back()), spares);
     spares.pop_back();
     return data;
   }

@@ -181,9 +181,9 @@ void Passes::invert(const Buffer& to, const Buffer& sum) {
   columnPass(Program::generalColumns, to);
 }
 
-void Passes::add(const Buffer& x, const Buffer& y, int sign) {
-  linearPass(x, x, y, sign);
-  columnPass(Program::generalColumns, x);
+void Passes::add(const Buffer& to, const Buffer& x, const Buffer& y, int sign) {
+  linearPass(to, x, y, sign);
+  columnPass(Program::generalColumns, to);
 }
 
 void Passes::toWords(const Buffer& x, const Buffer& scratch) {

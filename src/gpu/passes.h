@@ -31,7 +31,7 @@ class Passes {
   // to <- x * (y - minus), where `minus` may be null.
   void multiply(const Buffer& to, const Buffer& x, const Buffer& y, const Buffer& minus);
   void invert(const Buffer& to, const Buffer& sum);  // of products, in the prepared form
-  void add(const Buffer& x, const Buffer& y, int sign);
+  void add(const Buffer& to, const Buffer& x, const Buffer& y, int sign);
 
   // To and from words(), through `scratch`.
   void toWords(const Buffer& x, const Buffer& scratch);

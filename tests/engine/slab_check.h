@@ -32,7 +32,7 @@ inline void expectRightConvolution(Engine& engine, u32 length) {
     EXPECT_TRUE(engine.read(x) == reduce(expected, p)) << "sum " << k << " at length " << length;
   }
   Reg product = engine.load(0);
-  slab->multiply(product, engine.load(values[0]), b[length - 1]);
+  engine.mul(product, engine.load(values[0]), slab->factor(b[length - 1]));
   EXPECT_TRUE(engine.read(product) == reduce(values[0] * values[b[length - 1]], p)) << "a factor that was to stay";
 }
 

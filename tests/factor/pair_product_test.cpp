@@ -24,17 +24,12 @@ class LogarithmEngine : public Engine {
     return [value = of(x)] { return value; };
   }
   u64 res64(const Reg& x) override { return low64(of(x)); }
-  void copy(Reg& to, const Reg& from) override { of(to) = of(from); }
   Prepared prepare(const Reg& y) override { return {std::make_unique<Logarithm>(of(y))}; }
-  void mul(Reg& x, const Prepared& y) override { of(x) += of(y); }
-  void mulDifference(Reg& /*x*/, const Prepared& a, const Prepared& b) override {
-    const mpz_class centre = sqrt(of(a));
-    const mpz_class offset = sqrt(of(b));
-    ASSERT_TRUE(centre * centre == of(a) && offset * offset == of(b));
-    served.insert({low64(abs(centre - offset)), low64(centre + offset)});
+  void run(const Op& op) override {
+    ASSERT_EQ(op.x.second, nullptr);
+    if (op.y.minus != nullptr) { return serve(of(*op.y.first), of(*op.y.minus)); }
+    of(*op.to) = (of(*op.x.first) + (op.y.first != nullptr ? of(*op.y.first) : 0)) << op.squarings;
   }
-  void add(Reg& /*x*/, const Reg& /*y*/) override { FAIL(); }
-  void sub(Reg& /*x*/, const Reg& /*y*/) override { FAIL(); }
   Health takeHealth() override { return {}; }
 
  private:
@@ -43,7 +38,12 @@ class LogarithmEngine : public Engine {
     mpz_class value;
   };
   static mpz_class& of(const auto& handle) { return static_cast<Logarithm&>(*handle.storage).value; }
-  void repeat(Reg& x, u64 times, Step /*step*/) override { of(x) <<= times; }
+
+  void serve(const mpz_class& a, const mpz_class& b) {
+    const mpz_class centre = sqrt(a), offset = sqrt(b);
+    ASSERT_TRUE(centre * centre == a && offset * offset == b);
+    served.insert({low64(abs(centre - offset)), low64(centre + offset)});
+  }
 };
 
 void expectCoveredMeansServed(u64 from, u64 to, const Pairing& pairing) {

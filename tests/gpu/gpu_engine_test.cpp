@@ -208,6 +208,7 @@ enum class Fault {
   difference,
   add,
   sub,
+  res64,
   zeros,
   health
 };
@@ -224,27 +225,27 @@ class BrokenEngine : public Engine {
     return
         [value = mpz_class(fault == Fault::zeros ? mpz_class(0) : gmp->read(x) ^ error(Fault::read))] { return value; };
   }
-  u64 res64(const Reg& x) override { return low64(read(x)); }
-  void copy(Reg& to, const Reg& from) override { gmp->copy(to, from), spoil(to, Fault::copy); }
+  u64 res64(const Reg& x) override { return low64(read(x)) ^ (fault == Fault::res64 ? 1 : 0); }
   Prepared prepare(const Reg& y) override { return gmp->prepare(gmp->load(gmp->read(y) + error(Fault::prepare))); }
-  void mul(Reg& x, const Prepared& y) override { gmp->mul(x, y), spoil(x, Fault::mul); }
-  void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-    gmp->mulDifference(x, a, b), spoil(x, Fault::difference);
+  void run(const Op& op) override {
+    Op broken = op;
+    if (fault == Fault::factor) { broken.step.factor = 1; }
+    if (fault == Fault::addend) { broken.step.addend = 0; }
+    if (fault == Fault::shift) { broken.step.shift = 0; }
+    gmp->run(broken);
+    if (fault != Fault::none && fault == kernelOf(op)) { gmp->add(*op.to, gmp->load(error(fault))); }
   }
-  void add(Reg& x, const Reg& y) override { gmp->add(x, y), spoil(x, Fault::add); }
-  void sub(Reg& x, const Reg& y) override { gmp->sub(x, y), spoil(x, Fault::sub); }
   Health takeHealth() override { return {fault == Fault::health ? 0.5 : 0}; }
 
  private:
-  void repeat(Reg& x, u64 times, Step step) override {
-    gmp->square(x, times,
-                {fault == Fault::factor ? 1 : step.factor, fault == Fault::addend ? 0 : step.addend,
-                 fault == Fault::shift ? 0 : step.shift});
-    if (step.factor == 1 && step.addend == 0) { spoil(x, Fault::square); }  // these have a kernel of their own
+  static Fault kernelOf(const Op& op) {
+    if (op.squarings > 0) { return op.step.factor == 1 && op.step.addend == 0 ? Fault::square : Fault::none; }
+    if (op.x.second != nullptr) { return op.x.sign > 0 ? Fault::add : Fault::sub; }
+    if (op.y.first == nullptr) { return Fault::copy; }
+    return op.y.minus != nullptr ? Fault::difference : Fault::mul;
   }
 
   [[nodiscard]] mpz_class error(Fault where) const { return mpz_class(fault == where ? 1 : 0) << 4000; }
-  void spoil(Reg& x, Fault where) { gmp->add(x, gmp->load(error(where))); }
 
   Fault fault;
   std::unique_ptr<Engine> gmp = makeGmpEngine(PRIME_EXPONENT);

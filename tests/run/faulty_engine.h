@@ -50,13 +50,17 @@ class FaultyEngines : public EngineSource {
   bool avoidStalls() override { return std::exchange(hasStallingLaunches, false); }
 
  private:
-  struct Held : Storage {
-    Held(FaultyEngines& owner, mpz_class initial) : source(owner), value(std::move(initial)) {
+  struct Value : Storage {
+    explicit Value(mpz_class initial) : value(std::move(initial)) {}
+    mpz_class value;
+  };
+
+  struct Held : Value {
+    Held(FaultyEngines& owner, mpz_class initial) : Value(std::move(initial)), source(owner) {
       source.peakRegisters = std::max(source.peakRegisters, ++source.registers);
     }
     ~Held() override { --source.registers; }
     FaultyEngines& source;
-    mpz_class value;
   };
 
   class Faulty : public Engine {
@@ -87,14 +91,15 @@ class FaultyEngines : public EngineSource {
       return [value = finish(of(x))] { return value; };
     }
     u64 res64(const Reg& x) override { return low64(finish(of(x))); }
-    void copy(Reg& to, const Reg& from) override { of(to) = finish(of(from)); }
     Prepared prepare(const Reg& y) override { return {std::make_unique<Held>(source, finish(of(y)))}; }
-    void mul(Reg& x, const Prepared& y) override { of(x) = finish(of(x) * of(y)); }
-    void mulDifference(Reg& x, const Prepared& a, const Prepared& b) override {
-      of(x) = finish(of(x) * (of(a) - of(b)));
+    void run(const Op& op) override {
+      mpz_class x = of(*op.x.first);
+      if (op.x.second != nullptr) { x += op.x.sign * of(*op.x.second); }
+      if (op.y.first != nullptr) { x *= of(*op.y.first) - (op.y.minus != nullptr ? of(*op.y.minus) : 0); }
+      const bool onlySquares = op.x.first == op.to && op.x.second == nullptr && op.y.first == nullptr;
+      if (!onlySquares) { of(*op.to) = finish(x); }
+      repeat(*op.to, op.squarings, op.step);
     }
-    void add(Reg& x, const Reg& y) override { of(x) = finish(of(x) + of(y)); }
-    void sub(Reg& x, const Reg& y) override { of(x) = finish(of(x) - of(y)); }
     std::unique_ptr<Slab> makeSlab(u32 count) override {
       if (!source.buildsSlabs) { throw DeviceError("a kernel does not compile"); }
       return std::make_unique<FaultySlab>(*this, count);
@@ -112,9 +117,9 @@ class FaultyEngines : public EngineSource {
         values.at(slot) = engine.finish(of(x));
         isSum[slot] = false;
       }
-      void multiply(Reg& to, const Reg& x, u32 factor) override {
-        EXPECT_FALSE(isSum.at(factor));
-        of(to) = engine.finish(of(x) * values[factor]);
+      Prepared factor(u32 slot) override {
+        EXPECT_FALSE(isSum.at(slot));
+        return {std::make_unique<Value>(values[slot])};
       }
       void take(Reg& to, u32 sum) override {
         EXPECT_TRUE(isSum.at(sum));
@@ -137,9 +142,9 @@ class FaultyEngines : public EngineSource {
       std::vector<std::unique_ptr<Held>> memory;
     };
 
-    static mpz_class& of(const auto& handle) { return static_cast<Held&>(*handle.storage).value; }
+    static mpz_class& of(const auto& handle) { return static_cast<Value&>(*handle.storage).value; }
 
-    void repeat(Reg& x, u64 times, Step step) override {
+    void repeat(Reg& x, u64 times, Step step) {
       for (u64 i = 0; i < times; ++i, ++source.squarings) {
         step = step.next(p);
         const bool lost = source.rung == 0 && source.losesAddends && step.addend < 0;

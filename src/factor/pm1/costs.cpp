@@ -42,7 +42,7 @@ void timeConvolution(Engine& engine, Stage2Resources& resources) {
     slab->convolve(Slots::row(USUAL_LENGTH, SUMS), Slots::row(0, SUMS), Slots::row(0, USUAL_LENGTH), SUMS);
   };
   convolve();  // some drivers finish compiling at the first launch
-  const double multiplication = secondsFor(engine, x, [&] { slab->multiply(x, x, 0); });
+  const double multiplication = secondsFor(engine, x, [&] { engine.mul(x, slab->factor(0)); });
   resources.convolutionCost = std::clamp(secondsFor(engine, x, convolve, 4) / USUAL_LENGTH / multiplication, 0.2, 20.0);
   if (info.words > 0) { resources.compileCost = COMPILE_SECONDS / multiplication; }
 }

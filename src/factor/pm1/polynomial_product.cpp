@@ -57,8 +57,8 @@ void PolynomialProduct::scaleCoefficients() {
   }
   Reg scale = constant(engine, 1), scaled = engine.load(0);
   for (u32 j = shape.degree; j > 0; --j) {
-    slab->multiply(scale, scale, shape.degree + j);
-    slab->multiply(scaled, scale, j - 1);
+    engine.mul(scale, slab->factor(shape.degree + j));
+    engine.mul(scaled, scale, slab->factor(j - 1));
     slab->put(j - 1, scaled);
   }
   multiplied += 3 * u64{shape.degree};
@@ -68,7 +68,7 @@ void PolynomialProduct::addTerms() {
   Reg term = ratio ? engine.load(0) : powerOfR(squared(nextTerm));
   for (const i64 end = std::min(nextTerm + STEPS_AT_ONCE, endOfBatch() + h); nextTerm < end; ++nextTerm) {
     if (ratio) {
-      slab->multiply(term, *ratio, slotOfTerm(nextTerm - 1));
+      engine.mul(term, *ratio, slab->factor(slotOfTerm(nextTerm - 1)));
       engine.mul(*ratio, growth);
       multiplied += 2;
     } else {
