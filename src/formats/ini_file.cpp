@@ -13,7 +13,8 @@ std::map<std::string, IniValue> readIniFile(const std::filesystem::path& path) {
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos || startsComment(line)) { continue; }
     const std::string value = line.substr(equals + 1, std::min(line.find(" #"), line.find("\t#")) - equals - 1);
-    values.insert({lowerCase(trimmed(line.substr(0, equals))), {replaced(trimmed(value), "\"", ""), i + 1}});
+    values.insert(
+        {lowerCase(trimmed(line.substr(0, equals))), {replaced(std::string(trimmed(value)), "\"", ""), i + 1}});
   }
   return values;
 }
