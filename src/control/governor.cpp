@@ -141,7 +141,16 @@ void Governor::tell(EventKind kind, std::string message) {
   shared.notifier.send({kind, card.name.label, std::move(message), busy ? state().task.exponent : 0});
 }
 
+bool Governor::distrustsCard() const try {
+  constexpr std::time_t PROBATION_SECONDS = std::time_t{30} * 24 * 60 * 60;
+  const std::time_t now = std::time(nullptr);
+  return cardHasErred || std::ranges::any_of(readCardErrors(shared.folder, now), [&](const CardErrors& errors) {
+           return errors.id == card.name.id && now - errors.last < PROBATION_SECONDS;
+         });
+} catch (const FileError&) { return true; }
+
 void Governor::blameCard(std::string_view cause) try {
+  cardHasErred = true;
   if (!shared.settings.keepsHistory) { return; }
   const std::scoped_lock lock(shared.errorsMutex);
   const std::time_t now = std::time(nullptr);

@@ -41,6 +41,7 @@ class Governor : public run::Supervisor, public work::Observer {
   [[nodiscard]] bool wantsPause() const override { return shared.pausing || isEvacuating(); }
   void waitOutPause() override;
   [[nodiscard]] bool isEvacuating() const override { return shared.evacuating; }
+  [[nodiscard]] bool distrustsCard() const override;
   [[nodiscard]] double idleSeconds() const override { return throttle.restedSeconds() + pausedSeconds; }
   [[nodiscard]] double secondsToWork(double busySeconds) const override;
   void noteLine(const ProgressLine& line) override;
@@ -76,6 +77,7 @@ class Governor : public run::Supervisor, public work::Observer {
   Pulse pulse;
   double pausedSeconds = 0;
   bool owesTask = false;
+  bool cardHasErred = false;       // in case the history cannot be written
   std::atomic<bool> busy = false;  // it has a task, and is not paused
   std::atomic<bool> stalled = false;
 

@@ -71,6 +71,7 @@ struct EngineInfo {
 
   double spareBits = 0;        // how many more bits each word could hold; sums of products use them up
   u32 longestConvolution = 0;  // that a Slab can do; 0 when the engine has no slabs
+  bool exposesWords = false;   // its data are often plain integers, in which the round-off shows no fault
 };
 
 // What a piece of work asks of an engine beyond single products.

@@ -13,6 +13,9 @@ namespace gpuowl::gpu {
 
 namespace {
 
+// Below it, a flipped bit of device memory can escape the round-off even with the fused carry.
+constexpr u64 LEAST_SHELTERED_EXPONENT = 750'000;
+
 // Freed registers wait here for their next use, since allocating stalls the device.
 using Spares = std::vector<Buffer>;
 
@@ -41,7 +44,9 @@ class WordEngine : public GpuEngine {
                     .regBytes = slotBytes(plan),
                     .spareBytes = gpu.hardware.memoryBytes - engineBytes(plan),
                     .spareBits = plan.arithmetic->spareBits(words, exponent),
-                    .longestConvolution = longestConvolution(plan, gpu.hardware)},
+                    .longestConvolution = longestConvolution(plan, gpu.hardware),
+                    .exposesWords =
+                        exponent < LEAST_SHELTERED_EXPONENT || fitted(plan, gpu.hardware).launch == Launch::separate},
         passes(gpu, fitted(plan, gpu.hardware), exponent, purpose),
         stagings(gpu.device(), words * sizeof(Word)) {}
 

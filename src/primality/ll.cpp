@@ -1,4 +1,4 @@
-// Two checks guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. With -llsafe the
+// Two checks guard the run. The Jacobi symbol, taken on a host thread, notices half of all errors. A safe
 // sequence's own check notices them all, before anything is saved.
 #include "primality/ll.h"
 
@@ -32,14 +32,15 @@ std::optional<mpz_class> nextIfSound(const mpz_class& s, u64 exponent) {
 
 class LlJob : public run::Job {
  public:
-  LlJob(u64 total, const run::RunSettings& runSettings, run::Recovery& taskRecovery)
+  LlJob(u64 total, const run::RunSettings& runSettings, run::Recovery& taskRecovery, bool givesResult)
       : p(taskRecovery.exponent()),
+        isTest(givesResult),
         settings(runSettings),
         recovery(taskRecovery),
         saves(settings, llSaveId(p)),
         pacer({"LL", total}, settings, recovery),
         inject(settings.inject),
-        safeThroughout(settings.llSafe) {
+        isSafe(settings.llSafe) {
     std::random_device random;
     firstShift = settings.shift ? *settings.shift % p : std::uniform_int_distribution<u64>(1, p - 1)(random);
     if (inject == p - 2) { inject = p - 3; }  // the last step is the host's
@@ -60,7 +61,7 @@ class LlJob : public run::Job {
   // The term after the last one that passed the Jacobi check.
   [[nodiscard]] const mpz_class& successor() const { return afterSound; }
   [[nodiscard]] u64 shift() const { return firstShift; }
-  [[nodiscard]] bool wasSafeThroughout() const { return safeThroughout; }
+  [[nodiscard]] bool wasSafeThroughout() const { return safeThroughout || (goal == 0 && isSafe); }
 
  private:
   run::Fault begin() override {
@@ -68,8 +69,23 @@ class LlJob : public run::Job {
     const Term start = latest();
     k = start.k;
     if (k >= goal) { return conclude(); }
-    term.emplace(recovery.engine(), start, firstShift, settings.llSafe);
+    if (const std::string_view reason = reasonToBeSafe(); !reason.empty()) {
+      say("{} runs as -llsafe, at about twice the cost, because {}", p, reason);
+      isSafe = true;
+    }
+    if (isSafe && k > 0 && !safeThroughout) {
+      say("note: {} ran to iteration {} without -llsafe, so its result will not claim that check", p, k);
+    }
+    safeThroughout = isSafe && (k == 0 || safeThroughout);
+    term.emplace(recovery.engine(), start, firstShift, isSafe);
     return run::Fault::none;
+  }
+
+  // Empty when it is safe already, or need not be.
+  [[nodiscard]] std::string_view reasonToBeSafe() const {
+    if (isSafe || !isTest) { return ""; }
+    if (recovery.supervisor().distrustsCard()) { return "this card has had an error in the last 30 days"; }
+    return recovery.engine().info().exposesWords ? "this plan's round-off would show too few faults" : "";
   }
 
   void step() override {
@@ -77,7 +93,7 @@ class LlJob : public run::Job {
     term->step();
     if (k == inject) {
       inject.reset();
-      term->flip(settings.llSafe ? p / 2 : bitThatJacobiSees(term->snapshot()()));
+      term->flip(isSafe ? p / 2 : bitThatJacobiSees(term->snapshot()()));
     }
   }
 
@@ -92,6 +108,7 @@ class LlJob : public run::Job {
     }
     if (k == goal) { return conclude(); }
     if (jacobiStarts) { startJacobi(); }
+    if (due.save && !leaving && !reasonToBeSafe().empty()) { return begin(); }  // as after another worker's error
     return jacobi.valid() && run::isReady(jacobi) ? finishJacobi() : run::Fault::none;
   }
 
@@ -136,11 +153,7 @@ class LlJob : public run::Job {
     }
     if (const Savefile* file = saves.latest()) {
       pacer.meter().setEarlierSeconds(file->seconds);
-      safeThroughout = settings.llSafe && fieldOf(file->trailer, "safe") != 0;
-      if (settings.llSafe && !safeThroughout) {
-        say("note: {} ran to iteration {} without -llsafe, so its result will not claim that check", p,
-            file->iteration);
-      }
+      safeThroughout = fieldOf(file->trailer, "safe") != 0;
     }
     if (settings.shift && *settings.shift % p != firstShift) { say("{} keeps its savefile's shift", p); }
   }
@@ -155,7 +168,7 @@ class LlJob : public run::Job {
     const u64 res64 = term->res64();
     const double start = pacer.meter().now();
     Snapshot value = saving ? term->snapshot() : nullptr;
-    const bool checked = saving && settings.llSafe;
+    const bool checked = saving && isSafe;
     if (checked) {
       // A snapshot may be called only once, and both the check and the save need its value.
       value = [taken = value()] { return taken; };
@@ -237,12 +250,14 @@ class LlJob : public run::Job {
   }
 
   u64 p;
+  bool isTest;  // and not -residue
   const run::RunSettings& settings;
   run::Recovery& recovery;
   run::Saves saves;
   run::Pacer pacer;
   std::optional<u64> inject;
-  bool safeThroughout;  // the sequence's own check has covered every step since s(0)
+  bool isSafe;
+  bool safeThroughout = false;  // the sequence's own check has covered every step since s(0)
   u64 firstShift = 0;
 
   u64 goal = 0;  // -iters lowers it
@@ -260,7 +275,7 @@ class LlJob : public run::Job {
 }  // namespace
 
 std::optional<Result> runLl(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
-  LlJob job(task.exponent - 2, settings, recovery);
+  LlJob job(task.exponent - 2, settings, recovery, true);
   // The last step is the host's, as part of the last Jacobi check: a zero from the device proves nothing.
   if (!job.runTo(task.exponent - 3, true)) { return {}; }
   Result result;
@@ -275,7 +290,7 @@ std::optional<Result> runLl(const Task& task, const run::RunSettings& settings, 
 
 void reportLlResidues(const std::vector<u64>& iterations, const run::RunSettings& settings, run::Recovery& recovery,
                       const ResidueListener& report) {
-  LlJob job(iterations.back(), settings, recovery);
+  LlJob job(iterations.back(), settings, recovery, false);
   for (const u64 iteration : iterations) {
     const bool withJacobi = settings.inject && iteration <= recovery.exponent() - 3;
     report(iteration, low64(job.runTo(iteration, withJacobi).value()));

@@ -50,6 +50,11 @@ void sayVerdict(const Task& task, const Result& result) {
     say("{} is composite, res64 {:016x}", numberName(task), result.res64);
   }
   if (result.llSafe) { say("{} had every iteration checked by -llsafe", task.exponent); }
+  if (result.prime && !result.llSafe) {
+    say("{} was checked by {}", task.exponent,
+        result.kind == TaskKind::ll ? "round-off and the Jacobi symbol, which can miss a fault"
+                                    : "Gerbicz's check, at every iteration");
+  }
   if (result.prime) { sayWhatComesNext(task, result); }
 }
 

@@ -24,6 +24,9 @@ class Supervisor : public Monitor {
   // The pause is for good: a device, perhaps another worker's, has failed in a way that only a new process mends.
   [[nodiscard]] virtual bool isEvacuating() const { return false; }
 
+  // A check has failed on this card lately.
+  [[nodiscard]] virtual bool distrustsCard() const { return false; }
+
   // All rests and pauses so far. Speeds leave them out.
   [[nodiscard]] virtual double idleSeconds() const { return 0; }
   // How long from now it takes to be busy for that long.

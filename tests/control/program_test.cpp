@@ -93,6 +93,17 @@ TEST_F(Controlled, GivesAPoolsOrderToEveryWorkerEvenOutOfReach) {
   EXPECT_EQ(gpuowl({"-dir", "pool", "-health"}), 1);
 }
 
+TEST_F(Controlled, RunsLlSafelyUntilTheCardHasBeenCleanForAMonth) {
+  EXPECT_EQ(gpuowl({"-ll", "1009"}), 0);
+  EXPECT_EQ(gpuowl({"-prp", "4001", "-inject", "500"}), 0);
+  EXPECT_EQ(gpuowl({"-ll", "1013"}), 0);
+  EXPECT_EQ(reported("llsafe"), Words{"true"});
+  put("card-errors.txt", "2020" + get("card-errors.txt").substr(4));
+  EXPECT_EQ(gpuowl({"-ll", "1019"}), 0);
+  EXPECT_EQ(reported("llsafe"), Words{"true"});
+  EXPECT_EQ(reported("exponent").size(), 4);
+}
+
 // The program waits for a file, so each call lasts until the test lets it go.
 TEST_F(Controlled, TellsABurstOfFindsAFewAtATimeAndKeepsThoseThatAStopCutsOff) {
   putScript("tell", "cat >> events; until [ -e go ] || [ ! -e tell ]; do sleep 0.05; done");
