@@ -1,6 +1,6 @@
 // Files of released versions, which must stay readable. Release 1 wrote the folders in release-1/, and each
 // expected.txt holds the results with which it finished that folder itself. The two files here were written from
-// docs/reliability.md by a separate program.
+// docs/formats.md by a separate program.
 #include "app/program.h"
 #include "formats/encoded.h"
 #include "run/task_test.h"
