@@ -13,6 +13,7 @@
 #include "formats/work_line.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
+#include "work/reclaim.h"
 
 namespace gpuowl::work {
 
@@ -133,6 +134,14 @@ std::vector<PoolWorker> poolWorkers(const fs::path& pool, const std::vector<fs::
   }
   std::ranges::sort(workers, {}, &PoolWorker::folder);
   return workers;
+}
+
+void forgetIfGone(const PoolWorker& worker) {
+  if (worker.record.empty() || ageOf(worker.record) < std::chrono::hours(24)) { return; }
+  const FolderLock lock(worker.folder, FolderLock::Role::visitor);
+  if (hasLeftovers(worker.folder)) { return; }
+  removePath(fs::path(worker.record) += ".live");
+  removePath(worker.record);
 }
 
 bool isHeldByWorker(const Task& task, const fs::path& pool) {

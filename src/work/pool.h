@@ -31,7 +31,10 @@ struct PoolWorker {
 // Those that have worked for the pool, and any of the `unlisted` folders that have worked for no other.
 std::vector<PoolWorker> poolWorkers(const std::filesystem::path& pool,
                                     const std::vector<std::filesystem::path>& unlisted = {});
-// Whether one of them has a line for this assignment.
+// Removes the record of a worker that has left no work and has not run for a day, so that workers which come back
+// under new names do not pile up. Throws FolderInUse if it runs.
+void forgetIfGone(const PoolWorker& worker);
+// Whether a worker has a line for this assignment.
 bool isHeldByWorker(const Task& task, const std::filesystem::path& pool);
 
 }  // namespace gpuowl::work

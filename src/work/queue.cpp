@@ -126,9 +126,9 @@ bool WorkQueue::takeOver(const WorkerFiles& own) {
   const std::vector<PoolWorker> workers = poolWorkers(settings.pool);
   for (const PoolWorker& worker : workers) {
     try {
-      if (worker.isInReach && !FolderLock::linesInHand(worker.folder) && takeOverFrom(worker.folder, own)) {
-        return true;
-      }
+      if (!worker.isInReach || FolderLock::linesInHand(worker.folder)) { continue; }
+      if (takeOverFrom(worker.folder, own)) { return true; }
+      forgetIfGone(worker);
     } catch (const FolderInUse&) {
       // It has just started, or has another visitor.
     } catch (const std::runtime_error& error) {

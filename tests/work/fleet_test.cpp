@@ -32,6 +32,18 @@ TEST_F(Fleet, ALineThatIsRefusedGoesBackToThePoolAndHidesNoOther) {
   EXPECT_TRUE(has("pool/M521.cert") && !has("a/M521.cert"));
 }
 
+TEST_F(Fleet, ForgetsAWorkerThatLeftNoWorkADayAgoUntilItComesBack) {
+  put("pool/worktodo.txt", "Test=7\n");
+  EXPECT_EQ(gpuowl(in("a")), 0);
+  EXPECT_EQ(gpuowl(in("b")), 0);
+  ASSERT_EQ(poolWorkers("pool").size(), 2);
+  fs::last_write_time(poolWorkers("pool")[0].record, fs::file_time_type::clock::now() - std::chrono::hours(25));
+  EXPECT_EQ(gpuowl(in("b")), 0);
+  EXPECT_EQ(poolWorkers("pool").size(), 1);
+  EXPECT_EQ(gpuowl(in("a")), 0);
+  EXPECT_EQ(poolWorkers("pool").size(), 2);
+}
+
 TEST_F(Fleet, AResultGoesBesideTheFileThatItsLineCameFrom) {
   put("pool/worktodo.txt", "Test=7\n");
   put("pool/worktodo-0.txt", "Test=1009\n");
