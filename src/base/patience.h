@@ -25,7 +25,7 @@ auto keepTrying(const auto& attempt, const auto& complain, const auto& isWorthWa
 }
 
 // Tries for a tenth of a second. For work that can do without a folder, but should not give it up for one error.
-auto despiteHiccups(const auto& attempt) {
+auto retryBriefly(const auto& attempt) {
   return keepTrying(
       attempt, [](const std::string& /*error*/) {},
       [](auto waited) { return waited < std::chrono::milliseconds(100); });

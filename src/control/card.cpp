@@ -15,7 +15,7 @@ constexpr double LEAST_SHARE = 0.02;
 }  // namespace
 
 // An integral controller on the logarithm of the share: it comes to rest only at the aim, or at a bound.
-void Card::take(const Reading& newReading, std::optional<double> maxCelsius) {
+void WatchedCard::take(const SensorReading& newReading, std::optional<double> maxCelsius) {
   const std::scoped_lock lock(mutex);
   last = newReading;
   if (!maxCelsius || !last.celsius) { return; }
@@ -23,7 +23,7 @@ void Card::take(const Reading& newReading, std::optional<double> maxCelsius) {
   share = std::clamp(share * std::min(std::exp(GAIN_PER_CELSIUS * room), MOST_GROWTH), LEAST_SHARE, 1.0);
 }
 
-Reading Card::reading() const {
+SensorReading WatchedCard::reading() const {
   const std::scoped_lock lock(mutex);
   return last;
 }

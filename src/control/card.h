@@ -18,13 +18,13 @@ struct CardName {
   std::string pci;    // may be empty
 };
 
-class Card {
+class WatchedCard {
  public:
-  explicit Card(CardName cardName) : name(std::move(cardName)) {}
+  explicit WatchedCard(CardName cardName) : name(std::move(cardName)) {}
 
   // Takes the reading of each half second, and steers the heat's share so as to stay below `maxCelsius`.
-  void take(const Reading& newReading, std::optional<double> maxCelsius);
-  [[nodiscard]] Reading reading() const;
+  void take(const SensorReading& newReading, std::optional<double> maxCelsius);
+  [[nodiscard]] SensorReading reading() const;
   [[nodiscard]] double coolShare() const { return share; }
 
   const CardName name;
@@ -32,7 +32,7 @@ class Card {
 
  private:
   mutable std::mutex mutex;
-  Reading last;
+  SensorReading last;
   std::atomic<double> share = 1;
 };
 

@@ -57,7 +57,7 @@ Controller::Controller(ControlSettings settings, const std::filesystem::path& fo
   }
   if (shared.settings.maxCelsius) {
     senseHeat();
-    for (const Card& card : cards) {
+    for (const WatchedCard& card : cards) {
       if (!card.reading().celsius) { say("Warning: -maxTemp has no effect: {} tells no temperature", card.name.label); }
     }
   }
@@ -90,8 +90,8 @@ Controller::~Controller() {
 }
 
 // Workers on the CPU do not compete for one device, so each has its own.
-Card& Controller::cardNamed(const CardName& name) {
-  const auto same = std::ranges::find_if(cards, [&](const Card& card) { return card.name.label == name.label; });
+WatchedCard& Controller::cardNamed(const CardName& name) {
+  const auto same = std::ranges::find_if(cards, [&](const WatchedCard& card) { return card.name.label == name.label; });
   return same != cards.end() && name.id != CPU_ID ? *same : cards.emplace_back(name);
 }
 
@@ -182,7 +182,7 @@ void Controller::publish(bool evenIfUnchanged) {
 }
 
 void Controller::senseHeat() {
-  for (Card& card : cards) { card.take(readSensors(card.name.pci), shared.settings.maxCelsius); }
+  for (WatchedCard& card : cards) { card.take(readSensors(card.name.pci), shared.settings.maxCelsius); }
 }
 
 // The hung worker's thread can be neither woken nor joined, so the process ends without it.

@@ -30,7 +30,7 @@ class Controller {
   }
 
  private:
-  Card& cardNamed(const CardName& name);
+  WatchedCard& cardNamed(const CardName& name);
   void keepOrders(const LiveState& before);
   void listen();
   void obey(Order order);
@@ -43,7 +43,7 @@ class Controller {
 
   Shared shared;
   Role role;
-  std::list<Card> cards;
+  std::list<WatchedCard> cards;
   std::list<Governor> governors;
   std::optional<ClientKeeper> client;
 

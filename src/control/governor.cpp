@@ -23,7 +23,7 @@ constexpr double HOST_BITS_PER_LIMIT = 25e6;
 
 }  // namespace
 
-Governor::Governor(Shared& processShared, Card& workerCard, std::string label)
+Governor::Governor(Shared& processShared, WatchedCard& workerCard, std::string label)
     : shared(processShared),
       card(workerCard),
       terminalLabel(std::move(label)),

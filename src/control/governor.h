@@ -33,7 +33,7 @@ struct Shared {
 class Governor : public run::Supervisor, public work::Observer {
  public:
   // On a terminal, `label` stands before this worker's lines.
-  Governor(Shared& processShared, Card& workerCard, std::string label);
+  Governor(Shared& processShared, WatchedCard& workerCard, std::string label);
 
   void beat(int slowness) override { pulse.beat(slowness); }
   [[nodiscard]] bool isThrottled() const override { return throttle.isOn(); }
@@ -71,7 +71,7 @@ class Governor : public run::Supervisor, public work::Observer {
   void blameCard(std::string_view cause);
 
   Shared& shared;
-  Card& card;
+  WatchedCard& card;
   std::string terminalLabel;
   Throttle throttle;
   Pulse pulse;

@@ -16,7 +16,7 @@ struct nlohmann::adl_serializer<std::optional<double>> {
 
 namespace gpuowl::control {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, celsius, watts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SensorReading, celsius, watts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveTask, exponent, work, tag, iteration, percent, microsPerIteration,
                                    busySecondsLeft, lastProgress)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LiveWorker, device, reading, share, stalled, task)

@@ -30,7 +30,7 @@ struct LiveTask {
 
 struct LiveWorker {
   std::string device;
-  Reading reading;
+  SensorReading reading;
   double share = 1;  // of the time, as -throttle and -maxTemp leave it
   bool stalled = false;
   LiveTask task;

@@ -30,12 +30,12 @@ bool callNvml(const char* name, Args... args) {
   return function != nullptr && function(args...) == 0;
 }
 
-std::optional<Reading> fromNvml(const std::string& pci) {
+std::optional<SensorReading> fromNvml(const std::string& pci) {
   constexpr int DIE_SENSOR = 0;
   static const bool started = callNvml("nvmlInit_v2");
   void* card = nullptr;
   if (!started || !callNvml("nvmlDeviceGetHandleByPciBusId_v2", pci.c_str(), &card)) { return {}; }
-  Reading reading;
+  SensorReading reading;
   unsigned celsius = 0, milliwatts = 0;
   if (callNvml("nvmlDeviceGetTemperature", card, DIE_SENSOR, &celsius)) { reading.celsius = celsius; }
   if (callNvml("nvmlDeviceGetPowerUsage", card, &milliwatts)) { reading.watts = milliwatts / 1e3; }
@@ -62,8 +62,8 @@ std::optional<double> powerFrom(const fs::path& counter, SensorClock::time_point
 
 // Sensor 1 is the chip's edge, or the whole card. MI300 and Intel's xe begin their temperatures at 2: the junction, or
 // the package. Intel's cards count energy, and some only the package's.
-Reading fromHwmon(const fs::path& folder, SensorClock::time_point now) {
-  Reading reading;
+SensorReading fromHwmon(const fs::path& folder, SensorClock::time_point now) {
+  SensorReading reading;
   std::error_code error;
   for (fs::directory_iterator monitor(folder, error), end; monitor != end; monitor.increment(error)) {
     for (const char* name : {"temp1_input", "temp2_input"}) {
@@ -81,13 +81,13 @@ Reading fromHwmon(const fs::path& folder, SensorClock::time_point now) {
 
 }  // namespace
 
-Reading readSensors(const std::string& pci, const fs::path& pciDevices, SensorClock::time_point now) {
+SensorReading readSensors(const std::string& pci, const fs::path& pciDevices, SensorClock::time_point now) {
   if (pci.empty()) { return {}; }
   if (const auto reading = fromNvml(pci)) { return *reading; }
   return fromHwmon(pciDevices / lowerCase(pci) / "hwmon", now);
 }
 
-std::string readingText(const Reading& reading) {
+std::string readingText(const SensorReading& reading) {
   std::string text = reading.celsius ? fmt::format("{:.0f} C", *reading.celsius) : "";
   if (reading.watts) { text += fmt::format("{}{:.0f} W", text.empty() ? "" : ", ", *reading.watts); }
   return text;

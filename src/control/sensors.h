@@ -8,7 +8,7 @@
 
 namespace gpuowl::control {
 
-struct Reading {
+struct SensorReading {
   std::optional<double> celsius;
   std::optional<double> watts;
 };
@@ -16,10 +16,10 @@ struct Reading {
 using SensorClock = std::chrono::steady_clock;
 
 // `pci` is an address such as "0000:3b:00.0". What the card does not tell stays empty.
-Reading readSensors(const std::string& pci, const std::filesystem::path& pciDevices = "/sys/bus/pci/devices",
-                    SensorClock::time_point now = SensorClock::now());
+SensorReading readSensors(const std::string& pci, const std::filesystem::path& pciDevices = "/sys/bus/pci/devices",
+                          SensorClock::time_point now = SensorClock::now());
 
 // "63 C, 310 W", or as much of that as is known.
-std::string readingText(const Reading& reading);
+std::string readingText(const SensorReading& reading);
 
 }  // namespace gpuowl::control

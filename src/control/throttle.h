@@ -10,7 +10,7 @@ namespace gpuowl::control {
 class Throttle {
  public:
   // No rest is taken while `isHurried` says so.
-  Throttle(const Card& workerCard, double wantedShare, std::function<bool()> isHurried)
+  Throttle(const WatchedCard& workerCard, double wantedShare, std::function<bool()> isHurried)
       : card(workerCard), wanted(wantedShare), hurried(std::move(isHurried)) {}
 
   // Of the card's time, for all of its workers.
@@ -22,7 +22,7 @@ class Throttle {
   [[nodiscard]] double restedSeconds() const { return rested; }
 
  private:
-  const Card& card;
+  const WatchedCard& card;
   double wanted;
   std::function<bool()> hurried;
   double owed = 0;  // seconds of rest; below 0 after a sleep that the system made too long

@@ -1,4 +1,4 @@
-// Savefiles: PRPLL's version 13 header line and body, then our trailer. docs/reliability.md has the layout.
+// Savefiles: PRPLL's version 13 header line and body, then our trailer. docs/formats.md has the layout.
 #pragma once
 
 #include <gmpxx.h>

@@ -110,7 +110,7 @@ std::vector<fs::path> writableFirst(std::vector<fs::path> folders) {
   auto first = folders.begin();
   for (; first + 1 != folders.end(); ++first) {
     try {
-      despiteHiccups([&] { probeFolder(*first); });
+      retryBriefly([&] { probeFolder(*first); });
       break;
     } catch (const FileError& error) { say("Warning: {}; new proof residues go elsewhere", error.what()); }
   }
@@ -121,7 +121,7 @@ std::vector<fs::path> writableFirst(std::vector<fs::path> folders) {
 void removeProofResidues(const run::RunSettings& settings, u64 exponent) {
   for (const fs::path& folder : proofResidueFolders(settings, exponent)) {
     try {
-      despiteHiccups([&] {
+      retryBriefly([&] {
         if (removeUser(folder, userName(settings, exponent))) { removeResiduesIn(folder); }
         if (listFolder(folder.parent_path()).empty()) { removePath(folder.parent_path()); }
       });

@@ -8,7 +8,8 @@
 
 namespace gpuowl::primality {
 
-// All that may hold some. New ones go into the first: that of -tmpDir, or else the one that an earlier run used.
+// Every folder that may hold residues. New residues go into the first: under -tmpDir, or else where an earlier run put
+// them.
 std::vector<std::filesystem::path> proofResidueFolders(const run::RunSettings& settings, u64 exponent);
 // With the first one that can be written in front, as the disk that an earlier run used may be gone.
 std::vector<std::filesystem::path> writableFirst(std::vector<std::filesystem::path> folders);

@@ -34,7 +34,7 @@ void releaseProof(const run::RunSettings& settings, u64 exponent, int power, std
   const auto attempt = [&] {
     const std::scoped_lock lock(proofFolders);
     try {
-      const fs::path path = despiteHiccups([&] { return store(settings.proofDir, stem, content); });
+      const fs::path path = retryBriefly([&] { return store(settings.proofDir, stem, content); });
       say("{} proof verified and written to {}", exponent, pathText(path));
     } catch (const FileError& error) {
       const fs::path path = store(waitingFolder(settings.dir), stem, content);

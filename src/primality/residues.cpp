@@ -16,7 +16,7 @@ class ResidueWatcher : public run::Rider {
   ResidueWatcher(const std::vector<u64>& iterations, const ResidueListener& listener)
       : wanted(iterations), report(listener) {}
 
-  void board(Engine& /*engine*/, u64 iteration, const Trailer& /*trailer*/) override {
+  void attach(Engine& /*engine*/, u64 iteration, const Trailer& /*trailer*/) override {
     seen.erase(seen.upper_bound(iteration), seen.end());
     readsAgree = true;
   }

@@ -66,7 +66,7 @@ class ChainJob : public Job {
     const Savefile* file = saves.latest();
     nextVisits.clear();
     for (Rider* rider : chain.riders) {
-      rider->board(at->engine, at->k, file != nullptr ? file->trailer : Trailer());
+      rider->attach(at->engine, at->k, file != nullptr ? file->trailer : Trailer());
       nextVisits.push_back(rider->nextVisit(at->k));
     }
     if (at->k == chain.length) { takeResult(); }
@@ -127,7 +127,7 @@ class ChainJob : public Job {
   }
 
   void release() override {
-    for (Rider* rider : chain.riders) { rider->alight(); }
+    for (Rider* rider : chain.riders) { rider->detach(); }
     at.reset();
   }
 

@@ -15,7 +15,7 @@ class Rider {
 
   // The chain starts or restarts at `iteration`. `trailer` is what save() made there; it is empty at the start and
   // after an import. The last iteration that was visited, if any, is at most `iteration`.
-  virtual void board(Engine& /*engine*/, u64 /*iteration*/, const Trailer& /*trailer*/) {}
+  virtual void attach(Engine& /*engine*/, u64 /*iteration*/, const Trailer& /*trailer*/) {}
   // The first iteration above `iteration` that it wants to see; any beyond the chain's end for none.
   [[nodiscard]] virtual u64 nextVisit(u64 /*iteration*/) const { return UINT64_MAX; }
   virtual void visit(Engine& /*engine*/, u64 /*iteration*/, const Reg& /*residue*/) {}
@@ -31,8 +31,8 @@ class Rider {
   virtual std::function<void(Trailer&)> save(Engine& /*engine*/) {
     return [](Trailer&) {};
   }
-  // Frees every register: the engine may go. It may be called without board().
-  virtual void alight() {}
+  // Frees every register: the engine may go. It may be called without attach().
+  virtual void detach() {}
 };
 
 }  // namespace gpuowl::run

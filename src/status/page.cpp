@@ -52,7 +52,7 @@ constexpr std::string_view HEAD = R"(<!doctype html>
 )";
 
 // One series for each exponent, in order of their first lines.
-struct History {
+struct ChartData {
   std::vector<Series> speed;
   std::vector<Series> roundOff;
   std::vector<Series> errors;
@@ -106,7 +106,7 @@ std::string charts(const FolderStatus& status) {
   std::ranges::stable_sort(lines, {}, &ProgressLine::time);
   const std::string note =
       keepLatest(lines) ? fmt::format("<p>The charts show the last {} exponents.</p>\n", MOST_SERIES) : "";
-  History history;
+  ChartData history;
   for (const ProgressLine& line : lines) { history.add(line); }
   return lineChart("Speed: microseconds per iteration", history.speed, 5) +
          lineChart("Round-off: results go wrong at 0.5", history.roundOff, 0.5) +

@@ -21,7 +21,7 @@ u32 lengthOf(const Searcher& searcher, const Batch& batch, u32 segment) {
 }
 
 // The density is right within a factor of 2 even for small candidates, where the sieve leaves only primes.
-bool survivorsArePlausible(const Searcher& searcher, const Batch& batch, const Report& report) {
+bool survivorsArePlausible(const Searcher& searcher, const Batch& batch, const Findings& report) {
   for (u32 segment = 0; segment < report.tested.size(); ++segment) {
     const double expected = searcher.sieve.density() * lengthOf(searcher, batch, segment);
     const double tested = report.tested[segment], slack = slackOf(expected);
@@ -30,14 +30,14 @@ bool survivorsArePlausible(const Searcher& searcher, const Batch& batch, const R
   return true;
 }
 
-bool survivorsAreExact(const Searcher& searcher, const Batch& batch, const Report& report, u64 watched) {
+bool survivorsAreExact(const Searcher& searcher, const Batch& batch, const Findings& report, u64 watched) {
   const auto segment = static_cast<u32>(watched % report.tested.size());
   const mpz_class first = searcher.candidate(batch, segment * searcher.method.segmentBits);
   return searcher.sieve.survivors(first, lengthOf(searcher, batch, segment)).size() == report.tested[segment];
 }
 
 // `report.hits` is sorted.
-bool hitsArePlausible(const Searcher& searcher, const Batch& batch, const Report& report) {
+bool hitsArePlausible(const Searcher& searcher, const Batch& batch, const Findings& report) {
   const std::vector<u32>& hits = report.hits;
   if (batch.nearBits == 0) { return hits == searcher.sieve.survivors(batch.first, batch.count); }
   const double expected = std::accumulate(report.tested.begin(), report.tested.end(), 0.0) / (1 << batch.nearBits);
@@ -46,9 +46,9 @@ bool hitsArePlausible(const Searcher& searcher, const Batch& batch, const Report
 }
 
 // The integers' residue may be q above the least one, and the doubles' q below it.
-bool isNearMiss(const mpz_class& excess, const mpz_class& q, Arithmetic arithmetic, u32 nearBits) {
+bool isNearMiss(const mpz_class& excess, const mpz_class& q, KernelKind arithmetic, u32 nearBits) {
   const auto isNear = [&](const mpz_class& value) { return mpz_divisible_2exp_p(value.get_mpz_t(), nearBits) != 0; };
-  return isNear(excess) || isNear(excess + (arithmetic == Arithmetic::barrett ? -1 : 1) * q);
+  return isNear(excess) || isNear(excess + (arithmetic == KernelKind::barrett ? -1 : 1) * q);
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ Batch batchOf(const Searcher& searcher, mpz_class first, u32 count) {
   return {std::move(first), count, bits < FEWEST_NEAR_BITS ? 0 : std::min(static_cast<u32>(bits), MAX_NEAR_BITS)};
 }
 
-std::optional<std::vector<mpz_class>> audit(const Searcher& searcher, const Batch& batch, Report report,
+std::optional<std::vector<mpz_class>> audit(const Searcher& searcher, const Batch& batch, Findings report,
                                             std::optional<u64> watched) {
   std::ranges::sort(report.hits);
   if (!survivorsArePlausible(searcher, batch, report) || !hitsArePlausible(searcher, batch, report)) { return {}; }

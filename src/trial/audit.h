@@ -18,7 +18,7 @@ Batch batchOf(const Searcher& searcher, mpz_class first, u32 count);
 //   - the `watched` segment, modulo their number, has exactly as many as the host's sieve leaves. That takes the host
 //     some milliseconds;
 //   - in a small batch, the hits are exactly the host's survivors.
-std::optional<std::vector<mpz_class>> audit(const Searcher& searcher, const Batch& batch, Report report,
+std::optional<std::vector<mpz_class>> audit(const Searcher& searcher, const Batch& batch, Findings report,
                                             std::optional<u64> watched);
 
 }  // namespace gpuowl::trial

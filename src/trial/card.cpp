@@ -15,7 +15,7 @@ bool selftest(const Card& card) {
     return methods.emplace_back(deviceMethods({WAVEFRONT.exponent, bits - 1, bits}, card.hardware, fallback).back());
   };
   for (const u32 bits : {81, 86, 95}) { add(bits, Fallback::integer); }  // the top of each form in montgomery.cl
-  if (card.hardware.fp64) { add(WAVEFRONT.highBits, Fallback::none).arithmetic = Arithmetic::barrett; }
+  if (card.hardware.fp64) { add(WAVEFRONT.highBits, Fallback::none).arithmetic = KernelKind::barrett; }
   if (!card.hardware.cpu) { add(WAVEFRONT.highBits, Fallback::plain); }
 
   size_t passes = 0;

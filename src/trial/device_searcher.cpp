@@ -65,7 +65,7 @@ class DeviceSearcher : public Searcher {
     return std::min<u32>(MAX_SEGMENTS, (UINT32_MAX - method.sieveLimit) / method.segmentBits);
   }
 
-  std::function<Report()> start(const Batch& batch) override {
+  std::function<Findings()> start(const Batch& batch) override {
     Workspace& workspace = workspaces[launches++ % workspaces.size()];
     const u64 low = low64(batch.first);
     const auto high = static_cast<u32>(low64(batch.first >> 64));
@@ -82,8 +82,8 @@ class DeviceSearcher : public Searcher {
     return [&workspace, segments] {
       device::sleepUntil(workspace.staging.transfer);
       const DeviceReport& report = workspace.staging.items<DeviceReport>(1).front();
-      return Report{{report.hits, report.hits + std::min<u32>(report.hitCount, MAX_HITS)},
-                    {report.tested, report.tested + segments}};
+      return Findings{{report.hits, report.hits + std::min<u32>(report.hitCount, MAX_HITS)},
+                      {report.tested, report.tested + segments}};
     };
   }
 
@@ -113,7 +113,7 @@ device::ProgramText programText(const Method& method, const Sieve& sieve) {
   define("STEP", fmt::format("{}UL", stepOf(method.range.exponent)));
   define("LOW_BITS", method.range.lowBits);
   define("HIGH_BITS", method.range.highBits);
-  define("BARRETT", method.arithmetic == Arithmetic::barrett ? 1 : 0);
+  define("BARRETT", method.arithmetic == KernelKind::barrett ? 1 : 0);
   define("SPLIT", splitBits(method.range));
   define("PTX", method.ptx ? 1 : 0);
   define("THREADS", method.threads);

@@ -34,7 +34,7 @@ u32 sieveLimitFor(const Range& range, u32 segmentBits) {
   return std::max(LEAST_SIEVE_LIMIT, std::bit_floor(SIEVE_LIMIT_PER_CANDIDATE * candidates));
 }
 
-Method deviceMethod(const Range& range, Arithmetic arithmetic, const plan::Hardware& hardware, Fallback fallback) {
+Method deviceMethod(const Range& range, KernelKind arithmetic, const plan::Hardware& hardware, Fallback fallback) {
   const bool plain = fallback == Fallback::plain, small = plain || hardware.cpu;
   const u32 shareOfUnit = hardware.localBytesPerUnit / GROUPS_PER_UNIT - hardware.localReserveBytes;
   const u32 localBytes = std::min(hardware.localBytes, small ? PLAIN_SEGMENT_BYTES : shareOfUnit);
@@ -61,8 +61,8 @@ u32 firstBarrettBits(const Range& range, const plan::Hardware& hardware, Fallbac
 }  // namespace
 
 std::string Method::name() const {
-  if (arithmetic == Arithmetic::gmp) { return "gmp"; }
-  if (arithmetic == Arithmetic::barrett) { return fmt::format("barrett{}_fp64", range.highBits); }
+  if (arithmetic == KernelKind::gmp) { return "gmp"; }
+  if (arithmetic == KernelKind::barrett) { return fmt::format("barrett{}_fp64", range.highBits); }
   return fmt::format("montgomery{}{}", range.highBits, plain ? "_plain" : "");
 }
 
@@ -84,10 +84,10 @@ std::vector<Method> deviceMethods(const Range& range, const plan::Hardware& hard
   std::vector<Method> methods;
   if (low < device) { methods.push_back(hostMethod({exponent, low, device})); }
   if (device < barrett) {
-    methods.push_back(deviceMethod({exponent, device, barrett}, Arithmetic::montgomery, hardware, fallback));
+    methods.push_back(deviceMethod({exponent, device, barrett}, KernelKind::montgomery, hardware, fallback));
   }
   if (barrett < high) {
-    methods.push_back(deviceMethod({exponent, barrett, high}, Arithmetic::barrett, hardware, fallback));
+    methods.push_back(deviceMethod({exponent, barrett, high}, KernelKind::barrett, hardware, fallback));
   }
   return methods;
 }

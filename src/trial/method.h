@@ -9,7 +9,7 @@
 
 namespace gpuowl::trial {
 
-enum class Arithmetic {
+enum class KernelKind {
   gmp,         // on the host
   montgomery,  // in integers
   barrett,     // in FP64
@@ -20,7 +20,7 @@ enum class Fallback { none, integer, plain };
 
 struct Method {
   Range range;
-  Arithmetic arithmetic = Arithmetic::gmp;
+  KernelKind arithmetic = KernelKind::gmp;
   bool plain = false;  // by Fallback::plain
   bool ptx = false;
   u32 threads = 0;       // in a work-group

@@ -12,10 +12,10 @@ class HostSearcher : public Searcher {
 
   [[nodiscard]] u32 maxSegments() const override { return 1; }
 
-  std::function<Report()> start(const Batch& batch) override {
+  std::function<Findings()> start(const Batch& batch) override {
     return [this, batch] {
       const std::vector<u32> survivors = sieve.survivors(batch.first, batch.count);
-      Report report{{}, {static_cast<u32>(survivors.size())}};
+      Findings report{{}, {static_cast<u32>(survivors.size())}};
       for (const u32 i : survivors) {
         const mpz_class excess = excessOf(candidate(batch, i), method.range.exponent, method.arithmetic);
         if (mpz_divisible_2exp_p(excess.get_mpz_t(), batch.nearBits) != 0) { report.hits.push_back(i); }
@@ -27,8 +27,8 @@ class HostSearcher : public Searcher {
 
 }  // namespace
 
-mpz_class excessOf(const mpz_class& q, u64 exponent, Arithmetic arithmetic) {
-  const mpz_class root = arithmetic == Arithmetic::barrett ? mpz_class(2) : mpz_class((q + 1) / 2);
+mpz_class excessOf(const mpz_class& q, u64 exponent, KernelKind arithmetic) {
+  const mpz_class root = arithmetic == KernelKind::barrett ? mpz_class(2) : mpz_class((q + 1) / 2);
   return powerMod(root, exponent + 1, q) - root;
 }
 

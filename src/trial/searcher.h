@@ -22,14 +22,14 @@ struct Batch {
   u32 nearBits = 0;  // a survivor is a hit when so many low bits of its excess are zero
 };
 
-struct Report {
+struct Findings {
   std::vector<u32> hits;    // their values of i: the factors, and the near misses
   std::vector<u32> tested;  // the survivors in each segment
 };
 
 // (r^(p + 1) mod q) - r, which is 0 when q divides 2^p - 1. In Barrett's arithmetic r is 2, and otherwise 1/2 mod q.
 // A kernel's value may differ from it by q.
-mpz_class excessOf(const mpz_class& q, u64 exponent, Arithmetic arithmetic);
+mpz_class excessOf(const mpz_class& q, u64 exponent, KernelKind arithmetic);
 
 class Searcher {
  public:
@@ -39,7 +39,7 @@ class Searcher {
   // The most segments in a batch.
   [[nodiscard]] virtual u32 maxSegments() const = 0;
   // The function waits for the report. Up to BATCHES_IN_FLIGHT may be uncalled; call the oldest first.
-  virtual std::function<Report()> start(const Batch& batch) = 0;
+  virtual std::function<Findings()> start(const Batch& batch) = 0;
 
   [[nodiscard]] mpz_class candidate(const Batch& batch, u32 i) const;
 

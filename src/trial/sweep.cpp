@@ -63,7 +63,7 @@ void Sweep::launch() {
 }
 
 std::optional<std::vector<mpz_class>> Sweep::advance() {
-  Report report;
+  Findings report;
   timeSlice.work(
       [&] {
         const u32 ahead =

@@ -37,7 +37,7 @@ class Sweep {
     u32 classNumber;
     Searcher* searcher;
     Batch batch;
-    std::function<Report()> report;
+    std::function<Findings()> report;
   };
 
   void enterPart();

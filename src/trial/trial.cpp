@@ -106,14 +106,14 @@ class TrialJob : public run::Job {
     const auto methods = card ? deviceMethods(range, card->hardware, retries.fallback) : std::vector{hostMethod(range)};
     kernel = methods.back().name();
     if (card) {
-      retries.safer = methods.back().arithmetic == Arithmetic::barrett ? Fallback::integer : Fallback::plain;
+      retries.safer = methods.back().arithmetic == KernelKind::barrett ? Fallback::integer : Fallback::plain;
     }
     say("{} trial factoring from 2^{} to 2^{}, {:.4g} GHz-days, with {}", task.exponent, task.bitLow, task.bitHigh,
         ghzDays(range), kernel);
 
     std::vector<std::unique_ptr<Searcher>> searchers;
     for (const Method& method : methods) {
-      searchers.push_back(method.arithmetic == Arithmetic::gmp ? hostSearcher(method)
+      searchers.push_back(method.arithmetic == KernelKind::gmp ? hostSearcher(method)
                                                                : provenSearcher(method, card->compiler));
       if (!searchers.back()) { return Fault::check; }
     }

@@ -22,8 +22,9 @@ constexpr u64 TRIAL_SQUARINGS = 48;
 // Appends the plan, unless it is there.
 void addNew(std::vector<Plan>& plans, const Plan& plan);
 
-// A plan that is smaller than the exponent's standard size leaves the rest of that size to another search. Of `trials`,
-// which are fastest first, this drops those of them that gain little by it.
+// A plan that is smaller than the exponent's standard size leaves the rest of that size to another search. So this
+// drops such a plan from `trials`, which are fastest first, unless it is 2% faster than the best plan of the standard
+// size.
 void preferStandardSizes(std::vector<Trial>& trials, u64 exponent);
 
 // The microseconds of a plain squaring, from a brief run whose result is not checked. Throws DeviceError.

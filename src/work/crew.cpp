@@ -10,11 +10,11 @@ Crew::Crew(std::size_t workers) : count(workers) {
   for (std::size_t worker = 0; worker < workers; ++worker) { working.insert(worker); }
 }
 
-bool Crew::sitOut(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd) {
+bool Crew::backOff(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd) {
   constexpr auto SLICE = 50ms;
   std::unique_lock lock(mutex);
   working.erase(worker);
-  unwell.insert(worker);
+  backingOff.insert(worker);
   for (; !working.empty() && time > 0ms; time -= SLICE) {
     lock.unlock();
     if (!sleepUnlessStopped(SLICE) || wantsEnd()) { return false; }
@@ -25,7 +25,7 @@ bool Crew::sitOut(std::size_t worker, std::chrono::milliseconds time, const std:
 
 void Crew::recovered(std::size_t worker) {
   const std::scoped_lock lock(mutex);
-  unwell.erase(worker);
+  backingOff.erase(worker);
 }
 
 void Crew::ranOutOfWork(std::size_t worker) {
@@ -40,12 +40,12 @@ void Crew::leave(std::size_t worker) {
 
 std::set<std::size_t> Crew::failed() {
   const std::scoped_lock lock(mutex);
-  return unwell;
+  return backingOff;
 }
 
 std::set<std::size_t> Crew::absent() {
   const std::scoped_lock lock(mutex);
-  std::set<std::size_t> workers = unwell;
+  std::set<std::size_t> workers = backingOff;
   workers.insert(outOfWork.begin(), outOfWork.end());
   return workers;
 }

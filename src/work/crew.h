@@ -16,7 +16,7 @@ class Crew {
 
   // After a failure, waits for the next try. False as soon as no other worker is at work, a stop is requested or
   // `wantsEnd` says so; the worker has then left.
-  bool sitOut(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd);
+  bool backOff(std::size_t worker, std::chrono::milliseconds time, const std::function<bool()>& wantsEnd);
   void recovered(std::size_t worker);
   void ranOutOfWork(std::size_t worker);
   void leave(std::size_t worker);
@@ -30,7 +30,7 @@ class Crew {
   std::size_t count;
   std::mutex mutex;
   std::set<std::size_t> working;  // once it is empty, it stays so
-  std::set<std::size_t> unwell;
+  std::set<std::size_t> backingOff;
   std::set<std::size_t> outOfWork;
 };
 

@@ -29,7 +29,7 @@ struct Ticket {
   fs::path source;
   std::string comment;
   fs::path destination;
-  Luggage luggage = Luggage::startFile;
+  MovedFiles movedFiles = MovedFiles::startFile;
   bool isOutbound = false;  // the source is the mover's own file
   bool isVersion1 = false;  // its mover put the line itself into the destination before it removed the comment
 
@@ -41,7 +41,7 @@ void writeTicket(const fs::path& ownFile, const Ticket& ticket) {
   replaceFile(
       Mover::ticketPath(ownFile),
       fmt::format("{}\n{}\n{}\n{}\n{}\n", VERSION_2, textOf(ticket.source), ticket.comment, textOf(ticket.destination),
-                  ticket.luggage == Luggage::everything ? "everything" : "start file"));
+                  ticket.movedFiles == MovedFiles::everything ? "everything" : "start file"));
 }
 
 std::optional<Ticket> readTicket(const fs::path& ownFile) {
@@ -55,9 +55,9 @@ std::optional<Ticket> readTicket(const fs::path& ownFile) {
         fmt::format("{}: not a pool move of version 1 or 2; delete it", pathText(Mover::ticketPath(ownFile))));
   }
   const auto pathAt = [&](std::size_t index) { return within(folderOf(ownFile), textPath(lines[index])); };
-  if (isVersion1) { return Ticket{pathAt(1), std::string(lines[2]), ownFile, Luggage::startFile, false, true}; }
+  if (isVersion1) { return Ticket{pathAt(1), std::string(lines[2]), ownFile, MovedFiles::startFile, false, true}; }
   return Ticket{pathAt(1), std::string(lines[2]), pathAt(3),
-                lines[4] == "everything" ? Luggage::everything : Luggage::startFile, pathAt(1) == ownFile};
+                lines[4] == "everything" ? MovedFiles::everything : MovedFiles::startFile, pathAt(1) == ownFile};
 }
 
 run::RunSettings in(const fs::path& folder) {
@@ -157,7 +157,7 @@ bool deliver(const Ticket& ticket, const WorkFile& destination) {
     if (start) { copyStartFile(start->from, start->to); }  // first, as a Cert's savefiles are found by it
     // The source's worker may have started again since the move began.
     const bool areFree = ticket.isOutbound || !isAtWorkOn(fromFolder, task.exponent);
-    if (ticket.luggage == Luggage::everything && areFree) { carrySavefiles(task, fromFolder, toFolder); }
+    if (ticket.movedFiles == MovedFiles::everything && areFree) { carrySavefiles(task, fromFolder, toFolder); }
     if (!destination.append(std::array<std::string_view, 1>{ticket.comment})) { return false; }
   }
   if (start && haveSameContent(start->from, start->to)) { removePath(start->from); }
@@ -209,9 +209,9 @@ bool isBegunIn(const Task& task, const fs::path& folder) {
   return taskState(task, in(folder)).isBegun() || taskState(task, withTrial).isBegun();
 }
 
-Luggage luggageFromPool(const Task& task, const fs::path& pool, const fs::path& toFolder) {
+MovedFiles filesMovedFromPool(const Task& task, const fs::path& pool, const fs::path& toFolder) {
   const bool follows = !fs::equivalent(pool, toFolder) && isBegunIn(task, pool) && !isAtWorkOn(pool, task.exponent);
-  return follows ? Luggage::everything : Luggage::startFile;
+  return follows ? MovedFiles::everything : MovedFiles::startFile;
 }
 
 bool Mover::finish() const {
@@ -222,10 +222,11 @@ bool Mover::finish() const {
   return true;
 }
 
-void Mover::move(const WorkFile& source, const WorkItem& item, const fs::path& destination, Luggage luggage) const {
-  const Ticket ticket{source.path(), movingComment(item.line.text(), item.origin), destination, luggage,
+void Mover::move(const WorkFile& source, const WorkItem& item, const fs::path& destination,
+                 MovedFiles movedFiles) const {
+  const Ticket ticket{source.path(), movingComment(item.line.text(), item.origin), destination, movedFiles,
                       source.path() == ownFile};
-  if (luggage == Luggage::everything) {
+  if (movedFiles == MovedFiles::everything) {
     makeRoomForSavefiles(item.task, folderOf(source.path()), folderOf(destination));
   }
   writeTicket(ownFile, ticket);

@@ -21,7 +21,7 @@
 namespace gpuowl::work {
 
 // What a line brings along: only a Cert's start file, or its savefiles too.
-enum class Luggage { startFile, everything };
+enum class MovedFiles { startFile, everything };
 
 // Whether another Cert line in `toFolder` has a start file of the same name.
 bool isStartFileInTheWay(const Task& task, const std::filesystem::path& fromFolder,
@@ -30,7 +30,8 @@ bool isStartFileInTheWay(const Task& task, const std::filesystem::path& fromFold
 bool isBegunIn(const Task& task, const std::filesystem::path& folder);
 // A pool that was once a work folder may hold a task's savefiles. They follow the line, unless the pool's own worker is
 // on that exponent.
-Luggage luggageFromPool(const Task& task, const std::filesystem::path& pool, const std::filesystem::path& toFolder);
+MovedFiles filesMovedFromPool(const Task& task, const std::filesystem::path& pool,
+                              const std::filesystem::path& toFolder);
 
 class Mover {
  public:
@@ -42,7 +43,7 @@ class Mover {
   bool finish() const;  // NOLINT(modernize-use-nodiscard)
   // The last move must be finished. The line is to have `item.origin`.
   void move(const WorkFile& source, const WorkItem& item, const std::filesystem::path& destination,
-            Luggage luggage) const;
+            MovedFiles movedFiles) const;
 
   static std::filesystem::path ticketPath(std::filesystem::path file) { return file += ".taking"; }
 

@@ -11,9 +11,9 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "formats/work_line.h"
+#include "work/reclaim.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
-#include "work/reclaim.h"
 
 namespace gpuowl::work {
 

@@ -147,7 +147,7 @@ bool WorkQueue::takeOverFrom(const fs::path& folder, const WorkerFiles& own) {
   if (!hasLeftovers(folder)) { return false; }
   const Visit visit(settings, folder);
   const auto take = [&](const WorkFile& file, const WorkItem& item) {
-    if (!visit.isOrphan(item) || !move(file, inherited(item, settings), own, Luggage::everything)) { return false; }
+    if (!visit.isOrphan(item) || !move(file, inherited(item, settings), own, MovedFiles::everything)) { return false; }
     say("took over {} from {}, where no gpuowl is running", item.line.text(), pathText(folder));
     lastMoved = item;
     return lastWasOrphan = true;
@@ -173,14 +173,14 @@ bool WorkQueue::moveFrom(const fs::path& file, const WorkerFiles& own, Wanted wa
     const WorkItem asItWas = item;
     if (isPool) { item.origin = pathText(file.filename()); }
     team.history.watch(resultsFor(settings, own.number, item.origin));
-    if (!move(source, item, own, luggageFromPool(item.task, folderOf(file), settings.folder()))) { return false; }
+    if (!move(source, item, own, filesMovedFromPool(item.task, folderOf(file), settings.folder()))) { return false; }
     lastMoved = asItWas;
     lastWasOrphan = false;
     return true;
   });
 }
 
-bool WorkQueue::move(const WorkFile& source, const WorkItem& item, const WorkerFiles& own, Luggage luggage) {
+bool WorkQueue::move(const WorkFile& source, const WorkItem& item, const WorkerFiles& own, MovedFiles movedFiles) {
   const u64 p = item.task.exponent;
   const fs::path from = folderOf(item.file);
   if (std::ranges::any_of(tooLarge,
@@ -189,7 +189,7 @@ bool WorkQueue::move(const WorkFile& source, const WorkItem& item, const WorkerF
     return false;
   }
   // Files must not arrive under another worker's task. And a receipt beside the source may be for this very line.
-  const bool bringsFiles = luggage == Luggage::everything || startFile(item.task, from);
+  const bool bringsFiles = movedFiles == MovedFiles::everything || startFile(item.task, from);
   const std::optional<Claim> claim = bringsFiles ? team.claims.take(p, "") : std::nullopt;
   if ((bringsFiles && !claim) || fileSize(receiptPath(from, p)) ||
       isStartFileInTheWay(item.task, from, settings.folder())) {
@@ -201,8 +201,8 @@ bool WorkQueue::move(const WorkFile& source, const WorkItem& item, const WorkerF
     return false;
   }
   if (strikeIfSettled(source, item)) { return false; }
-  Mover(own.work, settings.pool).move(source, item, own.work, luggage);
-  lastLuggage = luggage;
+  Mover(own.work, settings.pool).move(source, item, own.work, movedFiles);
+  lastMovedFiles = movedFiles;
   return true;
 }
 
@@ -252,7 +252,7 @@ bool WorkQueue::isInherited(const WorkItem& item) const {
 void WorkQueue::refuse(const WorkItem& item, const std::runtime_error& error) {
   if (dynamic_cast<const TooLarge*>(&error) != nullptr) { tooLarge.push_back(item.task); }
   const bool hasOwnSavefiles =
-      lastLuggage == Luggage::startFile &&
+      lastMovedFiles == MovedFiles::startFile &&
       std::ranges::any_of(taskFiles(item.task, settings.run), [](const fs::path& path) { return fs::exists(path); });
   const bool goesBack =
       item.line.text() == lastMoved.line.text() && !hasOwnSavefiles && !fileSize(Mover::ticketPath(item.file));
@@ -263,7 +263,7 @@ void WorkQueue::refuse(const WorkItem& item, const std::runtime_error& error) {
   if (place.file == item.file) { return; }
   WorkItem returned = item;
   returned.origin = lastMoved.origin;
-  Mover(item.file, settings.pool).move(WorkFile(item.file), returned, place.file, lastLuggage);
+  Mover(item.file, settings.pool).move(WorkFile(item.file), returned, place.file, lastMovedFiles);
 }
 
 LineIndex& WorkQueue::indexOf(const fs::path& file) {

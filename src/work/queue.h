@@ -71,7 +71,7 @@ class WorkQueue {
   bool takeOver(const WorkerFiles& own);
   bool takeOverFrom(const std::filesystem::path& folder, const WorkerFiles& own);
   bool moveFrom(const std::filesystem::path& file, const WorkerFiles& own, Wanted wanted);
-  bool move(const WorkFile& source, const WorkItem& item, const WorkerFiles& own, Luggage luggage);
+  bool move(const WorkFile& source, const WorkItem& item, const WorkerFiles& own, MovedFiles movedFiles);
   bool offer(const std::filesystem::path& file, Wanted wanted, const Taker& take);
   bool canRun(const WorkItem& item);
   bool strikeIfSettled(const WorkFile& file, const WorkItem& item);
@@ -92,7 +92,7 @@ class WorkQueue {
   std::set<std::filesystem::path> unreadableWorkers;
 
   WorkItem lastMoved;  // as it was before
-  Luggage lastLuggage = Luggage::startFile;
+  MovedFiles lastMovedFiles = MovedFiles::startFile;
   bool lastWasOrphan = false;
   std::vector<Task> tooLarge;  // larger ones of their kinds stay in the pool for others
   std::set<u64> awaited;       // exponents of our lines that another task holds

@@ -41,7 +41,7 @@ std::size_t takeLines(const WorkSettings& settings, const fs::path& file, const 
       index.complain(item.line, "a Cert line of this folder has a start file of the same name");
       return false;
     }
-    mover.move(source, inherited(item, settings), ownFile, Luggage::everything);
+    mover.move(source, inherited(item, settings), ownFile, MovedFiles::everything);
     return true;
   };
   const auto isFree = [&](const LineIndex::Entry& entry) { return !fileSize(leavingPath(file, entry.exponent)); };

@@ -65,7 +65,7 @@ class Worker {
     ExitCode code = attempt();
     while (code == ExitCode::deviceFailed) {
       machine::releaseDevices();
-      if (!crew.sitOut(number, rest, [&] { return observer.wantsFinish(); })) { return code; }
+      if (!crew.backOff(number, rest, [&] { return observer.wantsFinish(); })) { return code; }
       rest = std::min(2 * rest, LONGEST_REST);
       say("trying the device again");
       code = attempt();

@@ -53,7 +53,7 @@ TEST(Hours, StretchAFinishTimeOverTheWaits) {
 
 // An imitation of a card: its die follows the load at once by 15 degrees, and its heat sink by 35 within a minute.
 TEST(Heat, SettlesJustBelowTheLimitAndLetsGoAfterwards) {
-  Card card(FIRST);
+  WatchedCard card(FIRST);
   double sink = 35, hottest = 0, celsius = 0;
   for (int tick = 0; tick < 1200; ++tick) {
     sink += (35 + 35 * card.coolShare() - sink) / 60;
@@ -109,7 +109,7 @@ TEST_F(Controls, ThrottleTheCpuButNotWhileItIsTimed) {
   ControlSettings settings;
   settings.share = 0.5;
   Shared shared(settings, ".");
-  Card card(FIRST);
+  WatchedCard card(FIRST);
   Governor governor(shared, card, "");
   const MonitorScope monitored(governor);
   const auto engine = gmpEngines(44497)->open();
@@ -125,7 +125,7 @@ TEST_F(Controls, ThrottleTheCpuButNotWhileItIsTimed) {
 
 // A sleep can only be longer than it was asked to be, and what it is too long is taken off the next.
 TEST(Throttle, RestsForTheOtherShareOfTheTime) {
-  Card card(FIRST);
+  WatchedCard card(FIRST);
   Throttle alone(card, 0.25, [] { return false; });
   for (int i = 0; i < 10; ++i) { alone.rest(0.004); }
   EXPECT_GE(alone.restedSeconds(), 0.12 - 1e-9);
@@ -158,7 +158,7 @@ TEST(Pulse, HasALimitOnlyInsideACallAndIsSilentUntilOneBeginsOrEnds) {
 
 TEST_F(Controls, CallATaskStalledThatIsStuckOnTheHostButLetItBe) {
   Shared shared({}, ".");
-  Card card(FIRST);
+  WatchedCard card(FIRST);
   Governor governor(shared, card, "");
   const auto isStalledAfter = [&](double seconds) {
     EXPECT_FALSE(governor.hasHung(0) || governor.hasHung(seconds));
@@ -175,7 +175,7 @@ TEST_F(Controls, CallATaskStalledThatIsStuckOnTheHostButLetItBe) {
 
 TEST_F(Controls, GiveTheOpeningOfAPlanFiveTimesAsLongAsAnotherCall) {
   Shared shared({}, ".");
-  Card card(FIRST);
+  WatchedCard card(FIRST);
   Governor governor(shared, card, "");
   const DeviceCall call(DeviceCall::OPENING, governor);
   EXPECT_FALSE(governor.hasHung(0) || governor.hasHung(599));

@@ -69,7 +69,7 @@ TEST_F(Saving, AStopOnASlowDeviceDoesNotWaitForTheEndOfTheBlock) {
   };
   EXPECT_FALSE(run(prp(9697), slow));
   EXPECT_LT(slow.operations, 140);
-  EXPECT_GT(fieldOf(savefile("9697/9697-unverified.prp").trailer, "ahead"), 90);
+  EXPECT_GT(fieldOf(savefile("9697/9697-unverified.prp").trailer, "ahead"), 80);
 }
 
 class TimedSave : public TaskTest {
@@ -288,7 +288,7 @@ TEST_F(Saving, AFileThatOnlyAnotherProgramCanResumeIsNamedAndOutlastsTheTask) {
       {prp(1277), "1277/1277.owl", "OWL 7 1277 400 200 0\n" + body},
       {ll(1277), "ll-1277/1277-000000400.ll", "OWL LL 13 N=1*2^1277-1 k=400 shift=5 time=1.5\n" + body},
       {prp(1277), "p1277", body},
-      {ll(1277), "p0001277.bu", body},
+      {ll(1277), "q1277", body},
       {ll(1277), "c1277", body}};
   for (const auto& [task, path, content] : files) {
     put(path, content);

@@ -74,9 +74,9 @@ TEST(Methods, CoverTheRangeWithKernelsThatHoldIt) {
       u32 reached = low;
       for (const Method& method : deviceMethods({WAVEFRONT.exponent, low, high}, hardware, Fallback::none)) {
         ASSERT_EQ(std::exchange(reached, method.range.highBits), method.range.lowBits);
-        ASSERT_TRUE(method.arithmetic == Arithmetic::gmp ||
+        ASSERT_TRUE(method.arithmetic == KernelKind::gmp ||
                     std::cmp_less_equal(std::bit_width(method.sieveLimit), method.range.lowBits));
-        ASSERT_TRUE(method.arithmetic != Arithmetic::barrett ||
+        ASSERT_TRUE(method.arithmetic != KernelKind::barrett ||
                     2 * splitBits(method.range) + 6 <= method.range.lowBits);
       }
       ASSERT_EQ(reached, high);
@@ -101,21 +101,21 @@ TEST(Audit, RefusesEveryKindOfWrongReport) {
   const mpz_class factor("75535888624792729854439");
   const auto searcher = hostSearcher(hostMethod({101346577, 75, 76}));
   const Batch batch = batchOf(*searcher, factor - 1000 * toBig(stepOf(101346577)), searcher->method.segmentBits);
-  const Report sound = searcher->start(batch)();
+  const Findings sound = searcher->start(batch)();
   EXPECT_EQ(audit(*searcher, batch, sound, 0), std::vector{factor});
 
   const auto refuses = [&](const auto& spoil) {
-    Report report = sound;
+    Findings report = sound;
     spoil(report);
     return !audit(*searcher, batch, report, 0);
   };
-  EXPECT_TRUE(refuses([](Report& report) { report = {{}, {0}}; })) << "nothing ran";
-  EXPECT_TRUE(refuses([](Report& report) { report.hits.clear(); })) << "only the sieve ran";
-  EXPECT_TRUE(refuses([](Report& report) { --report.tested[0]; })) << "a survivor was lost";
-  EXPECT_TRUE(refuses([](Report& report) { report.hits.push_back(report.hits[0]); })) << "one was tested twice";
-  EXPECT_TRUE(refuses([&](Report& report) { report.hits.push_back(batch.count); })) << "beyond the end";
-  EXPECT_TRUE(refuses([](Report& report) { ++report.hits[0]; })) << "a wrong residue";
-  EXPECT_TRUE(refuses([&](Report& report) {
+  EXPECT_TRUE(refuses([](Findings& report) { report = {{}, {0}}; })) << "nothing ran";
+  EXPECT_TRUE(refuses([](Findings& report) { report.hits.clear(); })) << "only the sieve ran";
+  EXPECT_TRUE(refuses([](Findings& report) { --report.tested[0]; })) << "a survivor was lost";
+  EXPECT_TRUE(refuses([](Findings& report) { report.hits.push_back(report.hits[0]); })) << "one was tested twice";
+  EXPECT_TRUE(refuses([&](Findings& report) { report.hits.push_back(batch.count); })) << "beyond the end";
+  EXPECT_TRUE(refuses([](Findings& report) { ++report.hits[0]; })) << "a wrong residue";
+  EXPECT_TRUE(refuses([&](Findings& report) {
     report = searcher->start({batch.first + 8, batch.count, batch.nearBits})();
   })) << "other numbers";
 }

@@ -155,9 +155,9 @@ TEST_F(Fleet, SavefilesStayInThePoolOnlyWhileItsOwnWorkerIsOnThatVeryExponent) {
   const Task task = parseWorkLine("PRP=2213").value();
   const FolderLock theirs("pool");
   theirs.showLinesInHand("Test=2213\n");
-  EXPECT_EQ(luggageFromPool(task, "pool", "a"), Luggage::startFile);
+  EXPECT_EQ(filesMovedFromPool(task, "pool", "a"), MovedFiles::startFile);
   theirs.showLinesInHand("Test=22133\n");
-  EXPECT_EQ(luggageFromPool(task, "pool", "a"), Luggage::everything);
+  EXPECT_EQ(filesMovedFromPool(task, "pool", "a"), MovedFiles::everything);
 }
 
 TEST_F(Fleet, LeavesTheLineThatThePoolsOwnWorkerIsRunning) {

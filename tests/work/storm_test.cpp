@@ -6,6 +6,7 @@
 #include "formats/result_line.h"
 #include "work/exit_code.h"
 #include "work/fleet.h"
+#include "work/reclaim.h"
 
 namespace gpuowl::work {
 
@@ -231,6 +232,7 @@ TEST_F(Storm, EveryLineRunsExactlyOnce) {
     EXPECT_EQ(get(path).find("from the pool's"), std::string::npos) << path << " has a line that was not taken over";
   }
   for (const std::string& folder : allFolders) {
+    if (!hasLeftovers(folder)) { continue; }
     EXPECT_EQ(gpuowl(in("last", {"-proof", "2", "-reclaim", pathText(root / folder)})), 0) << log();
   }
   fmt::print("{} lines, {} kills and signals, {} folders\n", expected.size(), strikes, allFolders.size());

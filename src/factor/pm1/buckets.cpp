@@ -34,7 +34,7 @@ std::optional<mpz_class> Buckets::result() const {
   return value;
 }
 
-void Buckets::board(Engine& engine, u64 iteration, const Trailer& trailer) {
+void Buckets::attach(Engine& engine, u64 iteration, const Trailer& trailer) {
   const auto saved = trailer.find("stage1");
   const bool resumes = saved != trailer.end() && fieldOf(trailer, "stage1B1") == bound;
   value = resumes ? saved->second : 1;
@@ -89,7 +89,7 @@ std::function<void(Trailer&)> Buckets::save(Engine& /*engine*/) {
   return [fields](Trailer& trailer) { trailer.insert(fields.begin(), fields.end()); };
 }
 
-void Buckets::alight() {
+void Buckets::detach() {
   buckets.clear();
   witness.reset();
 }

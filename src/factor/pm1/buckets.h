@@ -27,14 +27,14 @@ class Buckets : public run::Rider {
   // base^E, after the chain was called off or has ended. Nothing when the chain had gone ahead without this rider.
   [[nodiscard]] std::optional<mpz_class> result() const;
 
-  void board(Engine& engine, u64 iteration, const Trailer& trailer) override;
+  void attach(Engine& engine, u64 iteration, const Trailer& trailer) override;
   [[nodiscard]] u64 nextVisit(u64 iteration) const override;
   void visit(Engine& engine, u64 iteration, const Reg& residue) override;
   run::Effort takeEffort() override;
   bool confirm(Engine& engine) override;
   [[nodiscard]] bool callsOff() const override { return leftBehind || bitsDone >= bits(); }
   std::function<void(Trailer&)> save(Engine& engine) override;
-  void alight() override;
+  void detach() override;
 
  private:
   std::pair<mpz_class, mpz_class> fold(Engine& engine);

@@ -98,7 +98,7 @@ void PolynomialProduct::takeValues() {
   reached = std::min(last, static_cast<u64>(nextValue) * shape.stride - shape.stride / 2);
 }
 
-// The newest value depends on every coefficient, and on a term that came from all those before it.
+// The newest value depends on every coefficient, and on a term that was computed from all earlier terms.
 bool PolynomialProduct::powersAreRight() {
   if (newestValue) { compareNewestValue(); }
   return samplesAgreed;
