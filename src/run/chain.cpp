@@ -181,13 +181,19 @@ class ChainJob : public Job {
   Fault check() {
     const u64 res64 = at->engine.res64(at->blockStart);
     const double start = pacer.meter().now();
-    const Fault fault = recovery.inspect(at->equationHolds(!isQuick()) && ridersConfirm());
+    const bool holds = at->equationHolds(!isQuick()) && ridersConfirm();
+    // Captured first, so that inspect() notices a device that breaks down while it is read.
+    const auto file = holds && at->k < chain.length ? capture() : nullptr;
+    const Fault fault = recovery.inspect(holds);
     if (fault != Fault::none) {
       saves.dropUnverified();
       return fail(fault, res64, pacer.meter().now() - start);
     }
     recovery.progressed(at->k);
-    if (at->k < chain.length) { saves.write(capture()); }
+    if (file) {
+      saves.write(file);
+      pacer.saved(savedAt = at->k);
+    }
     pacer.line({chain.tag.empty() ? "OK" : std::string_view(chain.tag), at->k < chain.length ? res64 : low64(result),
                 recovery.roundOff(), pacer.meter().now() - start});
     for (Rider* rider : chain.riders) { rider->vouched(); }
@@ -217,8 +223,6 @@ class ChainJob : public Job {
       });
     }
     const Snapshot product = at->engine.snapshot(at->product);
-    savedAt = at->k;
-    pacer.saved(savedAt);
     return [start, additions, product] {
       Savefile file = start;
       file.residue = product();
@@ -229,7 +233,10 @@ class ChainJob : public Job {
 
   // A rider that has gone wrong leaves the last save standing, and fails the next check.
   void saveUnverified() {
-    if (at->k < chain.length && ridersConfirm()) { return saves.writeUnverified(capture()); }
+    if (at->k < chain.length && ridersConfirm()) {
+      saves.writeUnverified(capture());
+      savedAt = at->k;
+    }
     pacer.saved(savedAt);
   }
 
