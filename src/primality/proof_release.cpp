@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/patience.h"
+#include "base/finally.h"
 
 namespace gpuowl::primality {
 
@@ -23,7 +24,14 @@ fs::path store(const fs::path& folder, const std::string& stem, std::string_view
   for (int copy = 2; fileSize(path) && readPart(path, 0, content.size() + 1) != content; ++copy) {
     path = folder / fmt::format("{}-{}.proof", stem, copy);
   }
-  replaceFile(path, content);
+  // AutoPrimeNet for Windows notices a file that comes into the folder, but not one that is renamed within it.
+  const fs::path drafts = folder / (stem + ".new");
+  const Finally removeDrafts([&] {
+    std::error_code ignored;
+    fs::remove_all(drafts, ignored);
+  });
+  replaceFile(drafts / "proof", content);
+  movePath(drafts / "proof", path);
   return path;
 }
 

@@ -165,7 +165,7 @@ TEST_F(Bookkeeping, OutlastsADiskThatIsFullForTheWholeOfATest) {
     }
   });
   Running run = start({"-prp", "521", "-proof", "2"});
-  ASSERT_TRUE(eventually([&] { return said("521-2.proof: cannot write"); }));
+  ASSERT_TRUE(eventually([&] { return said("521-2.new/proof: cannot write"); }));
   full = false;
   EXPECT_EQ(run.code.get(), 0);
   EXPECT_EQ(reported("power"), Words{"2"});
