@@ -253,7 +253,7 @@ TEST_P(Estimate, IsNearEachRecordedTimeAndPutsAFastPlanFirst) {
     cases[{timing.like, timing.exponent}].push_back(timing);
   }
   ASSERT_GT(cases.size(), 5);
-  EXPECT_LT(std::reduce(errors.begin(), errors.end()) / static_cast<double>(errors.size()), GetParam() ? 0.07 : 0.05);
+  EXPECT_LT(std::reduce(errors.begin(), errors.end()) / static_cast<double>(errors.size()), 0.05);
   for (const auto& [name, timings] : cases) {
     EXPECT_FALSE(otherExponents.contains(name.second)) << name.second;
     const auto first =
