@@ -101,7 +101,7 @@ TEST_F(Factoring, LosesNoFactorToACrashAnywhere) {
 }
 
 TEST_F(Factoring, NamesTheCheckpointsThatItCannotResumeAndLeavesThemAlone) {
-  const Words names{"M113.ckp", "M113_1-21_420.ckp", "f0000113"};
+  const Words names{"M113.ckp", "M113_1-21_420.ckp", "f113"};
   for (const std::string& name : names) { put(name, "theirs"); }
   ASSERT_EQ(gpuowl({"-tf", "113,1,21"}), 0) << log();
   for (const std::string& name : names) {
@@ -124,6 +124,12 @@ TEST_F(Factoring, SavesWhenItIsStopped) {
   requestStop();
   EXPECT_EQ(running.code.get(), 0);
   EXPECT_GT(decodeCheckpoint({500791, 50, 51}, get("M500791_50-51_4620.ckp")).classesDone, 0U);
+}
+
+TEST_F(Factoring, ShowsProgressUnderTheLogStepThatTuningWrites) {
+  const Running running = start({"-tf", "500791,53,54", "-log", "100000"});
+  EXPECT_TRUE(eventually([&] { return said("500791 TF "); }));
+  EXPECT_FALSE(said("960/960"));
 }
 
 TEST_F(Factoring, StartsAnewFromACheckpointThatCannotBeTrusted) {
