@@ -54,7 +54,7 @@ release_linux() {
     try "$glibc/lib64/ld-linux-x86-64.so.2" --library-path "$glibc/lib64" "$name/gpuowl"
     cpack -G DEB --config "$built/CPackConfig.cmake" -D CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF \
       -D 'CPACK_DEBIAN_PACKAGE_DEPENDS=libc6 (>= 2.28)' \
-      -D "CPACK_INSTALLED_DIRECTORIES=$PWD/$name/licenses;share/doc/gpuowl/licenses" >&2
+      -D "CPACK_INSTALLED_DIRECTORIES=$PWD/$name/licenses;usr/share/doc/gpuowl/licenses" >&2
     mv ./*.deb "$downloads"
   fi
   tar --create --gzip --owner=0 --group=0 --file "$downloads/$name.tar.gz" "$name"
