@@ -84,6 +84,18 @@ def headline(rows: list[Row]) -> str:
     )
 
 
+def hours_table(cards: dict[str, list[Row]]) -> str:
+    return table(
+        ["Card", "Exponent", "Hours"],
+        (
+            [card, r["exponent"], f"{int(r['exponent']) * float(r['gpuowl_us']) / 3600e6:.1f}"]
+            for card, rows in cards.items()
+            for r in rows
+            if r["name"] in ("83M", "136M", "155M")
+        ),
+    )
+
+
 def measured(name: str) -> list[Row]:
     return list(csv.DictReader((ROOT / "docs" / name).read_text().splitlines()))
 
@@ -93,6 +105,7 @@ def parts(lab: Path) -> dict[str, str]:
     limits = csv.DictReader(subprocess.check_output([lab, "limits"], text=True).splitlines())
     return {
         "headline": headline(speeds),
+        "hours": hours_table({"H100": speeds, "H200": measured("speed-h200.csv")}),
         "speed": speed_table([row for row in speeds if not row["use"]], "Row"),
         "imitations": speed_table([row for row in speeds if row["use"]], "Imitation"),
         "h200": speed_table(measured("speed-h200.csv"), "Row"),
