@@ -4,9 +4,9 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/finally.h"
 #include "base/log.h"
 #include "base/patience.h"
-#include "base/finally.h"
 
 namespace gpuowl::primality {
 

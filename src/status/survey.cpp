@@ -131,7 +131,8 @@ class Survey {
       const auto reported = first != end || mayBeFind(line) ? parsed(line) : std::nullopt;
       if (!reported) { return; }
       if (control::isFind(reported->result)) { status.found.push_back(*reported); }
-      for (auto& [exponent, saved] : std::ranges::subrange(first, end)) {
+      for (auto entry = first; entry != end; ++entry) {
+        Saved& saved = entry->second;
         saved.hasResult |= saved.task.kind == reported->task.kind && saved.task.bitHigh == reported->result.bitHigh &&
                            reported->result.rangeComplete;
       }
@@ -152,9 +153,8 @@ class Survey {
   }
 
   void forgetFactors(u64 exponent, const std::vector<mpz_class>& known) {
-    const auto [first, end] = unreported.equal_range(exponent);
-    for (auto& [key, find] : std::ranges::subrange(first, end)) {
-      for (const mpz_class& factor : known) { std::erase(find.result.factors, factor); }
+    for (auto [find, end] = unreported.equal_range(exponent); find != end; ++find) {
+      for (const mpz_class& factor : known) { std::erase(find->second.result.factors, factor); }
     }
   }
 
