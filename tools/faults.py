@@ -41,12 +41,13 @@ CARD_PLANS = (
     "-ll 1257787 -fft fp64:4x4x8:4x8x8:RESIDENT=0:DEPENDENT=1",
     "-ll 756839 -fft fp64:4x8:4:4x8x8:FUSED=0",
     "-ll 1257787 -fft fp32+m31:4x4x8:4x8x8:RESIDENT=0:COLUMN_SPLIT=1 -use LIKE=ada",
+    "-ll 2500009 -fft m31+m61:4x4x8:4x8x8",
     "-ll 2500009 -fft m31+m61:4x4x8:4x8x8:FUSED=0",
     "-ll 1398269 -fft fp32+m61:4x4x8:4x8x8:FUSED=0",
     "-ll 1257787 -fft m61:4x4x8:4x8x8 -use NO_CUDA",
 )
-# The factor 1793044711 has k = 3^2 * 5 * 2131.
-STAGE_2 = "-pm1 9349 -B1 20 -B2 3000"
+# The factor 1793044711 has k = 3^2 * 5 * 2131. It is 1 modulo 3, so P+1's first start finds it as P-1 does.
+STAGE_2 = "9349 -B1 20 -B2 3000"
 
 
 class Run(NamedTuple):
@@ -63,8 +64,10 @@ CAMPAIGNS = {
     "bare": small_plans("bare {}"),
     "card": [Run("steps {}", flags) for flags in CARD_PLANS],
     "ll": [Run("task {} 1-9686", f"-ll 9689 -fft fp64:4x4:4x4:FUSED={fused}") for fused in (1, 0)],
+    "card-ll": [Run("task {} 1-9686", f"-ll 9689 -fft fp64:4x4:4x4:RESIDENT={resident}") for resident in (1, 0)],
     "stage2": [
-        Run("task {} 60-600", f"{STAGE_2} -stage2 {method} -fft fp64:4x4:4x4:FUSED={fused}")
+        Run("task {} 60-600", f"{kind} {STAGE_2} -stage2 {method} -fft fp64:4x4:4x4:FUSED={fused}")
+        for kind in ("-pm1", "-pp1")
         for method in ("pairing", "polynomial")
         for fused in (1, 0)
     ],
