@@ -7,8 +7,9 @@
 //   H(z) = H(c) + (1 - R^p) H(t)      for its words z, where t(i) is the carry into word i
 //
 // The second holds as z(i) = c(i) + t(i) - 2^b t(i + 1) for a word of b bits, and 2^b h(i) = R^p h(i + 1). The kernels
-// add up H(z) and H(t) in an entry of the *ledger*, and the host checks each entry against the earlier ones. A fault
-// before z is summed breaks this product's equation, and a fault after that breaks the next one's.
+// add up H(t) in an entry of the *ledger*, and from those entries the host works out what each H(z) must be. A WATCHED
+// kernel adds up H(z) as well, for the host to compare. Plain squarings can leave that to a later one: once a fault has
+// made H(z) some a in place of b, it stays wrong, as a^2 = b^2 only for a = -b. That is a chance of 1 / Q a squaring.
 //
 // Factors are joined as places are: h(i + j) is h(i) h(j), or half of that where the phases wrap. A leg's phase is a
 // multiple of 1 / LEGS, so it is the same legs that wrap for all words of a *sector*, floor(LEGS f(i)).
@@ -19,9 +20,9 @@ struct Factors {
   int columns[COLUMN_GROUPS * SPAN];  // doubled
 };
 
-// Sector 0 again, where no leg wraps, as a kernel argument.
+// The legs' factors again, as a kernel argument.
 struct LegFactors {
-  int of[LEGS];
+  int twice[LEGS], once[LEGS];
 };
 
 // A thread's share of H(z) and of H(t).
@@ -38,6 +39,8 @@ typedef struct {
   long of[SPAN];
 } Tally;
 
+INLINE bool isKept(const Tally* tally) { return CHECKED && (WATCHED || tally->which == OF_CARRIES); }
+
 // Long values take their first reduction as they are counted, and short ones take it for the whole tally.
 INLINE bool hasLongValues(const Tally* tally) { return (tally->which == OF_WORDS ? sizeof(Word) : sizeof(Carry)) == 8; }
 
@@ -45,20 +48,23 @@ INLINE int wrapsOf(Place a, Place b) { return carryOf(a.phase, b.phase); }
 
 // The table saves instructions, but plain squarings in FP64 lose more by its loads.
 INLINE int factorOfLeg(ColumnWork work, Place ofSpan, int leg) {
-  if (HAS_f64 && !HAS_m31 && !WATCHED) return work.legFactors->of[leg] >> wrapsOf(ofSpan, work.legPlaces->legs[leg]);
+  if (HAS_f64 && !HAS_m31 && !WATCHED) {
+    const int twice = work.legFactors->twice[leg], once = work.legFactors->once[leg];
+    return leg && wrapsOf(ofSpan, work.legPlaces->legs[leg]) ? once : twice;
+  }
   const int4 four = work.factors->legs[mul_hi(ofSpan.phase, (uint)LEGS)][leg / 4];
   return leg % 4 == 0 ? four.x : leg % 4 == 1 ? four.y : leg % 4 == 2 ? four.z : four.w;
 }
 
 INLINE void countValue(ColumnWork work, Item item, Tally* tally, int leg, int k, long value) {
-  if (!CHECKED) return;
+  if (!isKept(tally)) return;
   const int factor = factorOfLeg(work, joinPlaces(item.place, SPAN_PLACES(work)[k]), leg);
   tally->of[k] = mulWide(hasLongValues(tally) ? reduceChecksum(value) : (int)value, factor, tally->of[k]);
 }
 
 // Adds it to the thread's share. It has counted for the words from `first` to before `end`.
 INLINE void addTally(ColumnWork work, Item item, const Tally* tally, int first, int end, Checksums* sums) {
-  if (!CHECKED) return;
+  if (!isKept(tally)) return;
   long total = 0;
   EACH(k, SPAN) {
     const int factor = work.factors->columns[work.group * SPAN + k] >> wrapsOf(item.place, SPAN_PLACES(work)[k]);

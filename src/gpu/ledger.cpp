@@ -21,13 +21,10 @@ size_t countersOf(const Plan& plan, u32 entries) {
 }  // namespace
 
 Ledger::Ledger(device::Queue& planQueue, const Plan& shape, u64 exponent)
-    : Ledger(planQueue, shape, exponent, checksumTable(shape, ChecksumFactors(exponent, shape.words()))) {}
-
-Ledger::Ledger(device::Queue& planQueue, const Plan& shape, u64 exponent, const std::string& table)
     : factors(exponent, shape.words()),
       entries(planQueue.allocate(countersOf(shape, LEDGER_ENTRIES) * sizeof(i32))),
-      factorTable(planQueue.upload(table)),
-      legFactors(table, 0, shape.column.radices[0] * sizeof(i32)),
+      factorTable(planQueue.upload(checksumTable(shape, factors))),
+      legFactors(legFactorsArgument(shape, factors)),
       queue(planQueue),
       plan(shape) {
   queue.fill(entries, 0);

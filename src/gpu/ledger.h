@@ -31,7 +31,7 @@ class Ledger {
 
   // The next so many carries will need no audit, so they may be noted before any of them is launched.
   void reserve(size_t carries);
-  // Returns the step with its entry. Where the kernels do not `sumWords`, expect() is to check those.
+  // Returns the step with its entry. Where the kernels do not `sumWords`, a later carry or expect() is to check those.
   DeviceStep carry(const Buffer& x, DeviceStep step, bool sumWords = true);
 
   // For words that the host writes, and for those that it has read.
@@ -47,8 +47,6 @@ class Ledger {
   const std::string legFactors;
 
  private:
-  Ledger(device::Queue& planQueue, const Plan& shape, u64 exponent, const std::string& table);
-
   Checksum& sumOf(const Buffer& x) { return ofBuffers[x.memory.get()]; }  // 0 for a null one
   [[nodiscard]] Checksum posted(u32 entry, u32 which) const;              // OF_WORDS or OF_CARRIES
   void audit();

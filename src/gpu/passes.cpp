@@ -12,7 +12,8 @@ namespace gpuowl::gpu {
 
 namespace {
 
-// Squarings with checksums or without an addend have checks of their own, so their round-off is only sampled.
+// Squarings with checksums or without an addend have checks of their own, so their round-off is only sampled. A sample
+// also sums the words, so this bounds the squarings in which a fault may slip through the checksums.
 constexpr u64 UNWATCHED_PER_SAMPLE = 255;
 
 // Fewer are not worth a launch of their own, where they can join a list of passes.
@@ -112,7 +113,8 @@ void Passes::linearPass(const Buffer& to, const Buffer& x, const Buffer& y, int 
 }
 
 void Passes::columnPass(Program program, const Buffer& x, Step step) {
-  const DeviceStep carry = carryStep(x, step);
+  const bool isPlain = program == Program::columns && fused && !listsPasses();
+  const DeviceStep carry = carryStep(x, step, !isPlain);
   if (listsPasses()) {
     list(0, x, {}, {}, {}, carry);
   } else if (fused && plan.batch == 0) {
@@ -177,7 +179,7 @@ List Passes::squaringSteps(const Buffer& x, std::span<const Step> steps) {
   List list{};
   std::ranges::transform(steps, list.of, [&](Step step) {
     if (ledger != nullptr) { ledger->multiply(x, x, x); }
-    return carryStep(x, step);
+    return carryStep(x, step, false);
   });
   return list;
 }

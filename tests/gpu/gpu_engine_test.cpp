@@ -85,6 +85,22 @@ TEST_P(CheckedKernels, AgreeWithGmpAtBothEndsOfTheRange) {
   }
 }
 
+// The first sample of round-off comes after 255 squarings. Until then only the carries are summed.
+TEST(GpuEngine, ChecksumsShowAFaultAtTheNextSampleWithoutAnyReading) {
+  if (!testDevice().fp64) { GTEST_SKIP() << "the device has no FP64"; }
+  const auto engine = engineFor(FLOAT_PLAN, parsePlan(FLOAT_PLAN).maxExponent());
+  Checking checksums = engine->keepChecksums();
+  Reg x = engine->load(4);
+  engine->square(x, 300, {.addend = -2});
+  EXPECT_FALSE(engine->takeHealth().mismatch);
+
+  checksums = {};
+  engine->square(x, 1);  // unknown to the ledger
+  checksums = engine->keepChecksums();
+  engine->square(x, 300, {.addend = -2});
+  EXPECT_TRUE(engine->takeHealth().mismatch);
+}
+
 TEST(Shapes, CoverEveryArithmetic) {
   for (const Arithmetic& arithmetic : arithmetics()) {
     const auto isOfIt = [&](const Shape& shape) { return parsePlan(shape.spec).arithmetic == &arithmetic; };

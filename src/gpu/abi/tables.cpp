@@ -228,4 +228,14 @@ std::string checksumTable(const Plan& plan, const ChecksumFactors& factors) {
   return out;
 }
 
+std::string legFactorsArgument(const Plan& plan, const ChecksumFactors& factors) {
+  std::string out;
+  for (const i32 times : {2, 1}) {
+    for (u64 word = 0; word < plan.words(); word += plan.words() / plan.column.radices[0]) {
+      appendBytes(out, times * factors.ofWord(word).balanced());
+    }
+  }
+  return out;
+}
+
 }  // namespace gpuowl::gpu

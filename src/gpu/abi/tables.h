@@ -30,7 +30,8 @@ u32 placeBytes(const Arithmetic& arithmetic);
 std::string placeTable(const Plan& plan, u64 exponent);
 std::string legPlacesArgument(const Plan& plan, u64 exponent);
 
-// The `Factors` of kernels/carry/checksum.cl.
+// The `Factors` and the `LegFactors` of kernels/carry/checksum.cl.
 std::string checksumTable(const Plan& plan, const ChecksumFactors& factors);
+std::string legFactorsArgument(const Plan& plan, const ChecksumFactors& factors);
 
 }  // namespace gpuowl::gpu
