@@ -16,14 +16,15 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// What stands between "<p>-" and the extension in one of PRPLL's names; empty for any other name.
+// What stands between "<p>-" and the extension in one of PRPLL's names; empty for any other name. Zeros are added
+// to a name that a foreign file has taken.
 std::string stemOf(const fs::path& path, const SaveId& id) {
   const std::string name = pathText(path.filename());
   const std::string prefix = fmt::format("{}-", id.modulus);
   const std::string suffix = fmt::format(".{}", extensionOf(id.kind));
   if (!name.starts_with(prefix) || !name.ends_with(suffix)) { return {}; }
   std::string stem = name.substr(prefix.size(), name.size() - prefix.size() - suffix.size());
-  return stem == UNVERIFIED || isDigits(stem) ? stem : "";
+  return stem.substr(0, stem.find('0')) == UNVERIFIED || isDigits(stem) ? stem : "";
 }
 
 void checkIdentity(const SaveHeader& header, const fs::path& path, const SaveId& id) {
@@ -47,6 +48,8 @@ std::vector<fs::path> gpuowl6Files(const RunSettings& settings, const SaveId& id
 }
 
 }  // namespace
+
+bool SaveEntry::isUnverified() const { return pathText(path.filename()).find(UNVERIFIED) != std::string::npos; }
 
 fs::path saveFolder(const RunSettings& settings, const SaveId& id) {
   const SaveKind kind = id.kind == SaveKind::stage1 ? SaveKind::pm1 : id.kind;

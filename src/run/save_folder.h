@@ -23,6 +23,7 @@ struct SaveId {
 };
 
 constexpr std::string_view OWNER_FILE = "owner.txt";
+constexpr std::string_view EXPORT_MARK = "exported";   // see factor/export.h
 constexpr std::string_view UNVERIFIED = "unverified";  // in a savefile's name, in place of the iteration
 
 std::filesystem::path saveFolder(const RunSettings& settings, const SaveId& id);
@@ -34,6 +35,8 @@ struct SaveEntry {
   std::filesystem::path path;
   std::optional<SaveHeader> header{};  // nothing when it is damaged, foreign or of another number
   bool foreign = false;                // sound, for all we know, but not for us to read or remove
+
+  [[nodiscard]] bool isUnverified() const;
 };
 
 // Ours and other programs', by falling iteration after those without a header. Reads only header lines.

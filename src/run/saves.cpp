@@ -25,11 +25,10 @@ const Savefile* Saves::latest() {
 void Saves::loadNewest() {
   const bool lostEarlier = std::exchange(lostFiles, false);
   for (const SaveEntry& entry : listSavefiles(settings, id)) {
-    const bool isUnverified = entry.path == pathOf(std::string(UNVERIFIED));
-    if ((isUnverified && unverifiedDropped) || foreign.contains(entry.path)) { continue; }
+    if ((entry.isUnverified() && unverifiedDropped) || foreign.contains(entry.path)) { continue; }
     try {
       Savefile file = readSavefile(entry.path, id);
-      (isUnverified ? unverified : verified) = State{std::move(file), entry.path};
+      (entry.isUnverified() ? unverified : verified) = State{std::move(file), entry.path};
       lostFiles = false;
       return say("{} resumes from {}", id.modulus, pathText(entry.path));
     } catch (const ForeignSavefile& error) {
@@ -93,17 +92,17 @@ void Saves::store() {
   if (unverified) { return; }
 
   u64 kept = 0;
-  for (const auto& [path, header, isForeign] : listSavefiles(settings, id)) {
-    if (!header || foreign.contains(path)) { continue; }
-    const bool abandoned = path == pathOf(std::string(UNVERIFIED)) || header->iteration > verified->file.iteration;
-    if (abandoned || (++kept > settings.savefilesKept && path != verified->path)) { removePath(path); }
+  for (const SaveEntry& entry : listSavefiles(settings, id)) {
+    if (!entry.header || foreign.contains(entry.path)) { continue; }
+    const bool abandoned = entry.isUnverified() || entry.header->iteration > verified->file.iteration;
+    if (abandoned || (++kept > settings.savefilesKept && entry.path != verified->path)) { removePath(entry.path); }
   }
 }
 
 fs::path Saves::pathOf(std::string stem) const {
   const auto path = [&] { return folder / fmt::format("{}-{}.{}", id.modulus, stem, extensionOf(id.kind)); };
-  // One more leading zero keeps a foreign file of the same iteration from being overwritten.
-  while (stem != UNVERIFIED && foreign.contains(path())) { stem = fmt::format("0{}", stem); }
+  // One more zero keeps a foreign file of the same name from being overwritten.
+  while (foreign.contains(path())) { stem.insert(stem.starts_with(UNVERIFIED) ? stem.size() : 0, "0"); }
   return path();
 }
 
@@ -122,7 +121,9 @@ void removeSavefiles(const RunSettings& settings, const SaveId& id) {
 void tidySaveFolder(const RunSettings& settings, const SaveId& id) {
   const fs::path folder = saveFolder(settings, id);
   for (const fs::path& path : listFolder(folder)) {
-    if (path.extension() == ".bad" || path.extension() == ".new") { removePath(path); }
+    if (path.extension() == ".bad" || path.extension() == ".new" || path.filename() == EXPORT_MARK) {
+      removePath(path);
+    }
   }
   if (std::ranges::all_of(listFolder(folder), [](const fs::path& path) { return path.filename() == OWNER_FILE; })) {
     removePath(folder);

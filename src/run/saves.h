@@ -65,8 +65,8 @@ class Saves {
 void claimSaveFolder(const RunSettings& settings, const SaveId& id);
 // Foreign ones stay.
 void removeSavefiles(const RunSettings& settings, const SaveId& id);
-// Once the work is over: removes files that were set aside or half written, and then the folder if nothing else is
-// left.
+// Once the work is over: removes files that were set aside or half written and the export's mark, and then the
+// folder if nothing else is left.
 void tidySaveFolder(const RunSettings& settings, const SaveId& id);
 
 }  // namespace gpuowl::run

@@ -104,6 +104,18 @@ TEST_F(TimedSave, WaitsForTheEndOfAQuickBlockAndResumesThere) {
   expectToResume();
 }
 
+TEST_F(TimedSave, LeavesAForeignFileOfItsNameAlone) {
+  const std::string later = "OWL PRP 14 N=1*2^599-1 k=100\n";
+  put("599/599-unverified.prp", later);
+  EXPECT_THROW(leftAfter(230, {}), ForeignSavefile);
+  EXPECT_EQ(savefile("599/599-unverified0.prp").iteration, 150);
+  const Result result = finish(prp(599));
+  EXPECT_TRUE(said("resumes from 599/599-unverified0.prp"));
+  EXPECT_EQ(result.res64, prpRes64(599));
+  work::cleanUp(prp(599), result, settings);
+  EXPECT_EQ(contents("599"), (std::map<std::string, std::string>{{"599-unverified.prp", later}}));
+}
+
 TEST_F(TimedSave, OnASlowDeviceComesInMidBlockAndResumesThere) {
   const Savefile file = leftAfter(350, std::chrono::seconds(1));
   EXPECT_EQ(file.iteration, 50);
