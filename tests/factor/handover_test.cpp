@@ -1,6 +1,7 @@
 // First stages that go to other programs, and come from them.
 #include "app/program.h"
 #include "base/bigint.h"
+#include "factor/export.h"
 #include "formats/encoded.h"
 #include "formats/foreign_pm1.h"
 #include "formats/residue.h"
@@ -40,6 +41,34 @@ TEST_F(Handing, OurCurvesGiveTheLinesOfGmpEcm) {
       get("fermat.txt").find("SIGMA=114; B1=300; N=2^128+1; X=0x523bfcc1b3bd67669d96616eefaccb9b; CHECKSUM=390100686;"),
       std::string::npos)
       << get("fermat.txt");
+}
+
+TEST_F(Handing, EachLineIsExportedOnceWhereverTheProcessDies) {
+  for (const auto& [work, count] :
+       {std::pair("Pminus1=1,2,1277,-1,50,50", 1), {"B1=30,B2=30,curves=3,sigma=7;ECM2=1277", 3}}) {
+    const Words flags{"-exportStage1", "ours.txt"};
+    crashEverywhere(
+        flags, [&, line = work] { put("worktodo.txt", fmt::format("{}\n", line)); },
+        [&, lines = count] {
+          EXPECT_EQ(gpuowl(flags), 0);
+          EXPECT_EQ(std::ranges::count(get("ours.txt"), '\n'), lines) << get("ours.txt");
+        });
+  }
+}
+
+TEST_F(Handing, AnExportAddsOnlyWhatTheFileLacks) {
+  run::RunSettings settings;
+  settings.exportFile = "ours.txt";
+  const auto exported = [&](const std::string& before, const std::string& lines) {
+    put("ours.txt", before);
+    exportLines(lines, {SaveKind::ecm, {277}}, settings);
+    return get("ours.txt");
+  };
+  EXPECT_EQ(exported("old", "a1;\na2;"), "old\na1;\na2;\n");
+  EXPECT_EQ(exported("old\na1;\na", "a1;\na2;"), "old\na1;\na2;\n");
+  EXPECT_EQ(exported("old\na1;\na2;\nb;\n", "a1;\na2;"), "old\na1;\na2;\nb;\n");
+  EXPECT_EQ(exported("old\na1;\nb;\n", "a1;\na2;"), "old\na1;\nb;\na2;\n");
+  EXPECT_EQ(exported("", "a2;"), "a2;\n");
 }
 
 TEST_F(Handing, TheLinesOfGmpEcmGiveTheirFactorsOnce) {

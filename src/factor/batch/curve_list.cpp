@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "factor/batch/files.h"
 #include "factor/divisor.h"
+#include "factor/export.h"
 #include "formats/resume_line.h"
 #include "run/factors.h"
 
@@ -107,7 +108,10 @@ void CurveList::settle(Harvest harvest) {
                                                        : fmt::format("P+1 in stage {}", find.stage);
     for (const mpz_class& factor : find.factors) { run::sayFactor(task.modulus, factor, how); }
   }
-  if (!harvest.resumeLines.empty()) { appendLine(settings.exportFile, harvest.resumeLines); }
+  if (!harvest.resumeLines.empty()) {
+    saves.background().wait();  // a restart can then repeat no lines but these
+    exportLines(harvest.resumeLines, batchSaveId(task), settings);
+  }
   state.lastSettled = state.open[harvest.curves - 1];
   std::ranges::move(harvest.finds, std::back_inserter(state.finds));
   state.open.erase(state.open.begin(), state.open.begin() + static_cast<std::ptrdiff_t>(harvest.curves));

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/gmp_engine.h"
 #include "engine/powers.h"
+#include "factor/export.h"
 #include "factor/pm1/files.h"
 #include "factor/pm1/shelves.h"
 #include "formats/foreign_pm1.h"
@@ -101,7 +102,7 @@ void exportStage1(const Task& task, const Pm1State& state, const run::RunSetting
   if (settings.exportFile.empty()) { return; }
   const Task finished{
       .kind = TaskKind::pm1, .modulus = task.modulus, .knownFactors = task.knownFactors, .b1 = state.b1};
-  appendLine(settings.exportFile, formatResumeLine({finished, {}, state.stage1}));
+  exportLines(formatResumeLine({finished, {}, state.stage1}), pm1SaveId(task), settings);
 }
 
 }  // namespace gpuowl::factor
