@@ -21,12 +21,14 @@ constexpr u64 AMPLE_BYTES_PER_BIT = 4;  // with that much device memory, no plan
 
 std::mutex fileMutex;
 
+std::string stepText(const PlanRequest& request) { return fmt::format("{:+}", request.sizeStep); }
+
 std::set<std::string> limitsOf(const DeviceSetup& setup, u64 exponent) {
   const PlanRequest& request = setup.request;
   std::set<std::string> limits = setup.limits;
   if (request.arithmetic != nullptr) { limits.insert(lowerCase(request.arithmetic->name)); }
   if (request.words != 0) { limits.insert(lengthText(request.words)); }
-  if (request.sizeStep != 0) { limits.insert(fmt::format("{:+}", request.sizeStep)); }
+  if (request.sizeStep != 0) { limits.insert(stepText(request)); }
   if (request.plan) { limits.insert(request.plan->spec()); }
   for (const KnobRule& rule : knobRules()) {
     if (request.knobs.contains(rule.knob)) {
@@ -65,9 +67,10 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
   return {};
 }
 
-bool meets(const Plan& plan, const PlanRequest& request) {
+bool meets(const Plan& plan, const TuneEntry& entry, const PlanRequest& request) {
   return (request.arithmetic == nullptr || request.arithmetic == plan.arithmetic) &&
-         (request.words == 0 || request.words == plan.words()) && request.sizeStep == 0 && !request.plan;
+         (request.words == 0 || request.words == plan.words()) &&
+         (request.sizeStep == 0 || entry.limits.contains(stepText(request))) && !request.plan;
 }
 
 bool outdates(const TuneEntry& fresh, const TuneEntry& old) {
@@ -134,7 +137,7 @@ Recalled PlanStore::recall(const DeviceSetup& setup, u64 exponent) {
   double rivalMicros = 0;
   for (const TuneEntry& entry : entries) {
     const auto stored = entry.device == ours.device ? planFor(entry, exponent) : std::nullopt;
-    if (!stored || !meets(*stored, setup.request)) { continue; }
+    if (!stored || !meets(*stored, entry, setup.request)) { continue; }
     const Plan plan = withKnobs(*stored, setup.request.knobs);
     if (!obstacle(plan, exponent, setup.gpu.hardware).empty()) { continue; }
     const bool serves = entry.driver == ours.driver && std::ranges::includes(ours.limits, entry.limits);

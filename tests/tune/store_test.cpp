@@ -83,6 +83,12 @@ TEST_F(Store, ServesARunWithMoreLimitsWhereThePlanMeetsThem) {
   EXPECT_EQ(recalled(usual), "none");
 }
 
+TEST_F(Store, ServesARunThatAsksForTheSameStepInSize) {
+  remember(asking("fp64:+1"), "fp64:4x5:4x4", 10);
+  EXPECT_EQ(recalled(asking("fp64:+1")), "fp64:4x5:4x4");
+  for (const char* fft : {"", "fp64", "+1", "fp64:+2"}) { EXPECT_EQ(recalled(asking(fft)), "none") << fft; }
+}
+
 TEST_F(Store, ReplacesATunedLineOnlyByAnotherOfTheSameLimits) {
   remember(asking("fp64"), FLOAT_PLAN, 10);
   EXPECT_EQ(recall(usual).rival, parsePlan(FLOAT_PLAN));
