@@ -27,6 +27,7 @@ constexpr auto TICK = 20ms;
 constexpr double TURN_SECONDS = 1;   // after which the next event no longer waits for a call
 constexpr double KILL_SECONDS = 60;  // after which a call counts as hung
 constexpr double FLUSH_SECONDS = 2;
+constexpr double RETRY_SECONDS = 10;
 constexpr std::size_t MOST_WAITING = 1000;
 constexpr std::size_t MOST_AT_ONCE = 16;
 constexpr std::string_view UNSENT_FILE = ".gpuowl.events";  // finds, one to a line
@@ -56,8 +57,7 @@ Notifier::Notifier(const std::string& programName, const fs::path& workFolder)
   if (!os::isRunnable(program)) {
     complain("is no program that can be run; it gets no shell and no arguments, and a script needs #! and LF");
   }
-  forEachLine(folder / UNSENT_FILE, 0, [&](std::string_view line, u64) { finds.push_back(std::string(line) + '\n'); });
-  removePath(folder / UNSENT_FILE);
+  loadFinds();
   thread = periodically(TICK, [this] { advance(TURN_SECONDS); });
 }
 
@@ -66,13 +66,14 @@ void Notifier::send(const Event& event) {
   const std::scoped_lock lock(mutex);
   const bool isFind = event.kind == EventKind::prime || event.kind == EventKind::factor;
   (isFind ? finds : others).push_back(jsonOf(event, folder));
+  if (sinceRefused) { storeFinds(); }
   if (others.size() > MOST_WAITING) {
     others.pop_front();
     complain("cannot keep up, so events other than primes and factors are dropped");
   }
 }
 
-void Notifier::flush(bool isHurried) try {
+void Notifier::flush(bool isHurried) {
   const auto advanceWhile = [&](double turnSeconds, const auto& isWorthIt) {
     while (advance(turnSeconds) && isWorthIt()) { std::this_thread::sleep_for(2ms); }
   };
@@ -81,17 +82,27 @@ void Notifier::flush(bool isHurried) try {
   advanceWhile(0, [&] { return hasFinds() && !isHurried && !stopRequested(); });
   const std::scoped_lock lock(mutex);
   if (!others.empty()) { complain(fmt::format("cannot keep up, so {} events are dropped", others.size())); }
-  if (!finds.empty()) {
-    appendFile(folder / UNSENT_FILE, std::accumulate(finds.begin(), finds.end(), std::string()));
-    complain(fmt::format("has had no time for {} finds; the next run sends them", finds.size()));
-  }
-  finds.clear();
+  if (!finds.empty()) { complain(fmt::format("has had no time for {} finds; the next run sends them", finds.size())); }
+  storeFinds();
   others.clear();
-} catch (const FileError& error) { say("Warning: {}", error.what()); }
+  sinceRefused.reset();
+}
+
+void Notifier::storeFinds() try {
+  if (!finds.empty()) { appendFile(folder / UNSENT_FILE, std::accumulate(finds.begin(), finds.end(), std::string())); }
+  finds.clear();
+} catch (const FileError& error) { complain(fmt::format("cannot store its finds: {}", error.what())); }
+
+void Notifier::loadFinds() try {
+  std::vector<std::string> stored;
+  forEachLine(folder / UNSENT_FILE, 0, [&](std::string_view line, u64) { stored.push_back(std::string(line) + '\n'); });
+  removePath(folder / UNSENT_FILE);
+  finds.insert(finds.begin(), stored.begin(), stored.end());
+} catch (const FileError& error) { complain(fmt::format("cannot read its finds: {}", error.what())); }
 
 bool Notifier::hasFinds() {
   const std::scoped_lock lock(mutex);
-  return !finds.empty();
+  return isFindDue();
 }
 
 bool Notifier::advance(double turnSeconds) {
@@ -106,15 +117,25 @@ bool Notifier::advance(double turnSeconds) {
     return code.has_value();
   });
   const auto isTurnOver = [&] { return calls.empty() || calls.back().age.seconds() >= turnSeconds; };
-  while (!(finds.empty() && others.empty()) && calls.size() < MOST_AT_ONCE && isTurnOver()) { startNext(); }
-  return !finds.empty() || !others.empty() || !isTurnOver();
+  if (sinceRefused && sinceRefused->seconds() >= RETRY_SECONDS) {
+    sinceRefused.reset();
+    loadFinds();
+  }
+  while ((isFindDue() || !others.empty()) && calls.size() < MOST_AT_ONCE && isTurnOver()) { startNext(); }
+  return isFindDue() || !others.empty() || !isTurnOver();
 }
 
 void Notifier::startNext() {
-  std::deque<std::string>& queue = finds.empty() ? others : finds;
+  std::deque<std::string>& queue = isFindDue() ? finds : others;
   try {
     calls.emplace_back(*this, queue.front());
-  } catch (const std::system_error& error) { complain("cannot be run: " + error.code().message()); }
+  } catch (const std::system_error& error) {
+    complain("cannot be run: " + error.code().message());
+    if (isFindDue()) {
+      sinceRefused.emplace();
+      return storeFinds();
+    }
+  }
   queue.pop_front();
 }
 

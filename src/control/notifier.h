@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -34,7 +35,8 @@ class Notifier {
   // From any thread.
   void send(const Event& event);
   // Before the process ends: allows the program a moment for the events that are left, and as long as it needs for the
-  // finds. Those that a stop or `isHurried` leaves no time for are stored, and the next run sends them.
+  // finds. Those that a stop or `isHurried` leaves no time for are stored, as are those for which the program cannot be
+  // started, and the next run sends them.
   void flush(bool isHurried = false);
 
  private:
@@ -48,7 +50,10 @@ class Notifier {
   // False when there is nothing left to start or to wait for.
   bool advance(double turnSeconds);
   bool hasFinds();
+  [[nodiscard]] bool isFindDue() const { return !finds.empty() && !sinceRefused; }
   void startNext();
+  void storeFinds();
+  void loadFinds();
   void complain(const std::string& what);
 
   std::filesystem::path folder;
@@ -57,6 +62,7 @@ class Notifier {
   std::deque<std::string> finds;  // primes and factors, which go first and are never dropped
   std::deque<std::string> others;
   std::list<Call> calls;
+  std::optional<Stopwatch> sinceRefused;  // the program could not be started for a find
   std::string lastComplaint;
   std::jthread thread;  // last: it uses the members above
 };

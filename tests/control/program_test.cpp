@@ -231,6 +231,20 @@ TEST_F(Controlled, WorksOnWhenTheNotifiedProgramHangsFailsOrIsMissing) {
   EXPECT_TRUE(said("missing/program cannot be run"));
 }
 
+TEST_F(Controlled, KeepsAFindUntilTheNotifiedProgramCanStart) {
+  put("worktodo.txt", "PRP=127\n");
+  Running run = start({"-notify", "./tell", "-wait"});
+  EXPECT_TRUE(eventually([&] { return has(".gpuowl.events"); })) << "before the exit, which may be a crash";
+  requestStop();
+  EXPECT_EQ(run.code.get(), 0);
+  resetStop();
+  EXPECT_EQ(gpuowl({"-notify", "./tell"}), 0);
+  putScript("tell", "cat >>events");
+  EXPECT_EQ(gpuowl({"-notify", "./tell"}), 0);
+  EXPECT_TRUE(eventually([&] { return eventNames() == std::multiset<std::string>{"idle", "prime"}; }));
+  EXPECT_FALSE(has(".gpuowl.events"));
+}
+
 TEST_F(Controlled, SaysAtTheStartThatTheNotifiedProgramCannotRun) {
   put("plain", "#!/bin/sh\n");
   for (const char* program : {"true", "plain", "true with arguments"}) { const Notifier notifier(program, root); }
