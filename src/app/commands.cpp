@@ -60,8 +60,12 @@ ExitCode runWork(const Options& options, const work::FolderLock& lock, const Eng
     if (askForRestart()) { controller.evacuate(); }
   });
   const Finally forgetController([] { machine::onProcessRefused({}); });
-  if (!options.joinUser.empty()) { join(options, engines, controller); }
-  return work::runWorkers(lock, options, setups);
+  const ExitCode code = work::guarded([&] {
+    if (!options.joinUser.empty()) { join(options, engines, controller); }
+    return work::runWorkers(lock, options, setups);
+  });
+  restIfDue();
+  return code;
 }
 
 ExitCode runTune(const Options& options, const Engines& engines, const std::vector<machine::DeviceListing>& devices) {

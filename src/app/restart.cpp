@@ -22,6 +22,7 @@ constexpr double EARLY_SECONDS = 600;
 
 const Stopwatch sinceStart;
 std::atomic<bool> due;
+std::chrono::milliseconds restTime = std::chrono::seconds(10);
 
 u64 restartsInARow() {
   const char* const count = std::getenv(COUNT_VARIABLE);
@@ -38,8 +39,14 @@ bool askForRestart() {
   return true;
 }
 
-int restartIfDue(const std::vector<std::string>& arguments, int code, std::chrono::milliseconds wait) {
-  if (!due || !sleepUnlessStopped(wait)) { return code; }
+void restIfDue() {
+  if (due) { sleepUnlessStopped(restTime); }
+}
+
+void setRestBeforeRestart(std::chrono::milliseconds time) { restTime = time; }
+
+int restartIfDue(const std::vector<std::string>& arguments, int code) {
+  if (!due || stopRequested()) { return code; }
   try {
     os::startAgain(arguments, COUNT_VARIABLE, std::to_string(restartsInARow() + 1));
   } catch (const std::system_error& error) {

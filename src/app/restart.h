@@ -14,9 +14,12 @@ bool isRestart();
 // After such a refusal. True, once, when all workers are to save and end for it.
 bool askForRestart();
 
-// If they were, this gives the driver a `wait` to recover, and then runs the program again in place of this one.
-// Otherwise it returns the exit code: `code`, unless that failed.
-int restartIfDue(const std::vector<std::string>& arguments, int code,
-                 std::chrono::milliseconds wait = std::chrono::seconds(10));
+// If they were, this gives the driver some seconds to recover. Call it while orders are still heard.
+void restIfDue();
+void setRestBeforeRestart(std::chrono::milliseconds time);  // for tests
+
+// And this then runs the program again in place of this one, unless it was stopped. Otherwise it returns the exit code:
+// `code`, unless that failed.
+int restartIfDue(const std::vector<std::string>& arguments, int code);
 
 }  // namespace gpuowl::app

@@ -86,6 +86,7 @@ Controller::~Controller() {
   threads.clear();
   releaseKeyboard();
   live.ended = true;
+  live.restarts = shared.evacuating && !stopRequested();
   if (role == Role::ownsFolder) { publish(true); }
 }
 

@@ -46,14 +46,16 @@ bool isSound(const LiveWorker& worker) { return worker.share > 0 && isTime(worke
 
 void writeLive(const std::filesystem::path& file, const LiveState& state) {
   nlohmann::json fields = state;
-  fields.update({{"version", VERSION}, {"client", state.client}, {"deadline", state.deadline}});
+  fields.update(
+      {{"version", VERSION}, {"client", state.client}, {"deadline", state.deadline}, {"restarts", state.restarts}});
   publishFile(file, fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
 std::optional<LiveState> readLive(const std::filesystem::path& file) try {
   const auto fields = nlohmann::json::parse(readPart(file, 0, MAX_BYTES));
   auto state = fields.get<LiveState>();
-  // Release 2 wrote neither.
+  // Earlier releases did not write these.
+  state.restarts = fields.value("restarts", false);
   state.client = fields.value("client", ClientState::none);
   state.deadline = fields.value("deadline", std::time_t{0});
   if (fields.at("version") != VERSION || !isTime(state.time) || !std::ranges::all_of(state.workers, isSound)) {

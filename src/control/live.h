@@ -51,13 +51,15 @@ struct LiveState {
   bool finishing = false;
   bool stopping = false;
   bool ended = false;
+  bool restarts = false;  // it has ended, and a new process is taking its place
   std::string hours;
   std::vector<LiveWorker> workers;
   ClientState client = ClientState::none;
   std::time_t deadline = 0;  // by -maxTime; 0 for none
 
   // For a copy whose lock is out of reach.
-  [[nodiscard]] bool isFresh() const { return !ended && std::time(nullptr) - time <= FROZEN_SECONDS; }
+  [[nodiscard]] bool isFresh() const { return !ended && isRecent(); }
+  [[nodiscard]] bool isRecent() const { return std::time(nullptr) - time <= FROZEN_SECONDS; }
 };
 
 inline std::filesystem::path liveFile(const std::filesystem::path& folder) { return folder / ".gpuowl.live"; }

@@ -118,9 +118,12 @@ std::vector<Inbox> Inbox::allOf(const fs::path& folder) {
 }
 
 std::optional<LiveState> Inbox::state() const {
+  const bool isLocked =
+      !folder.empty() && work::FolderLock::linesInHand(folder);  // first: it outlasts the last writing
   std::optional<LiveState> live = readLive(fs::path(stem) += ".live");
+  if (live && live->restarts && live->isRecent()) { return LiveState(); }
   if (folder.empty()) { return live && live->isFresh() ? live : std::nullopt; }
-  if (!work::FolderLock::linesInHand(folder)) { return {}; }
+  if (!isLocked) { return {}; }
   return live && !live->ended ? *live : LiveState();
 }
 
