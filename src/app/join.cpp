@@ -38,7 +38,6 @@ constexpr bool CLIENT_MAY_WATCH = false;
 constexpr bool CLIENT_MAY_WATCH = true;
 #endif
 
-constexpr std::string_view JOIN_MARK = "  # from -join, which rewrites this line";
 constexpr int LEAST_PROOF_POWER = 7;  // below it, certifying a proof costs others over 1% of the test
 constexpr u64 LEAST_DISK_BYTES = 200'000'000;
 constexpr u64 EXPONENT_ON_A_CPU = 110'503;

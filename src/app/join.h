@@ -6,6 +6,9 @@
 
 namespace gpuowl::app {
 
+// It ends the line in config.txt that -join keeps.
+constexpr std::string_view JOIN_MARK = "  # from -join, which rewrites this line";
+
 // A kind of work that PrimeNet hands out, as it is today.
 struct Offer {
   std::string_view key;  // for -work

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "app/join.h"
 #include "app/scope.h"
 #include "app/spelling.h"
 #include "app/values.h"
@@ -51,11 +52,15 @@ void apply(const Setting& setting, Options& options) {
   }
 }
 
-void applyConfig(const fs::path& file, Options& options) {
+// The cards that -join has written down are those of the copy in that folder, and not those of a pool's workers.
+void applyConfig(const fs::path& folder, bool isPool, Options& options) {
+  const fs::path file = within(folder, "config.txt");
   const TextFile lines = TextFile::read(file, MAX_CONFIG_BYTES);
   for (std::size_t i = 0; i < lines.size(); ++i) {
     try {
-      for (const Setting& setting : parseConfigLine(lines[i])) { apply(setting, options); }
+      for (const Setting& setting : parseConfigLine(lines[i])) {
+        if (!isPool || !lines[i].ends_with(JOIN_MARK) || setting.flag == "-join") { apply(setting, options); }
+      }
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}: {}", pathText(file), i + 1, error.what()));
     }
@@ -76,17 +81,22 @@ void applyMfaktcSettings(const fs::path& file, Options& options) {
   };
   options.user = values["v5userid"].text;
   options.computer = values["computerid"].text;
-  options.workFile = textPath(values["workfile"].text);
-  options.results = textPath(values["jsonresultsfile"].text);
   options.run.byLevel = number("Stages", 0, 1) != 0;
   options.run.afterFactor = static_cast<run::AfterFactor>(number("StopAfterFactor", 1, 2));
 }
 
-Options gather(const std::vector<fs::path>& configs, const std::vector<Setting>& commandLine,
-               const fs::path& iniFile = {}) {
+// Where settings come from beside the command line. Each may be empty, and the later win.
+struct Sources {
+  fs::path iniFile{};
+  fs::path pool{};
+  fs::path folder{};
+};
+
+Options gather(const Sources& sources, const std::vector<Setting>& commandLine) {
   Options options;
-  if (!iniFile.empty()) { applyMfaktcSettings(iniFile, options); }
-  for (const fs::path& config : configs) { applyConfig(config, options); }
+  if (!sources.iniFile.empty()) { applyMfaktcSettings(sources.iniFile, options); }
+  if (!sources.pool.empty()) { applyConfig(sources.pool, true, options); }
+  if (!sources.folder.empty()) { applyConfig(sources.folder, false, options); }
   for (const Setting& setting : commandLine) { apply(setting, options); }
   return options;
 }
@@ -137,14 +147,20 @@ fs::path workFolder(const Options& commandLine) {
 
 // Empty when there is none.
 fs::path iniFileOf(const fs::path& folder, const fs::path& named) {
-  if (named.empty()) {
-    const std::array usual{within(folder, "mfaktc.ini"), within(folder, "mfakto.ini")};
-    const auto* found = std::ranges::find_if(usual, [](const fs::path& file) { return fileSize(file).has_value(); });
-    return found != usual.end() ? *found : fs::path();
-  }
+  if (named.empty()) { return work::iniFileIn(folder); }
   fs::path file = existing(folder, named, true);
   if (!fileSize(file)) { throw InputError(fmt::format("-inifile {}: there is no such file", pathText(file))); }
   return file;
+}
+
+// From the folder's own settings, as the names in a pool's are those of the pool's files. With a pool, each result
+// goes to the file that the client of its line reads.
+void takeFileNames(Options& options, const fs::path& folder, const fs::path& iniFile) {
+  const work::IniNames names = work::namesIn(iniFile);
+  options.workFile = names.work;
+  if (!options.results.empty() || !options.pool.empty()) { return; }
+  const bool isUnseenMfaktc = !options.iniFile.empty() && !work::clientResults(folder);
+  options.results = names.results.empty() && isUnseenMfaktc ? fs::path(work::MFAKTC_RESULTS) : names.results;
 }
 
 // PRPLL's -fft takes a range or a list of sizes to tune. Here those give the range of exponents.
@@ -242,21 +258,13 @@ Options readOptions(const std::vector<std::string>& arguments) {
     return typed;
   }
 
-  const fs::path config = within(folder, "config.txt");
-  Options options = gather({config}, commandLine);
+  Options options = gather({.folder = folder}, commandLine);
   const fs::path pool = existing(folder, options.pool, !typed.pool.empty());
-  fs::path iniFile = iniFileOf(folder, options.iniFile);
-  std::vector configs{config};
-  if (!pool.empty()) {
-    requireFolder("-pool", pool);
-    configs.insert(configs.begin(), pool / "config.txt");
-  }
-  const bool namesIniFile = !options.iniFile.empty();
-  options = gather(configs, commandLine, iniFile.empty() && !pool.empty() ? iniFileOf(pool, {}) : iniFile);
+  const fs::path iniFile = iniFileOf(folder, options.iniFile);
+  if (!pool.empty()) { requireFolder("-pool", pool); }
+  options = gather({iniFile.empty() && !pool.empty() ? work::iniFileIn(pool) : iniFile, pool, folder}, commandLine);
   options.pool = pool;
-  if (namesIniFile && options.results.empty() && pool.empty() && !work::clientResults(folder)) {
-    options.results = work::MFAKTC_RESULTS;
-  }
+  takeFileNames(options, folder, iniFile);
   checkCombination(options);
   if (options.command == Command::work && !options.residues.empty()) { options.command = Command::residue; }
   addKnownFactors(options);

@@ -85,7 +85,9 @@ bool keepLatest(std::vector<ProgressLine>& lines) {
 std::vector<std::filesystem::path> logsIn(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> logs;
   for (const work::WorkerFiles& files : work::WorkerFiles::present(folder)) {
-    if (std::filesystem::is_regular_file(files.log)) { logs.push_back(files.log); }
+    if (std::filesystem::is_regular_file(files.log) && std::ranges::count(logs, files.log) == 0) {
+      logs.push_back(files.log);
+    }
   }
   return logs;
 }

@@ -25,12 +25,26 @@ std::optional<Client> clientOf(const fs::path& folder) {
   if (isOn("prpll")) { return Client{.workers = std::max<u64>(toWhole(settings["numworkers"].text).value_or(1), 1)}; }
   if (const std::string& named = settings["resultsfile"].text; !named.empty()) { return Client{textPath(named)}; }
   if (isOn("gpuowl") || isOn("prmers")) { return Client{WorkerFiles(".").results}; }
-  const bool isMfaktc = isOn("mfaktc") || isOn("mfakto") || fileSize(folder / "mfaktc.ini") ||
-                        fileSize(folder / "mfakto.ini") || fileSize(folder / MFAKTC_RESULTS);
+  const fs::path iniFile = iniFileIn(folder);
+  if (fs::path named = namesIn(iniFile).results; !named.empty()) { return Client{std::move(named)}; }
+  const bool isMfaktc = isOn("mfaktc") || isOn("mfakto") || !iniFile.empty() || fileSize(folder / MFAKTC_RESULTS);
   return isMfaktc ? std::optional(Client{MFAKTC_RESULTS}) : std::nullopt;
 }
 
 }  // namespace
+
+fs::path iniFileIn(const fs::path& folder) {
+  for (const char* name : {"mfaktc.ini", "mfakto.ini"}) {
+    if (fileSize(within(folder, name))) { return within(folder, name); }
+  }
+  return {};
+}
+
+IniNames namesIn(const fs::path& iniFile) {
+  if (iniFile.empty()) { return {}; }
+  auto values = readIniFile(iniFile);
+  return {textPath(values["workfile"].text), textPath(values["jsonresultsfile"].text)};
+}
 
 std::optional<fs::path> clientResults(const fs::path& folder, std::optional<std::size_t> number) {
   const std::optional<Client> client = clientOf(folder);

@@ -12,6 +12,14 @@ namespace gpuowl::work {
 
 inline constexpr std::string_view MFAKTC_RESULTS = "results.json.txt";
 
+// The folder's mfaktc.ini or mfakto.ini; empty when it has neither.
+std::filesystem::path iniFileIn(const std::filesystem::path& folder);
+// What such a file calls the work file and the results file; empty where it does not say.
+struct IniNames {
+  std::filesystem::path work, results;
+};
+IniNames namesIn(const std::filesystem::path& iniFile);
+
 // The results file that the folder's client reads for the worker of that number. Nothing when it has no client.
 std::optional<std::filesystem::path> clientResults(const std::filesystem::path& folder,
                                                    std::optional<std::size_t> number = {});

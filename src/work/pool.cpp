@@ -11,6 +11,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "formats/work_line.h"
+#include "work/client.h"
 #include "work/reclaim.h"
 #include "work/work_file.h"
 #include "work/worker_files.h"
@@ -35,6 +36,12 @@ bool hasOuterPool(const WorkSettings& settings) {
 // AutoPrimeNet fills a pool's numbered files in its --prpll mode. But one with a log is that of a worker in the pool's
 // own folder, which may be running its lines.
 bool isShared(const WorkerFiles& files) { return !files.number || !fileSize(files.log); }
+
+WorkerFiles plainFilesOf(const fs::path& pool) {
+  WorkerFiles files(pool);
+  if (const fs::path named = namesIn(iniFileIn(pool)).work; !named.empty()) { files.work = within(pool, named); }
+  return files;
+}
 
 fs::path recordNamed(const fs::path& pool, std::string_view id) { return pool / fmt::format("{}{}", RECORD, id); }
 
@@ -73,7 +80,7 @@ std::vector<PoolWorker> recordsIn(const fs::path& pool) {
 
 std::vector<fs::path> poolFiles(const WorkSettings& settings) {
   if (!hasOuterPool(settings)) { return {}; }
-  std::vector<fs::path> paths{WorkerFiles(settings.pool).work};
+  std::vector<fs::path> paths{plainFilesOf(settings.pool).work};
   for (const WorkerFiles& files : WorkerFiles::present(settings.pool)) {
     if (files.number && isShared(files)) { paths.push_back(files.work); }
   }
@@ -92,8 +99,10 @@ void joinPool(const WorkSettings& settings) {
   }
   replaceFile(record, recordText(settings.folder(), settings.pool, os::hostName()));
 
-  mentionMisnamedWorkFiles(settings.pool, WorkerFiles::present(settings.pool));
-  for (const WorkerFiles& files : WorkerFiles::present(settings.pool)) {
+  std::vector<WorkerFiles> sets = WorkerFiles::present(settings.pool);
+  sets.push_back(plainFilesOf(settings.pool));
+  mentionMisnamedWorkFiles(settings.pool, sets);
+  for (const WorkerFiles& files : sets) {
     if (isShared(files) || fileSize(files.work).value_or(0) == 0) { continue; }
     say("note: {} is not read, as {} shows that it belongs to a worker in that folder", pathText(files.work),
         pathText(files.log.filename()));

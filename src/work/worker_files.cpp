@@ -14,6 +14,8 @@ namespace gpuowl::work {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view WORK_FILE_NOTE = ".gpuowl.workfile";
+
 WorkerFiles::WorkerFiles(const fs::path& folder, std::optional<std::size_t> workerNumber) : number(workerNumber) {
   const std::string suffix = number ? "-" + std::to_string(*number) : "";
   work = within(folder, "worktodo" + suffix + ".txt");
@@ -42,6 +44,9 @@ std::vector<WorkerFiles> WorkerFiles::present(const fs::path& folder) {
     }
   }
   std::vector<WorkerFiles> sets;
+  if (const std::string name = readPart(folder / WORK_FILE_NOTE, 0, 1 << 12); !name.empty()) {
+    sets.emplace_back(folder).work = within(folder, textPath(name));
+  }
   for (const auto& found : numbers) { sets.emplace_back(folder, found); }
   return sets;
 }
@@ -56,6 +61,13 @@ std::vector<WorkerFiles> WorkerFiles::present(const WorkSettings& settings) {
 std::optional<std::size_t> WorkerFiles::numberIn(const fs::path& file) {
   const std::string stem = pathText(file.stem());
   return toWhole(stem.substr(stem.find('-') + 1));
+}
+
+void noteWorkFile(const WorkSettings& settings) {
+  const fs::path work = WorkerFiles(settings).work, note = settings.folder() / WORK_FILE_NOTE;
+  if (work == WorkerFiles(settings.folder()).work) { return; }
+  const std::string name = pathText(seenFrom(settings.folder(), work));
+  if (readPart(note, 0, name.size() + 1) != name) { replaceFile(note, name); }
 }
 
 std::set<fs::path> resultsFiles(const WorkSettings& settings) {

@@ -17,7 +17,8 @@ struct WorkerFiles {
   explicit WorkerFiles(const WorkSettings& settings, std::optional<std::size_t> workerNumber = {});
   // Numbered when there are several workers or worktodo-0.txt exists.
   static WorkerFiles of(std::size_t worker, std::size_t workers, const WorkSettings& settings);
-  // Every set that has a work file, an .add file, a ticket or a log in the folder: the plain one, and then by number.
+  // Every set that has a work file, an .add file, a ticket or a log in the folder: the one of
+  // noteWorkFile(), the plain one, and then by number.
   static std::vector<WorkerFiles> present(const std::filesystem::path& folder);
   static std::vector<WorkerFiles> present(const WorkSettings& settings);
   static std::optional<std::size_t> numberIn(const std::filesystem::path& file);
@@ -27,6 +28,9 @@ struct WorkerFiles {
   std::filesystem::path results;
   std::filesystem::path log;
 };
+
+// Writes down a plain work file's other name, for those who look into the folder without its settings.
+void noteWorkFile(const WorkSettings& settings);
 
 // That of -results, or else all in the work folder that results may have gone to, with any number of workers.
 std::set<std::filesystem::path> resultsFiles(const WorkSettings& settings);

@@ -79,6 +79,37 @@ TEST_F(Fleet, TakesOverAWorkerThatIsNotRunningBeforeANewLine) {
   EXPECT_EQ(get("dead/worktodo.txt"), "Test=13\n") << "a line of its own that has not begun stays";
 }
 
+TEST_F(Fleet, MfaktcsSettingsNameTheFilesOfTheirOwnFolder) {
+  put("pool/mfaktc.ini", "WorkFile=list.txt\nJSONResultsFile=out.txt\n");
+  put("pool/list.txt", "Test=7\nTest=13\n");
+  put("b/mfaktc.ini", "JSONResultsFile=own.txt\n");
+  put("b/worktodo.txt", "Test=5\n");
+  EXPECT_EQ(gpuowl(in("b")), 0);
+  put("pool/list.txt", "Test=17\n");
+  EXPECT_EQ(gpuowl(in("a")), 0);
+  EXPECT_EQ(reported("exponent", "pool/out.txt"), Words({"7", "13", "17"}));
+  EXPECT_EQ(reported("exponent", "b/own.txt"), Words{"5"});
+  EXPECT_FALSE(has("a/out.txt") || has("a/list.txt"));
+}
+
+TEST_F(Fleet, TakesOverAWorkFileOfAnotherName) {
+  put("pool/worktodo.txt", "Test=1009\n");
+  put("dead/other.ini", "WorkFile=mine.txt\n");
+  EXPECT_EQ(gpuowl(in("dead", {"-iters", "900", "-i", "other.ini"})), 0);
+  EXPECT_NE(get("dead/mine.txt").find("Test=1009"), std::string::npos);
+  EXPECT_EQ(poolWorkers("pool").at(0).lines, Words{"Test=1009"});
+  EXPECT_EQ(gpuowl(in("heir", {"-iters", "200"})), 0);
+  EXPECT_EQ(reported("exponent", "pool/results.txt"), Words{"1009"});
+}
+
+TEST_F(Fleet, AWorkerHasTheNameButNotTheCardsThatThePoolJoinedWith) {
+  put("pool/config.txt", "-join owl -device 7 -workers 2  # from -join, which rewrites this line\n");
+  put("pool/worktodo.txt", "Test=7\n");
+  EXPECT_EQ(gpuowl(in("a")), 0);
+  EXPECT_EQ(reported("user", "pool/results.txt"), Words{"owl"});
+  EXPECT_FALSE(has("a/gpuowl-1.log"));
+}
+
 TEST_F(Fleet, TakesOverAWorkerOfRelease2ButNoneThatRunsOrHasAClient) {
   for (const auto& [folder, exponent] : {std::pair{"old", "1009"}, {"busy", "1013"}, {"alone", "1019"}}) {
     put(fs::path(folder) / "worktodo.txt", fmt::format("Test={}\n", exponent));
