@@ -8,12 +8,12 @@ namespace {
 
 class BatchSource : public EngineSource {
  public:
-  BatchSource(tune::DeviceSetup device, Modulus number, std::unique_ptr<EngineSource> forSingles)
-      : setup(std::move(device)), modulus(number), singles(std::move(forSingles)) {}
+  BatchSource(tune::DeviceSetup device, Modulus number, MakeEngines forSingles)
+      : setup(std::move(device)), modulus(number), makeSingles(std::move(forSingles)) {}
 
-  std::unique_ptr<Engine> open() override { return current->open(); }
-  bool retreat() override { return current->retreat(); }
-  bool avoidStalls() override { return current->avoidStalls(); }
+  std::unique_ptr<Engine> open() override { return current().open(); }
+  bool retreat() override { return current().retreat(); }
+  bool avoidStalls() override { return current().avoidStalls(); }
 
   void require(Needs needs) override {
     if (needs.lanes > 0 && !batches) {
@@ -21,21 +21,26 @@ class BatchSource : public EngineSource {
       const auto found = plan::findPlans(setup.request, modulus.exponent, setup.gpu.hardware);
       batches = gpu::gpuEngines(setup.gpu, found.front().plan, modulus, setup.request.knobs);
     }
-    current = needs.lanes > 0 ? batches.get() : singles.get();
-    current->require(needs);
+    wantsBatch = needs.lanes > 0;
+    current().require(needs);
   }
 
  private:
+  EngineSource& current() {
+    if (!wantsBatch && !singles) { singles = makeSingles(); }
+    return wantsBatch ? *batches : *singles;
+  }
+
   tune::DeviceSetup setup;
   Modulus modulus;
+  MakeEngines makeSingles;
   std::unique_ptr<EngineSource> singles, batches;
-  EngineSource* current = singles.get();
+  bool wantsBatch = false;
 };
 
 }  // namespace
 
-std::unique_ptr<EngineSource> withBatches(const tune::DeviceSetup& setup, Modulus modulus,
-                                          std::unique_ptr<EngineSource> singles) {
+std::unique_ptr<EngineSource> withBatches(const tune::DeviceSetup& setup, Modulus modulus, MakeEngines singles) {
   return std::make_unique<BatchSource>(setup, modulus, std::move(singles));
 }
 

@@ -71,9 +71,8 @@ std::unique_ptr<EngineSource> Machine::engines(Modulus modulus, u64 squarings, s
 }
 
 std::unique_ptr<EngineSource> Machine::batchEngines(Modulus modulus) {
-  std::unique_ptr<EngineSource> singles = engines(modulus, 0);
-  if (!usesDevice() || modulus.exponent < FIRST_BATCH_EXPONENT) { return singles; }
-  return withBatches(state->setupOfOnePlan(), modulus, std::move(singles));
+  if (!usesDevice() || modulus.exponent < FIRST_BATCH_EXPONENT) { return engines(modulus, 0); }
+  return withBatches(state->setupOfOnePlan(), modulus, [this, modulus] { return engines(modulus, 0); });
 }
 
 std::vector<std::pair<std::string_view, std::unique_ptr<EngineSource>>> Machine::batchEnginesOfEachType(
@@ -85,7 +84,7 @@ std::vector<std::pair<std::string_view, std::unique_ptr<EngineSource>>> Machine:
     if (asked.arithmetic != nullptr && asked.arithmetic != &type) { continue; }
     if (type.has(plan::Ring::f64) && !setup.gpu.hardware.fp64) { continue; }
     setup.request = {&type, 0, 0, {}, asked.knobs};
-    sources.emplace_back(type.name, withBatches(setup, modulus, gmpEngines(modulus)));
+    sources.emplace_back(type.name, withBatches(setup, modulus, [modulus] { return gmpEngines(modulus); }));
   }
   return sources;
 }

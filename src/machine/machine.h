@@ -26,7 +26,7 @@ class Machine {
   // `iterations`, so that a short run shows the task's real speed. Throws InputError when this exponent cannot run with
   // these options. The result may outlive this.
   std::unique_ptr<EngineSource> engines(Modulus modulus, u64 squarings, std::optional<u64> iterations = {});
-  // Likewise, for work that runs in batches.
+  // For work that runs in batches. The result plans only when it is asked, and must not outlive this.
   std::unique_ptr<EngineSource> batchEngines(Modulus modulus);
   // For -selftest: such a source in each arithmetic that the device has and -fft allows, with that one's name.
   std::vector<std::pair<std::string_view, std::unique_ptr<EngineSource>>> batchEnginesOfEachType(Modulus modulus);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/errors.h"
+#include "base/stop.h"
 #include "plan/estimate.h"
 
 namespace gpuowl::plan {
@@ -135,6 +136,7 @@ class Finder {
 
   void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows,
                 std::vector<Candidate>& found) {
+    throwIfStopped();
     for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
       // One column makes narrow accesses. Integer rings have the time for those, and it may spare them a middle pass.
       const bool narrow =

@@ -21,7 +21,7 @@ struct Candidate {
 };
 
 // Plans that meet the request, the most promising first. Throws InputError, saying what is needed, when there is none;
-// that is TooLarge when no larger exponent would have one either.
+// that is TooLarge when no larger exponent would have one either. It may take a second, so it throws Stopped too.
 std::vector<Candidate> findPlans(const PlanRequest& request, u64 exponent, const Hardware& hardware);
 
 // The plan with the knobs laid over its own.

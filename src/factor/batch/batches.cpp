@@ -62,7 +62,6 @@ class BatchRun : private run::Job, private Stage2Client {
  private:
   void prepare() {
     const Savefile* saved = list->resume();
-    if (saved != nullptr) { recovery.restore(*saved); }
     const double earlierSeconds = saved != nullptr ? saved->seconds : 0;
     const u64 left = saved != nullptr ? list->curves() - list->finishedCurves() : curvesOf(task);
     // With none left, the results that are still due name the first batch's plan, whose kernels are in the cache.
@@ -77,6 +76,7 @@ class BatchRun : private run::Job, private Stage2Client {
       return to <= b1 ? 0 : Stage2Choice(b1, to, resources, settings.stage2).multiplications();
     };
     recovery.require(b2 == 0 || b2 > b1 ? stage2Needs : batchNeeds);
+    if (saved != nullptr) { recovery.restore(*saved); }  // now its retreats are those of the plan that runs
     resources = measureResources(method.traits, b1, b2 == 0 ? 100 * b1 : b1 + 1, settings.stage2, recovery);
     if (saved == nullptr) { list->start(b2 != 0 ? b2 : mostProductiveB2(b1, stage1Cost, stage2Cost)); }
     stage1Share = task.handover.lines.empty() ? stage1Cost / (stage1Cost + stage2Cost(list->bounds().b2)) : 0;
