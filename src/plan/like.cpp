@@ -14,9 +14,9 @@ namespace gpuowl::plan {
 
 namespace {
 
-// Local memory and cache are in KB, and memory in GB.
+// Local memory and cache are in KB, and memory in GB. Units, cache and memory are those of the card beside the row.
 struct Row {
-  std::string_view architecture, like, card;
+  std::string_view architecture, like;
   u32 units, waveWidth, threadsPerUnit, groupsPerUnit, registersPerUnit, local, localPerUnit, cache, memory;
   double fp64Slowness;
 };
@@ -24,26 +24,26 @@ struct Row {
 // From the vendors' programming guides. AMD's unit is what its driver counts: from gfx10 on, a pair of compute units.
 // clang-format off
 constexpr std::array ROWS{
-    //                              units wave threads groups registers local unit  cache memory FP64
-    Row{"sm_61",   "pascal", "GTX 1080",     20, 32, 2048, 32,  65536,  48,  96,  2048,  8, 13},
-    Row{"sm_70",   "volta",  "V100",         80, 32, 2048, 32,  65536,  96,  96,  6144, 16,  1},
-    Row{"sm_75",   "turing", "RTX 2080",     46, 32, 1024, 16,  65536,  64,  64,  4096,  8, 13},
-    Row{"sm_80",   "a100",   "A100",        108, 32, 2048, 32,  65536, 163, 164, 40960, 40,  1},
-    Row{"sm_86",   "ampere", "RTX 3080",     68, 32, 1536, 16,  65536,  99, 100,  5120, 10, 26},
-    Row{"sm_89",   "ada",    "RTX 4070 Ti",  60, 32, 1536, 24,  65536,  99, 100, 49152, 12, 26},
-    Row{"sm_90",   "",       "H100",        132, 32, 2048, 32,  65536, 227, 228, 51200, 80,  1},
-    Row{"sm_120",  "",       "RTX 5080",     84, 32, 1536, 24,  65536,  99, 100, 65536, 16, 26},
-    Row{"gfx906",  "gcn",    "Radeon VII",   60, 64, 2560, 16,  65536,  64,  64,  4096, 16,  1.6},
-    Row{"gfx90a",  "",       "MI210",       104, 64, 2048, 16, 131072,  64,  64,  8192, 64,  1},
-    Row{"gfx90c",  "",       "Vega 8",        8, 64, 2560, 16,  65536,  64,  64,  1024,  2,  6.4},
-    Row{"gfx942",  "",       "MI300X",      304, 64, 2048, 16, 131072,  64,  64, 32768, 192, 1},
-    Row{"gfx950",  "",       "MI350X",      256, 64, 2048, 16, 131072, 160, 160, 32768, 288, 1},
-    Row{"gfx1030", "",       "RX 6800",      30, 32, 2048, 32, 131072,  64, 128,  4096, 16,  6.4},
-    Row{"gfx1100", "",       "RX 7900 XTX",  48, 32, 2048, 32, 196608,  64, 128,  6144, 24, 13},
-    Row{"gfx1102", "",       "RX 7600",      16, 32, 2048, 32, 131072,  64, 128,  2048,  8, 13},
-    Row{"gfx1151", "",       "Radeon 8060S", 20, 32, 2048, 32, 196608,  64, 128,  2048, 32, 13},
-    Row{"gfx1152", "",       "Radeon 860M",   4, 32, 2048, 32, 131072,  64, 128,  1024,  8, 13},
-    Row{"gfx1201", "",       "RX 9070 XT",   32, 32, 2048, 32, 196608,  64, 128,  8192, 16, 13},
+    //                     units wave threads groups registers local unit  cache memory FP64
+    Row{"sm_61",   "pascal",  20, 32, 2048, 32,  65536,  48,  96,  2048,  8, 13},      // GTX 1080
+    Row{"sm_70",   "volta",   80, 32, 2048, 32,  65536,  96,  96,  6144, 16,  1},      // V100
+    Row{"sm_75",   "turing",  46, 32, 1024, 16,  65536,  64,  64,  4096,  8, 13},      // RTX 2080
+    Row{"sm_80",   "a100",   108, 32, 2048, 32,  65536, 163, 164, 40960, 40,  1},      // A100
+    Row{"sm_86",   "ampere",  68, 32, 1536, 16,  65536,  99, 100,  5120, 10, 26},      // RTX 3080
+    Row{"sm_89",   "ada",     60, 32, 1536, 24,  65536,  99, 100, 49152, 12, 26},      // RTX 4070 Ti
+    Row{"sm_90",   "",       132, 32, 2048, 32,  65536, 227, 228, 51200, 80,  1},      // H100
+    Row{"sm_120",  "",        84, 32, 1536, 24,  65536,  99, 100, 65536, 16, 26},      // RTX 5080
+    Row{"gfx906",  "gcn",     60, 64, 2560, 16,  65536,  64,  64,  4096, 16,  1.6},    // Radeon VII
+    Row{"gfx90a",  "",       104, 64, 2048, 16, 131072,  64,  64,  8192, 64,  1},      // MI210
+    Row{"gfx90c",  "",         8, 64, 2560, 16,  65536,  64,  64,  1024,  2,  6.4},    // Vega 8
+    Row{"gfx942",  "",       304, 64, 2048, 16, 131072,  64,  64, 32768, 192, 1},      // MI300X
+    Row{"gfx950",  "",       256, 64, 2048, 16, 131072, 160, 160, 32768, 288, 1},      // MI350X
+    Row{"gfx1030", "",        30, 32, 2048, 32, 131072,  64, 128,  4096, 16,  6.4},    // RX 6800
+    Row{"gfx1100", "",        48, 32, 2048, 32, 196608,  64, 128,  6144, 24, 13},      // RX 7900 XTX
+    Row{"gfx1102", "",        16, 32, 2048, 32, 131072,  64, 128,  2048,  8, 13},      // RX 7600
+    Row{"gfx1151", "",        20, 32, 2048, 32, 196608,  64, 128,  2048, 32, 13},      // Radeon 8060S
+    Row{"gfx1152", "",         4, 32, 2048, 32, 131072,  64, 128,  1024,  8, 13},      // Radeon 860M
+    Row{"gfx1201", "",        32, 32, 2048, 32, 196608,  64, 128,  8192, 16, 13},      // RX 9070 XT
 };
 // clang-format on
 
@@ -59,7 +59,6 @@ Family familyOf(const Row& row) {
   const u64 memoryBytes = u64{row.memory} << 30;
   return {row.architecture,
           row.like,
-          row.card,
           {.vendor = vendor,
            .tier = tier,
            .dependentLaunches = vendor == Vendor::nvidia && tier >= 90,

@@ -11,7 +11,6 @@ namespace gpuowl::plan {
 struct Family {
   std::string_view architecture;  // as its compiler names it: sm_89, gfx906
   std::string_view like;          // its name in -use LIKE; empty when it has none
-  std::string_view card;          // the one whose units, cache and memory `hardware` has
   Hardware hardware;
 };
 
