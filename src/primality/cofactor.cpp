@@ -1,7 +1,5 @@
 #include "primality/cofactor.h"
 
-#include <cmath>
-
 #include "base/bigint.h"
 #include "base/errors.h"
 #include "base/files.h"
@@ -10,8 +8,8 @@
 #include "primality/proof_release.h"
 #include "primality/prp.h"
 #include "primality/test.h"
+#include "primality/verdict.h"
 #include "primality/verify.h"
-#include "run/factors.h"
 
 namespace gpuowl::primality {
 
@@ -32,10 +30,16 @@ std::optional<fs::path> earlierProof(const Task& task, const run::RunSettings& s
   return {};
 }
 
+Result saidOfEarlierTest(const Task& task, Result result) {
+  result.isFromEarlierTest = true;
+  sayVerdict(task, result);
+  return result;
+}
+
 // The cofactor's own proof differs only in its header.
 Result resultFromProof(const Task& task, const ValidProof& proof, const run::RunSettings& settings,
                        run::Recovery& recovery) {
-  Result result = concludePrp(task, proof.finalResidue, {}, recovery);
+  Result result = saidOfEarlierTest(task, concludePrp(task, proof.finalResidue, {}, recovery));
   if (wantedProofPower(settings, task.modulus) == 0) { return result; }
   ProofHeader header = proof.header;
   header.factors = task.knownFactors;
@@ -45,14 +49,14 @@ Result resultFromProof(const Task& task, const ValidProof& proof, const run::Run
 
 // The low bits of 3^(N - 1) modulo N, if the results that have them agree. They decide nothing for factors that are
 // nearly as long.
-std::optional<mpz_class> earlierLowBits(const Task& task, const run::RunSettings& settings) {
+std::optional<mpz_class> earlierLowBits(const Task& task, EarlierResults results) {
   constexpr u64 DECIDING_BITS = 128;
   const u64 factorBits = mpz_sizeinbase(task.knownProduct().get_mpz_t(), 2);
   if (task.modulus.isFermat() || task.modulus.exponent < RESULT_BITS || factorBits + DECIDING_BITS > RESULT_BITS) {
     return {};
   }
   std::set<mpz_class> values;
-  for (const auto& [earlier, result, time] : resultsWithFewerFactors(task, settings.dir)) {
+  for (const auto& [earlier, result, time] : resultsWithFewerFactors(task, results)) {
     const bool isOfWholeNumber = result.residueType == (earlier.knownFactors.empty() ? 1 : 5);
     if (!isOfWholeNumber || result.res2048.empty()) { continue; }
     mpz_class low;
@@ -63,19 +67,6 @@ std::optional<mpz_class> earlierLowBits(const Task& task, const run::RunSettings
     values.insert(low);
   }
   return values.size() == 1 ? std::optional(*values.begin()) : std::nullopt;
-}
-
-// Suyama's test, as in cofactorResidue(). Nothing after a stop request.
-std::optional<bool> passesOnHost(const Task& task) {
-  const Modulus modulus = task.modulus;
-  mpz_class x = 3, expected = 3;
-  for (u64 i = 0; i < modulus.exponent; ++i) {
-    if (stopRequested()) { return {}; }
-    x = modulus.reduce(x * x);
-  }
-  const mpz_class factors = task.knownProduct(), power = factors - 1;
-  mpz_powm(expected.get_mpz_t(), expected.get_mpz_t(), power.get_mpz_t(), modulus.value().get_mpz_t());
-  return modulus.reduce((fermatResidue(x, modulus) - expected) * factors) == 0;
 }
 
 }  // namespace
@@ -97,40 +88,23 @@ bool mayReuseTest(const Task& task) {
   return task.kind == TaskKind::prp && task.aid.empty() && squaresThree(task) && lacksFactorOf(task, {});
 }
 
-std::vector<ReportedResult> earlierResults(const Task& task, const fs::path& folder) {
-  std::vector<ReportedResult> results;
-  for (const fs::path& path : listFolder(folder, "results")) {
-    if (path.extension() != ".txt") { continue; }
-    forEachLine(path, 0, [&](std::string_view line, u64 /*offset*/) {
-      if (modulusInResult(line) != task.modulus) { return; }
-      try {
-        if (const ReportedResult earlier = parseResultLine(line); earlier.task.kind == task.kind) {
-          results.push_back(earlier);
-        }
-      } catch (const InputError&) {
-        // People add notes of their own.
-      }
-    });
-  }
-  return results;
-}
-
-std::vector<ReportedResult> resultsWithFewerFactors(const Task& task, const fs::path& folder) {
-  std::vector<ReportedResult> results = earlierResults(task, folder);
-  const auto lacksFactor = [&](const ReportedResult& earlier) { return lacksFactorOf(task, earlier.task); };
+std::vector<ReportedResult> resultsWithFewerFactors(const Task& task, EarlierResults earlier) {
+  std::vector results(earlier.begin(), earlier.end());
+  std::erase_if(results, [&](const ReportedResult& one) { return one.task.kind != task.kind; });
+  const auto lacksFactor = [&](const ReportedResult& one) { return lacksFactorOf(task, one.task); };
   return std::ranges::all_of(results, lacksFactor) ? results : std::vector<ReportedResult>();
 }
 
-std::optional<Result> resultFromEarlierTest(const Task& task, const run::RunSettings& settings,
+std::optional<Result> resultFromEarlierTest(const Task& task, EarlierResults earlier, const run::RunSettings& settings,
                                             run::Recovery& recovery) {
   if (!mayReuseTest(task)) { return {}; }
   const std::optional<fs::path> file = earlierProof(task, settings);
   if (!file) {
-    const std::optional<mpz_class> low = earlierLowBits(task, settings);
+    const std::optional<mpz_class> low = earlierLowBits(task, earlier);
     if (!low) { return {}; }
     say("{} has a result whose res2048 serves for the new cofactor; the same task again would run the whole test",
         task.modulus);
-    return concludeCofactor(task, *low, recovery);
+    return saidOfEarlierTest(task, concludeCofactor(task, *low, recovery));
   }
   say("{} has the proof {}, which serves for the new cofactor", task.modulus, pathText(*file));
   try {
@@ -142,26 +116,8 @@ std::optional<Result> resultFromEarlierTest(const Task& task, const run::RunSett
   return {};
 }
 
-double secondsOnHost(Modulus modulus) { return std::pow(static_cast<double>(modulus.exponent) / 45'000, 2.5); }
-
-void tellOfCofactor(const Task& task, const std::set<mpz_class>& found, double seconds,
-                    const run::RunSettings& settings) {
-  const Task known =
-      withFactors({.modulus = task.modulus, .residueType = 5}, {task.knownFactors.begin(), task.knownFactors.end()});
-  const Task test = withFactors(known, found);
-  const std::string command =
-      fmt::format("gpuowl -prp {} -factors {}", task.modulus, run::factorList(test.knownFactors));
-  if (secondsOnHost(task.modulus) > seconds) {
-    if (!earlierProof(test, settings) && !isReported(test, settings) && !earlierLowBits(test, settings)) { return; }
-    return say("this folder has a test of {}, so the cofactor's verdict takes seconds: {}", task.modulus, command);
-  }
-  const mpz_class cofactor = task.modulus.value() / test.knownProduct();
-  if (cofactor == 1) { return say("*** the factors of {} leave no cofactor ***", task.modulus.formula()); }
-  const std::optional<bool> passes = passesOnHost(test);
-  const std::string name =
-      fmt::format("the cofactor of {} ({} bits)", task.modulus.formula(), mpz_sizeinbase(cofactor.get_mpz_t(), 2));
-  if (passes == true) { say("*** {} is a probable prime; for a result, run {} ***", name, command); }
-  if (passes == false) { say("{} is composite", name); }
+bool hasEarlierTest(const Task& task, EarlierResults earlier, const run::RunSettings& settings) {
+  return earlierProof(task, settings) || isReported(task, settings) || earlierLowBits(task, earlier);
 }
 
 }  // namespace gpuowl::primality

@@ -133,9 +133,7 @@ Result concludeCofactor(const Task& task, const mpz_class& lowBitsOfFermat, run:
   const mpz_class factors = task.knownProduct();
   mpz_class raised = (lowBitsOfFermat - powerOfFactors(factors, recovery) + 1) * factors;  // +-k + F
   mpz_fdiv_r_2exp(raised.get_mpz_t(), raised.get_mpz_t(), RESULT_BITS);
-  Result result = resultOf(lowBitsOfFermat, residueTypeOf(task), raised < 2 * factors);
-  sayVerdict(task, result);
-  return result;
+  return resultOf(lowBitsOfFermat, residueTypeOf(task), raised < 2 * factors);
 }
 
 run::End advancePrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery, run::Rider& guest) {
@@ -154,7 +152,6 @@ Result concludePrp(const Task& task, const mpz_class& finalResidue, const std::o
   Result result =
       resultOf(residue, type, modulus.isFermat() && task.knownFactors.empty() ? passesPepin : ofCofactor == 0);
   if (modulus.isFermat()) { sayFermatResidues(task, previous, ofCofactor); }
-  sayVerdict(task, result);
   return result;
 }
 
@@ -166,6 +163,7 @@ std::optional<Result> runPrp(const Task& task, const run::RunSettings& settings,
   const bool endsEarly = squaringsOf(task) < task.modulus.exponent;
   const mpz_class finalResidue = endsEarly ? task.modulus.reduce(last * last) : last;
   Result result = concludePrp(task, finalResidue, endsEarly ? std::optional(last) : std::nullopt, recovery);
+  sayVerdict(task, result);
   result.proof = makeProof(task, finalResidue, *squarings.residues, settings, recovery);
   return result;
 }

@@ -17,7 +17,7 @@ run::SaveId prpSaveId(const Task& task);
 // Says the verdict, and then makes the proof. Nothing after -iters. Throws Stopped, once saved.
 std::optional<Result> runPrp(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);
 
-// Says the verdict of a test that squaresThree(), from R(n). Residue types 2 and 4, and Pepin's test, need the
+// The result of a test that squaresThree(), from R(n). Residue types 2 and 4, and Pepin's test, need the
 // `previous` residue too.
 Result concludePrp(const Task& task, const mpz_class& finalResidue, const std::optional<mpz_class>& previous,
                    run::Recovery& recovery);

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "formats/result_line.h"
 #include "primality/cert.h"
-#include "primality/cofactor.h"
 #include "primality/ll.h"
 #include "primality/proof_folders.h"
 #include "primality/proof_points.h"
@@ -49,8 +48,24 @@ fs::path reportedMark(const run::RunSettings& settings, const run::SaveId& id) {
 }
 
 // Whether kept savefiles are those of a test that lacked one of the task's factors, and no result has them all.
-bool keptRunServes(const Task& task, const run::RunSettings& settings) {
-  return mayReuseTest(task) && isReported(task, settings) && !resultsWithFewerFactors(task, settings.dir).empty();
+bool keptRunServes(const Task& task, EarlierResults earlier, const run::RunSettings& settings) {
+  return mayReuseTest(task) && isReported(task, settings) && !resultsWithFewerFactors(task, earlier).empty();
+}
+
+// This reads all the results, as the folder may be another worker's.
+bool isCalledPrime(const Task& task, const fs::path& folder) {
+  bool isPrime = false;
+  for (const fs::path& path : listFolder(folder, "results")) {
+    if (path.extension() != ".txt") { continue; }
+    forEachLine(path, 0, [&](std::string_view line, u64 /*offset*/) {
+      if (modulusInResult(line) != task.modulus) { return; }
+      try {
+        const Result result = parseResultLine(line).result;
+        isPrime = isPrime || (result.kind == task.kind && result.prime);
+      } catch (const InputError&) {}  // people add notes of their own
+    });
+  }
+  return isPrime;
 }
 
 // Release 1 left no mark beside a prime's savefiles. Only later releases write the field `stalls`, so a finished
@@ -60,8 +75,7 @@ bool isPrimeOfRelease1(const Task& task, const run::RunSettings& settings, const
   if (files.empty() || !files.front().header) { return false; }
   const SaveHeader& newest = *files.front().header;
   return newest.iteration + newest.block + 1 >= kindOf(task).iterations &&
-         !run::readSavefile(files.front().path, id).trailer.contains("stalls") &&
-         std::ranges::any_of(earlierResults(task, settings.dir), &Result::prime, &ReportedResult::result);
+         !run::readSavefile(files.front().path, id).trailer.contains("stalls") && isCalledPrime(task, settings.dir);
 } catch (const InputError&) { return false; }
 
 void removeFiles(const run::RunSettings& settings, const run::SaveId& id) {
@@ -127,15 +141,14 @@ run::TaskState taskState(const Task& task, const run::RunSettings& settings) {
   return state;
 }
 
-run::Outcome runTest(const Task& task, const run::RunSettings& settings, run::Recovery& recovery) {
+run::Outcome runTest(const Task& task, EarlierResults earlier, const run::RunSettings& settings,
+                     run::Recovery& recovery) {
   std::optional<Result> result;
   if (!settings.dir.empty()) {
     releaseWaitingProofs(settings);
-    if (keptRunServes(task, settings)) {
+    if (keptRunServes(task, earlier, settings)) {
       say("{} was tested here before, and those savefiles serve for the new cofactor", task.modulus);
-    } else if (result = resultFromEarlierTest(task, settings, recovery); result) {
-      result->isFromEarlierTest = true;
-    } else {
+    } else if (result = resultFromEarlierTest(task, earlier, settings, recovery); !result) {
       setReportedRunAside(task, settings);
       run::mentionOtherSavefiles(settings, saveIdOf(task, settings));
     }

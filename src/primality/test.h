@@ -1,6 +1,7 @@
 // A PRP test, an LL test or Cert work as a whole: checking it, running it, and clearing it away.
 #pragma once
 
+#include "primality/cofactor.h"
 #include "run/outcome.h"
 #include "run/recovery.h"
 #include "run/save_folder.h"
@@ -22,7 +23,8 @@ void setReportedRunAside(const Task& task, const run::RunSettings& settings);
 run::TaskState taskState(const Task& task, const run::RunSettings& settings);
 
 // From its savefile or from the start. Throws Stopped, once saved.
-run::Outcome runTest(const Task& task, const run::RunSettings& settings, run::Recovery& recovery);
+run::Outcome runTest(const Task& task, EarlierResults earlier, const run::RunSettings& settings,
+                     run::Recovery& recovery);
 
 // Once a result of the task is recorded, which may be that of the factoring before it.
 void cleanUpTest(const Task& task, const Result& result, const run::RunSettings& settings);

@@ -69,7 +69,7 @@ void sayVerdict(const Task& task, const Result& result, std::string_view checks)
   if (result.prime) {
     const std::string news =
         fmt::format("*** {} IS {}!", numberName(task), provesPrimality(task) ? "PRIME" : "A PROBABLE PRIME");
-    const std::string line = news + " The savefiles are kept. ***";
+    const std::string line = news + (result.isFromEarlierTest ? " ***" : " The savefiles are kept. ***");
     logLine(std::string(line.size(), '*'), std::string(news.size() + 4, '*'));
     logLine(line, news + " ***");
     logLine(std::string(line.size(), '*'), std::string(news.size() + 4, '*'));

@@ -24,11 +24,23 @@ namespace {
 
 using Files = std::vector<fs::path>;
 
-template <run::Outcome (*RUN)(const Task&, const RunSettings&, run::Recovery&)>
-run::Outcome runOnEngine(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+run::Outcome withRecovery(const Task& task, const RunSettings& settings, const Equipment& equipment,
+                          const std::function<run::Outcome(run::Recovery&)>& work) {
   const u64 squarings = task.kind == TaskKind::cert ? task.squarings : task.modulus.exponent;
   run::Recovery recovery(equipment.engines(squarings), task.modulus, settings);
-  return run::untilStopped(recovery, [&] { return RUN(task, settings, recovery); });
+  return run::untilStopped(recovery, [&] { return work(recovery); });
+}
+
+template <run::Outcome (*RUN)(const Task&, const RunSettings&, run::Recovery&)>
+run::Outcome runOnEngine(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  return withRecovery(task, settings, equipment,
+                      [&](run::Recovery& recovery) { return RUN(task, settings, recovery); });
+}
+
+run::Outcome runTest(const Task& task, const RunSettings& settings, const Equipment& equipment) {
+  return withRecovery(task, settings, equipment, [&](run::Recovery& recovery) {
+    return primality::runTest(task, equipment.earlierResults, settings, recovery);
+  });
 }
 
 // The trial factoring that a line asks for, or that a test's line says it lacks.
@@ -82,7 +94,7 @@ constexpr WorkKind testKind(TaskKind kind) {
   return {kind,
           primality::checkTest,
           [](const Task&, const RunSettings&) { return true; },
-          runOnEngine<primality::runTest>,
+          runTest,
           primality::cleanUpTest,
           [](const Task& line, const RunSettings& settings, run::TaskState& state) {
             state = primality::taskState(line, settings);

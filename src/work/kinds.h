@@ -30,6 +30,8 @@ struct Equipment {
   std::function<EngineSource&(u64 squarings)> engines;
   // For trial factoring; null leaves that to the host.
   machine::Machine* machine = nullptr;
+  // Of the task's number. A new cofactor's test may rest on one.
+  std::vector<ReportedResult> earlierResults{};
 };
 
 // Throws InputError for what needs no device to refuse: a factor that does not divide, a missing Cert start file.

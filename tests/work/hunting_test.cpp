@@ -3,6 +3,7 @@
 #include "base/bigint.h"
 #include "base/errors.h"
 #include "formats/receipt.h"
+#include "primality/cofactor_news.h"
 
 namespace gpuowl::work {
 namespace {
@@ -169,6 +170,16 @@ TEST_F(Hunting, ASmallNumbersNewCofactorGetsItsVerdictUnasked) {
   EXPECT_EQ(reported("worktype"), Words(3, "TF"));
 }
 
+// 2^11813 - 1 is 70879 x 207971134271377 times a probable prime. The second verdict gets no time of its own.
+TEST_F(Hunting, TheHostsTestRunsBesideTheWorkAndServesFurtherFactors) {
+  primality::CofactorNews news;
+  news.tell({.modulus = {11813}}, {70879}, {}, 1, {});
+  news.tell({.modulus = {11813}}, {70879, mpz_class("207971134271377")}, {}, 0, {});
+  news.wait();
+  EXPECT_LT(log().find("(11797 bits) is composite"), log().find("(11750 bits) is a probable prime"));
+  EXPECT_TRUE(said("(11750 bits) is a probable prime")) << log();
+}
+
 // 2^3041 - 1 is 24329 x 5565031 times a probable prime. Too few iterations are allowed for a whole test.
 TEST_F(Hunting, AnEarlierResultAloneServesANewCofactor) {
   const auto statusesAfter = [&](const std::string& factors) {
@@ -179,6 +190,7 @@ TEST_F(Hunting, AnEarlierResultAloneServesANewCofactor) {
   const std::string whole = get("results.txt");
   EXPECT_EQ(statusesAfter("24329"), (Words{"C", "C"}));
   EXPECT_EQ(statusesAfter("24329,5565031"), (Words{"C", "C", "P"}));
+  EXPECT_TRUE(said("IS A PROBABLE PRIME! ***") && !said("savefiles are kept"));
   EXPECT_EQ(reported("res2048"), Words(3, reported("res2048").at(0)));
   EXPECT_EQ(statusesAfter("24329,5565031").size(), 3);
 
