@@ -154,12 +154,13 @@ fs::path iniFileOf(const fs::path& folder, const fs::path& named) {
 }
 
 // From the folder's own settings, as the names in a pool's are those of the pool's files. With a pool, each result
-// goes to the file that the client of its line reads.
+// goes to the file that the client of its line reads, unless -inifile names settings that no client shows.
 void takeFileNames(Options& options, const fs::path& folder, const fs::path& iniFile) {
   const work::IniNames names = work::namesIn(iniFile);
   options.workFile = names.work;
-  if (!options.results.empty() || !options.pool.empty()) { return; }
-  const bool isUnseenMfaktc = !options.iniFile.empty() && !work::clientResults(folder);
+  const bool isNamed = !options.iniFile.empty();
+  if (!options.results.empty() || (!options.pool.empty() && !isNamed)) { return; }
+  const bool isUnseenMfaktc = isNamed && options.pool.empty() && !work::clientResults(folder);
   options.results = names.results.empty() && isUnseenMfaktc ? fs::path(work::MFAKTC_RESULTS) : names.results;
 }
 
