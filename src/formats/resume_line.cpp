@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/stop.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/task.h"
@@ -161,6 +162,7 @@ std::vector<Task> resumeTasks(const std::filesystem::path& file) {
   std::map<std::tuple<Modulus, mpz_class, u64, u64>, std::size_t> curveTasks;
   std::string text;
   for (u64 number = 1, offset = 0; std::getline(in, text); ++number, offset += text.size() + 1) {
+    throwIfStopped();  // the file may have gigabytes
     const std::string_view plain = trimmed(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     if (plain.empty() || plain.starts_with('#')) { continue; }
     try {

@@ -50,7 +50,10 @@ class SizeSearch {
   // The fastest plan; nothing when none worked before a stop.
   std::optional<Timing> run() {
     budget.startSearch(exponent, clock.seconds());
-    const std::vector<Candidate> candidates = findPlans(setup.request, exponent, setup.gpu.hardware);
+    std::vector<Candidate> candidates;
+    try {
+      candidates = findPlans(setup.request, exponent, setup.gpu.hardware);
+    } catch (const Stopped&) { return {}; }
     const size_t count = quick ? QUICK_SHAPES : budget.affords(SHAPES, SHAPES_SHARE, clock.seconds());
     std::vector<Timing> shapes = time("shapes", shortList(candidates, setup.gpu.hardware, count, quick ? 1.3 : 1.6));
     if (shapes.empty()) { return {}; }

@@ -205,6 +205,23 @@ TEST_F(Batches, ACardThatComputesGarbageGoesDownTheLadder) {
   }
 }
 
+// On a device, batches and single residues have plans of their own.
+TEST_F(Batches, ARestartKeepsToTheSaferPlanOfTheBatch) {
+  struct BatchesApart : FaultyEngines {
+    using FaultyEngines::FaultyEngines;
+    void require(Needs needs) override { isBatch = needs.lanes > 0; }
+    bool retreat() override { return !isBatch || FaultyEngines::retreat(); }
+    bool isBatch = false;
+  };
+  const Task task = ecm(277, 30, 1500, 6);
+  BatchesApart first(task.modulus), second(task.modulus);
+  first.brokenFrom = 3 * openingOperations();
+  first.firstSoundRung = 1;
+  finish(task, first);
+  finish(task, second);
+  EXPECT_EQ(second.rung, 1);
+}
+
 TEST_F(Batches, Stage2KeepsWithinItsRegisters) {
   for (const Task& task : {ecm(277, 30, 30'000, 7), pp1(277, 20, 30'000, 1)}) {
     for (const int registers : {40, 64, 300}) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "base/stop.h"
 #include "plan/estimate.h"
 #include "plan/like.h"
 #include "plan/padding.h"
@@ -66,6 +67,12 @@ void expectPlansThroughout(const Hardware& hardware, u64 ratio) {
       EXPECT_LE(best.pass(pass).threads, hardware.maxThreads) << best.shape.spec();
     }
   }
+}
+
+TEST(Search, EndsAtAStop) {
+  requestStop();
+  EXPECT_THROW(bestPlan("", 10'000'169), Stopped);
+  resetStop();
 }
 
 TEST(Search, ServesTheWholeRangeOnALargeCard) { expectPlansThroughout(HOPPER, 8); }
