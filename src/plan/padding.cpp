@@ -13,6 +13,7 @@ namespace {
 constexpr u32 BANK_BYTES = 128;  // all banks together, on NVIDIA and on AMD
 constexpr u32 MAX_OUTER = 7;
 constexpr u32 SAMPLE_THREADS = 256;
+constexpr double TIE = 1e-9;  // costs that differ by less are equal
 
 struct Access {
   u32 which;  // of the lines
@@ -68,25 +69,21 @@ std::vector<Access> accesses(const Plan& plan, Pass pass, Ring ring, u32 stage) 
   return all;
 }
 
-// How many times a bank-wide access is replayed, in the mean. The positions are padded, and `banks` is a power of 2.
-double replays(const std::vector<Access>& all, u32 linePitch, u32 banks) {
-  u32 total = 0, groups = 0;
-  for (size_t start = 0; start < all.size(); start += banks, ++groups) {
-    std::array<u32, BANK_BYTES / 8> hits{};
-    u32 most = 0;
-    for (size_t i = start, end = std::min(all.size(), start + banks); i < end; ++i) {
-      most = std::max(most, ++hits[(all[i].which * linePitch + all[i].position) & (banks - 1)]);
-    }
-    total += most;
-  }
-  return static_cast<double>(total) / groups;
-}
-
-// An inner stage visits local memory twice as often.
-double replays(const std::vector<std::vector<Access>>& stages, u32 linePitch, u32 banks) {
+// How many times a bank-wide access is replayed: the sum of the stages' means, in which an inner stage counts twice as
+// it visits local memory twice as often. Counting ends at `enough`. `banks` is a power of 2.
+double replays(const std::vector<std::vector<Access>>& stages, u32 banks, double enough, const auto& cellOf) {
   double sum = 0;
   for (size_t s = 0; s < stages.size(); ++s) {
-    sum += replays(stages[s], linePitch, banks) * (s == 0 || s + 1 == stages.size() ? 1 : 2);
+    const std::vector<Access>& all = stages[s];
+    const double weight = (s == 0 || s + 1 == stages.size() ? 1.0 : 2.0) / divideUp<u32>(all.size(), banks);
+    for (size_t start = 0; start < all.size() && sum < enough; start += banks) {
+      std::array<u32, BANK_BYTES / 8> hits{};
+      u32 most = 0;
+      for (size_t i = start, end = std::min(all.size(), start + banks); i < end; ++i) {
+        most = std::max(most, ++hits[cellOf(all[i]) & (banks - 1)]);
+      }
+      sum += weight * (most - 1);
+    }
   }
   return sum;
 }
@@ -100,15 +97,14 @@ std::vector<u32> findFlips(const std::vector<std::vector<Access>>& stages, u32 l
     if (std::popcount(set) > 3) { continue; }
     std::vector<u32> shifts;
     for (u32 rest = set; rest != 0; rest &= rest - 1) { shifts.push_back(std::countr_zero(rest) + 1); }
-    auto flipped = stages;
-    for (std::vector<Access>& stage : flipped) {
-      for (Access& access : stage) {
-        const u32 at = access.which * length + access.position;
-        access = {0, at};
-        for (const u32 shift : shifts) { access.position ^= (at >> shift) % banks; }
-      }
-    }
-    if (const double cost = replays(flipped, 0, banks) + 0.05 * std::popcount(set); cost < bestCost) {
+    const auto flipped = [&](Access access) {
+      const u32 at = access.which * length + access.position;
+      u32 cell = at;
+      for (const u32 shift : shifts) { cell ^= at >> shift; }
+      return cell;
+    };
+    if (const double cost = replays(stages, banks, bestCost, flipped) + 0.05 * std::popcount(set);
+        cost < bestCost - TIE) {
       bestCost = cost;
       best = shifts;
     }
@@ -133,12 +129,14 @@ Padding findPadding(const Plan& plan, Pass pass, Ring ring) {
   Padding best;
   double bestCost = 1e9;
   for (Padding padding : layouts) {
+    if (bestCost == 0) { break; }
     auto padded = stages;
     for (std::vector<Access>& stage : padded) {
       for (Access& access : stage) { access.position = padding.cellIndex(line, access.position); }
     }
     for (; padding.end < banks; ++padding.end) {
-      if (const double cost = replays(padded, padding.linePitch(line), banks); cost < bestCost) {
+      const auto cellOf = [pitch = padding.linePitch(line)](Access at) { return at.which * pitch + at.position; };
+      if (const double cost = replays(padded, banks, bestCost, cellOf); cost < bestCost - TIE) {
         bestCost = cost;
         best = padding;
       }

@@ -64,16 +64,20 @@ class OddPowers {
 class PowerChirp : public Chirp {
  public:
   PowerChirp(Engine& device, const Reg& base, Slab& slots, const PolynomialShape& sizes)
-      : engine(device), x(base), slab(slots), shape(sizes), roots(std::in_place, engine, x) {}
+      : engine(device),
+        x(base),
+        slab(slots),
+        shape(sizes),
+        roots(std::in_place, engine, x),
+        minusOne(engine.prepare(engine.load(-1))),
+        scratch(engine.load(0)) {}
 
   u64 putLeaf(u64 u, u32 firstSlot) override {
     const u64 before = roots->multiplications();
-    const Reg& root = roots->at(u);
-    Reg constantTerm = duplicate(engine, root), outerTerm = engine.load(0);
-    engine.square(constantTerm, 1, {.addend = 1});
-    engine.sub(outerTerm, root);
-    slab.put(firstSlot, constantTerm);
-    slab.put(firstSlot + 1, outerTerm);
+    engine.mul(scratch, roots->at(u), minusOne);
+    slab.put(firstSlot + 1, scratch);
+    engine.square(scratch, 1, {.addend = 1});
+    slab.put(firstSlot, scratch);
     return roots->multiplications() - before + 2;
   }
 
@@ -81,17 +85,18 @@ class PowerChirp : public Chirp {
   // window.
   u64 scaleCoefficients() override {
     roots.reset();
+    minusOne = {};
     growth = engine.prepare(powerOfR(2));
     Reg step = powerOfR(1);
     for (u32 j = 1; j <= shape.degree; ++j) {
       slab.put(shape.degree + j, step);
       engine.mul(step, growth);
     }
-    Reg scale = constant(engine, 1), scaled = engine.load(0);
+    Reg scale = constant(engine, 1);
     for (u32 j = shape.degree; j > 0; --j) {
       engine.mul(scale, slab.factor(shape.degree + j));
-      engine.mul(scaled, scale, slab.factor(j - 1));
-      slab.put(j - 1, scaled);
+      engine.mul(scratch, scale, slab.factor(j - 1));
+      slab.put(j - 1, scratch);
     }
     return 3 * u64{shape.degree};
   }
@@ -113,10 +118,10 @@ class PowerChirp : public Chirp {
     const Prepared point = engine.prepare(powerOfR(toBig(2 * m))), one = engine.prepare(constant(engine, 1));
     OddPowers powers(engine, x);
     for (const u64 u : nearOffsets(shape.stride)) {
-      Reg root = duplicate(engine, powers.at(u));
+      const Reg& root = powers.at(u);
       engine.mulDifference(value, engine.prepare(root), point);
-      engine.mul(root, point);
-      engine.mulDifference(value, engine.prepare(root), one);
+      engine.mul(scratch, root, point);
+      engine.mulDifference(value, engine.prepare(scratch), one);
     }
     return value;
   }
@@ -129,6 +134,8 @@ class PowerChirp : public Chirp {
   Slab& slab;
   PolynomialShape shape;
   std::optional<OddPowers> roots;  // until f is made
+  Prepared minusOne;               // likewise. A product joins a list of passes, where a difference would end it
+  Reg scratch;
   Reg current;
   Reg ratio;        // of the next term to this one
   Prepared growth;  // of that ratio

@@ -76,7 +76,8 @@ void PolynomialProduct::convolve() {
 }
 
 void PolynomialProduct::takeValues() {
-  Reg value = engine.load(0), second = shape.planes > 1 ? engine.load(0) : Reg();
+  Reg value = newestValue ? std::move(*newestValue) : engine.load(0);  // clearing one would end a list of passes
+  Reg second = shape.planes > 1 ? engine.load(0) : Reg();
   for (const i64 end = std::min(nextValue + STEPS_AT_ONCE, convolvedEnd); nextValue < end; ++nextValue) {
     slab->take(value, slotOfTerm(0, nextValue - h));
     if (shape.planes > 1) {

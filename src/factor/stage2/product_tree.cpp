@@ -25,7 +25,6 @@ u64 ProductTree::joinLastTwo() {
   const Slots upperHalf = Slots::row(left.first, degree + 1);
   slab.convolve(upperHalf, Slots::mirrored(left.first, left.degree), Slots::mirrored(right.first, right.degree),
                 degree);
-  Reg coefficient = engine.load(0);
   for (u32 j = 0; j <= degree; ++j) {
     slab.take(coefficient, upperHalf[j]);
     slab.put(upperHalf[j], coefficient);

@@ -14,7 +14,7 @@ class ProductTree {
  public:
   // With h offsets, which must outlive this, it works in the first 2h slots and leaves f in the first h + 1.
   ProductTree(Engine& device, Slab& slots, Chirp& leafMaker, std::span<const u64> allOffsets)
-      : engine(device), slab(slots), leaves(leafMaker), offsets(allOffsets) {}
+      : engine(device), slab(slots), leaves(leafMaker), offsets(allOffsets), coefficient(engine.load(0)) {}
 
   [[nodiscard]] bool done() const { return offsets.empty() && nodes.size() == 1; }
   // Adds a leaf or joins two nodes. Returns the multiplications that it took.
@@ -34,6 +34,7 @@ class ProductTree {
   Chirp& leaves;
   std::span<const u64> offsets;  // still to come
   std::vector<Node> nodes;       // side by side in the slab, with falling degrees like the bits of a counter
+  Reg coefficient;
 };
 
 }  // namespace gpuowl::factor
