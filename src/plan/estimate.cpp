@@ -136,7 +136,9 @@ struct Model {
     const auto setMicros = [&](u32 groups) {
       return groups == 0 ? 0 : std::hypot(alone, groups * busy, groups * memory);
     };
-    const u32 perUnit = divideUp(plan.launchGroups(pass) * divideUp(residues(), ours.pack), hardware.units);
+    // A batch is filled up to whole packs, and the spare lanes cost as much as the others.
+    const u32 packs = plan.batch == 0 ? residues() : PRODUCTS_PER_ROUND * fit.storedLanes() / ours.pack;
+    const u32 perUnit = divideUp(plan.launchGroups(pass) * packs, hardware.units);
     const u32 room = std::max(1U, ours.groupsPerUnit), together = std::min(perUnit, room), rest = perUnit % together;
     const double fullSets = setMicros(together) * (perUnit - rest) / together;
     const double unevenness = pass == Pass::rows && fit.ringsApart ? 0 : costs.lastSetShare;
