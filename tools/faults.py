@@ -3,7 +3,8 @@
 
 docs/reliability.md has the figures, and the usage of gpuowl-faults explains the outcomes. One more is `ended`: the
 fault ended the process, as a bad address does, and the campaign went on in a new one. The exit status is 1 after any
-WRONG, when a run did not begin, and when a campaign caught nothing.
+WRONG, when a run did not begin, when a campaign caught nothing, and when none of a run's many faults was harmless: its
+kernels are then likely to be wrong without any.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OUTCOMES = ("caught", "alarm", "ended", "harmless", "missed", "WRONG")
+MANY_FAULTS = 60  # one in ten or more is harmless
 
 # Each exponent is near the top of its plan's range.
 SMALL_PLANS = {
@@ -153,8 +155,13 @@ def main() -> int:
         for fault in faults:
             if fault.outcome in ("ended", "missed", "WRONG", "failed"):
                 print(f"{fault.outcome}: {fault.run.command.format(fault.seed)} {fault.run.flags}: {fault.place}")
+        spared = {fault.run for fault in faults if fault.outcome == "harmless"}
+        totals = Counter(fault.run for fault in counted)
+        suspect = [run for run, total in totals.items() if total >= MANY_FAULTS and run not in spared]
+        for run in suspect:
+            print(f"no fault was harmless: {run.flags}")
         outcomes = {fault.outcome for fault in faults}
-        passed = passed and "caught" in outcomes and not outcomes & {"WRONG", "failed"}
+        passed = passed and not suspect and "caught" in outcomes and not outcomes & {"WRONG", "failed"}
     return 0 if passed else 1
 
 

@@ -67,13 +67,23 @@ INLINE int bitToUpset(global const void* buffer, uint site, uint bits) {
   return atomic_dec((global uint*)&upset->visitsLeft) == 1 ? upset->bit % bits : -1;
 }
 
-#define UPSET_IN(space, site, buffer, values, count)                                \
-  do {                                                                              \
-    const int upsetBit = bitToUpset(buffer, site, 8 * (count) * sizeof *(values));  \
-    if (upsetBit >= 0) ((space uchar*)(values))[upsetBit / 8] ^= 1 << upsetBit % 8; \
+// The bit flips in a copy, so the array stays in registers. NVIDIA's compiler loses values of one addressed by bytes.
+#define UPSET(site, buffer, values, count)                                                                  \
+  do {                                                                                                      \
+    const int valueBits = 8 * sizeof *(values), upsetBit = bitToUpset(buffer, site, (count)*valueBits);     \
+    if (upsetBit < 0) break;                                                                                \
+    EACH(nthValue, count) {                                                                                 \
+      __typeof__(*(values)) copy = (values)[nthValue];                                                      \
+      if (upsetBit / valueBits == nthValue) ((uchar*)&copy)[upsetBit % valueBits / 8] ^= 1 << upsetBit % 8; \
+      (values)[nthValue] = copy;                                                                            \
+    }                                                                                                       \
   } while (0)
-#define UPSET(site, buffer, values, count) UPSET_IN(private, site, buffer, values, count)
-#define UPSET_LOCAL(site, buffer, scratch) UPSET_IN(local, site, buffer, scratch, 1)
+
+#define UPSET_LOCAL(site, buffer, scratch)                                           \
+  do {                                                                               \
+    const int upsetBit = bitToUpset(buffer, site, 8 * sizeof *(scratch));            \
+    if (upsetBit >= 0) ((local uchar*)(scratch))[upsetBit / 8] ^= 1 << upsetBit % 8; \
+  } while (0)
 
 #else
 #define UPSET(site, buffer, values, count)
