@@ -10,6 +10,17 @@
 
 typedef WORD Word;
 
+// Between two stages whose items are dealt by wave, and make the same `parts`, which do not meet. If each wave has the
+// same whole parts in both, it reads only what it wrote, and needs no barrier with other waves.
+INLINE void barrierBetween(int items, int nextItems, int parts) {
+  if (TEAM == WAVE && TEAM_ITEMS(items) % (items / parts) == 0 &&
+      TEAM_ITEMS(items) * nextItems == TEAM_ITEMS(nextItems) * items) {
+    WAVE_BARRIER();
+  } else {
+    BARRIER();
+  }
+}
+
 // The length of a list of rings is `0 EACH_RING(COUNT_RING)`.
 #define COUNT_RING(r) +1
 

@@ -7,7 +7,8 @@
 //              IMITATED         The real device has more instructions than that tier, and must not use them
 //              SPIN_LIMIT       Polls after which a wait for another work-group gives up
 //   Shape      COLUMN_LENGTH, COLUMN_STAGES, COLUMN_RADICES, ROW_LENGTH, ROW_STAGES, ROW_RADICES, MIDDLE_LENGTH
-//              COLUMNS, RUN, SKEW, STACK, NEGACYCLIC   See geometry.cl. Radices have a byte each, the first lowest
+//              COLUMNS, COLUMN_PLANES, RUN, ODD, SKEW, TWIST, STACK, NEGACYCLIC
+//                               See geometry.cl. Radices have a byte each, the first lowest
 //              COLUMN_BARE, ROW_BARE   See line.cl
 //              WORD             The type of a word
 //   Program    THREADS, PACK    A work-group has PACK lanes, with so many threads each; see pass/batch.cl
@@ -20,7 +21,6 @@
 //   Each ring, after its name as in m61_DATA_AT:
 //              DATA_AT          Its bytes' offset in a register
 //              COLUMN_ROOTS_AT, LAST_COLUMN_ROOTS_AT, MIDDLE_ROOTS_AT, ROW_ROOTS_AT, ROW_FACTORS_AT, ROW_TABLES_AT
-//              ROOT_COPIES      2 where a table has each root's inverse after it, 1 where that is the conjugate
 //              COLUMN_PADS, COLUMN_FLIPS, ROW_PADS, ROW_FLIPS, ROW_LINES   See line.cl and row.cl
 //              ROW_SCALE, LINEAR_SCALE   See src/gpu/abi/ring_values.h
 //   Rows       JOB, ROW_AHEAD, ROW_AHEAD_LATE, HOST_ROW_FACTORS

@@ -25,8 +25,15 @@ enum { COLUMN, ROW };
 #define CENTRE(radix) (((radix)-1) / 2)
 #define POWERS(radix) ((radix) / 2)
 
-// How many lines lie in local memory together: adjacent columns, or one or both *sides* of a row pair.
-#define COLUMN_LINES COLUMNS
+// Every stage but the last joins only cells that are equal modulo the last radix, which make a *plane*. COLUMN_PLANES
+// is that radix, and each plane then lies in local memory as a line of its own; or it is 1, and columns lie whole.
+#define ROW_PLANES 1
+#define PLANES(line) OF(line, PLANES)
+#define LOCAL_LENGTH(line) (OF(line, LENGTH) / PLANES(line))
+#define LOCAL_STRIDE(line, s) (STRIDE(line, s) / PLANES(line))
+
+// How many lines lie in local memory together: one or both *sides* of a row pair, or plane after plane of the columns.
+#define COLUMN_LINES (COLUMN_PLANES * COLUMNS)
 #define LINES(line) OF(line, LINES)
 
 // The stages between the first and the last keep their roots in local memory, one table after the other.
@@ -44,23 +51,30 @@ enum { COLUMN, ROW };
 #define INNER_STAGES_BACK(line, s, statement) \
   AT_INNER_STAGE(line, s, 2, statement) AT_INNER_STAGE(line, s, 1, statement)
 
-// Where the last column radix R shares no factor with the count B of its blocks, that stage needs no twiddles (Good's
-// prime-factor algorithm). In return a column is *skewed*: cell a R + b holds row a R + b (SKEW + 1) of the matrix,
-// where SKEW + 1 is 0 modulo TOURS B and 1 modulo R. In other plans SKEW is 0.
+// The odd part ODD of the last column radix needs no twiddles where it shares no factor with the rest, B, of the
+// column's length (Good's prime-factor algorithm). In return a column is *skewed*: cell a ODD + b holds row
+// a ODD + b (SKEW + 1) of the matrix, where SKEW + 1 is 0 modulo TOURS B and 1 modulo ODD. In other plans ODD is 1 and
+// SKEW is 0.
 //
+// With a finite ring the rows lose their roots of odd order too, since conjugation would not invert those. Output b of
+// that odd transform is modulo x^L - v w^b, for the root w of order ODD. With TWIST = 1 / L modulo ODD, let
+// x = y w^(b TWIST): it is then modulo y^L - v, and column c has the factor w^(b c TWIST). That factor costs nothing,
+// as it comes from shifting the column's inputs by c TWIST places. In plans without a finite ring, TWIST is 0.
+#define TWIDDLED_LEGS (LAST_RADIX(COLUMN) / ODD)
+
 // Rows and cells are counted over all tours, so number i + COLUMN_LENGTH is the negative of number i.
 #define TOURED_ROWS (TOURS * COLUMN_LENGTH)
-INLINE uint rowOfCell(uint cell) { return SKEW ? (cell + cell % LAST_RADIX(COLUMN) * SKEW) % TOURED_ROWS : cell; }
+INLINE uint rowOfCell(uint cell) { return SKEW ? (cell + cell % ODD * SKEW) % TOURED_ROWS : cell; }
 // The cell that holds the row before that one. The last row comes before row 0.
 INLINE uint cellAbove(uint cell) {
   const uint row = rowOfCell(cell) + TOURED_ROWS - 1;
-  return (row + row % LAST_RADIX(COLUMN) * (SKEW ? TOURED_ROWS - SKEW : 0)) % TOURED_ROWS;
+  return (row + row % ODD * (SKEW ? TOURED_ROWS - SKEW : 0)) % TOURED_ROWS;
 }
 
 // The ways to run a stage; see BUTTERFLY in transform/butterfly.cl.
 enum { TO_LOOSE, TO_SUMS, INVERSE };
 #define WAY(line, s, inverse) \
-  ((inverse) ? INVERSE : (line) == COLUMN && SKEW && (s) + 2 == STAGES(line) ? TO_SUMS : TO_LOOSE)
+  ((inverse) ? INVERSE : (line) == COLUMN && TWIDDLED_LEGS == 1 && (s) + 2 == STAGES(line) ? TO_SUMS : TO_LOOSE)
 
 // The last column stage pairs its blocks of opposite frequencies: k with -k, or with -1 - k in a NEGACYCLIC plan. Those
 // that are their own partner are stored twice.
@@ -96,7 +110,7 @@ INLINE ColumnBlock columnBlock(uint group, uint item) {
   const uint cell = item + (ownPartner && second ? blocks / 2 * TILE - COLUMNS : 0), k = cell / TILE;
   const uint side = second && !ownPartner, digits = side ? blocks - NEGACYCLIC - k : k;
   uint position = 0;
-  EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * STRIDE(COLUMN, s);
+  EACH(s, STAGES(COLUMN) - 1) position += digits / BLOCKS(COLUMN, s) % RADIX(COLUMN, s) * LOCAL_STRIDE(COLUMN, s);
   return (ColumnBlock){group, item % COLUMNS, k, side, position, cell, ownPartner};
 }
 

@@ -60,7 +60,8 @@ INLINE global long2* mailboxesOf(Link link, uint group, uint item) {
 // Item i of group g takes its carries from item i of group g - 1. Group 0 takes them from the last group, from the item
 // that holds the row above.
 INLINE global long2* mailboxesBefore(Link link, uint group, uint item) {
-  return mailboxesOf(link, group ? group - 1 : COLUMN_GROUPS - 1, group ? item : cellAbove(item) % ITEMS);
+  return mailboxesOf(link, group ? group - 1 : COLUMN_GROUPS - 1,
+                     group ? item : itemOfCell(cellAbove(cellOfItem(item))));
 }
 
 INLINE void sendCarries(Link link, Carries carries, uint group, uint item) {
@@ -91,7 +92,7 @@ INLINE Carries receiveCarries(Link link, Carries seen, uint group, uint item) {
 
   // In group 0, leg j takes the carry of leg legAbove + j, counted over all tours. As 2^p = 1 or -1, row 0 takes that
   // of the last row.
-  const uint legAbove = group ? 0 : cellAbove(item) / ITEMS;
+  const uint legAbove = group ? 0 : cellAbove(cellOfItem(item)) / ITEMS;
 #pragma unroll 1
   for (uint first = legAbove; first % (TOURS * LEGS); ++first) {
     const Carries old = seen;

@@ -8,6 +8,13 @@
 #define ITEMS STRIDE(COLUMN, 0)
 #define SPAN (2 * COLUMNS)  // the consecutive words that a thread holds of each of its legs
 
+// The first stage's items go plane by plane. Leg j of an item is the cell ITEMS j + cellOfItem(item).
+#define PLANE_ITEMS LOCAL_STRIDE(COLUMN, 0)
+INLINE uint planeOf(uint item) { return COLUMN_PLANES > 1 ? item / PLANE_ITEMS : 0; }
+INLINE uint inPlane(uint item) { return COLUMN_PLANES > 1 ? item % PLANE_ITEMS : item; }
+INLINE uint cellOfItem(uint item) { return inPlane(item) * COLUMN_PLANES + planeOf(item); }
+INLINE uint itemOfCell(uint cell) { return cell % COLUMN_PLANES * PLANE_ITEMS + cell % ITEMS / COLUMN_PLANES; }
+
 // Mesa leaves the padding at a struct's end out of an argument's size, so that is spelled out.
 #define WEIGHT_MEMBER(r) r##_Weight r;
 #define UNUSED_IN_PLACE ((HOST_PLACE_BYTES - 16 * HAS_f64 - 8 * HAS_f32) / 4 - HAS_m31 - HAS_m61 - 1)
@@ -45,5 +52,5 @@ INLINE Place joinPlaces(Place a, Place b) {
 // Positions are counted over all tours, so the one that lies WORDS after a word's holds its negative.
 #define WORDS (COLUMN_LENGTH * COLUMN_GROUPS * SPAN)
 INLINE uint wordPosition(uint group, uint item, int leg, int k) {
-  return (rowOfCell(leg * ITEMS + item) * COLUMN_GROUPS + group) * SPAN + k;
+  return (rowOfCell(leg * ITEMS + cellOfItem(item)) * COLUMN_GROUPS + group) * SPAN + k;
 }

@@ -98,20 +98,39 @@ INLINE void lastColumnStages(ColumnWork work, bool held, uint me, bool inverse) 
   }
 }
 
-// Each stage is followed by a barrier.
-INLINE void innerColumnStages(ColumnWork work, bool held, uint me, bool inverse) {
-  UPSET_LOCAL(COLUMN_LOCAL, work.roots, work.scratch);
-#define STEP(r) r##_innerColumnStage(s, &work.scratch->cells.r, COLUMN_ROOTS(work, r), me, inverse);
-  if (inverse) {
-    INNER_STAGES_BACK(COLUMN, s, EACH_RING_THAT_IS(held, STEP) BARRIER())
+// Between the inner stage s and the one before it.
+INLINE void columnStageBarrier(int s) {
+  const int values = COLUMNS * COLUMN_LENGTH, items = values / RADIX(COLUMN, s);
+  if (COLUMN_PLANES == 1 || (s == 1 && (TWIST || ITEMS > THREADS))) {
+    BARRIER();
+  } else if (s == 1) {
+    barrierBetween(ITEMS, items, COLUMN_PLANES);
   } else {
-    INNER_STAGES(COLUMN, s, EACH_RING_THAT_IS(held, STEP) BARRIER())
+    barrierBetween(values / RADIX(COLUMN, 1), items, COLUMN_LINES * BLOCKS(COLUMN, 1));
+  }
+}
+
+// From the first stage to the last or back, with every barrier between them. For local rings the one beside the last
+// stage also orders the mailboxes.
+INLINE void innerColumnStages(ColumnWork work, bool held, uint me, bool inverse) {
+#define STEP(r) r##_innerColumnStage(s, &work.scratch->cells.r, COLUMN_ROOTS(work, r), me, inverse);
+  if (!inverse) {
+    UPSET_LOCAL(COLUMN_LOCAL, work.roots, work.scratch);
+    INNER_STAGES(COLUMN, s, columnStageBarrier(s); EACH_RING_THAT_IS(held, STEP))
+  }
+  if (held) BARRIER();
+  if (!held) GLOBAL_BARRIER();
+  if (inverse) {
+    UPSET_LOCAL(COLUMN_LOCAL, work.roots, work.scratch);
+    INNER_STAGES_BACK(COLUMN, s, EACH_RING_THAT_IS(held, STEP) columnStageBarrier(s))
   }
 #undef STEP
 }
 
 INLINE void moveLegs(ColumnWork work, bool held, Legs* legs, int column, uint item, bool toCells) {
-#define STEP(r) r##_moveCells(COLUMN, 0, work.scratch->cells.r.of, legs->r[column], column, item, toCells);
+  const uint shift = (work.group * COLUMNS + column) * TWIST % ODD, plane = planeOf(item);
+  const uint which = (plane + shift - (TWIST && plane % ODD + shift >= ODD ? ODD : 0)) * COLUMNS + column;
+#define STEP(r) r##_moveCells(COLUMN, 0, work.scratch->cells.r.of, legs->r[column], which, inPlane(item), toCells);
   EACH_RING_THAT_IS(held, STEP)
 #undef STEP
 }
@@ -159,7 +178,6 @@ INLINE void openColumns(ColumnWork* work, uint group, uint me, bool fromData) {
 // The rest of the inverse transform, but for its first stage.
 INLINE void invertColumns(ColumnWork work, Legs* legs, uint me) {
   if (HAS_HELD_RINGS) {
-    BARRIER();
     innerColumnStages(work, true, me, true);
     if (ITEMS == THREADS || me < ITEMS) {
       EACH(column, COLUMNS) moveLegs(work, true, legs, column, me, false);
@@ -170,13 +188,11 @@ INLINE void invertColumns(ColumnWork work, Legs* legs, uint me) {
   }
   const uint ahead = work.group + COLUMN_AHEAD;
   if (COLUMN_AHEAD && ahead < COLUMN_GROUPS) prefetchColumnGroup(work, ahead, fresh(me));
-  GLOBAL_BARRIER();
   innerColumnStages(work, false, me, true);
 }
 
 // The forward transform after its first stage.
 INLINE void closeColumns(ColumnWork work, Legs* legs, uint me, bool toData) {
-  GLOBAL_BARRIER();
   innerColumnStages(work, false, me, false);
   if (toData) lastColumnStages(work, false, me, false);
   if (HAS_HELD_RINGS) {
@@ -185,7 +201,6 @@ INLINE void closeColumns(ColumnWork work, Legs* legs, uint me, bool toData) {
     if (ITEMS == THREADS || me < ITEMS) {
       EACH(column, COLUMNS) moveLegs(work, true, legs, column, me, true);
     }
-    BARRIER();
     innerColumnStages(work, true, me, false);
     if (toData) lastColumnStages(work, true, me, false);
   }

@@ -4,7 +4,7 @@
 
 typedef uint Weight;  // 2^(1/N) is a power of 2 here: a word is weighed by 2^-w and unweighed by 2^w
 
-INLINE uint conjugatePower() { return ((1ul << RING_BITS) - 1) % COLUMN_LENGTH; }
+INLINE int conjugatePower(int n) { return 1; }
 INLINE Elem quarter(Elem a) { return (Elem)(timesPowerOf2(a.x, RING_BITS - 2), timesPowerOf2(a.y, RING_BITS - 2)); }
 INLINE Elem conjugateIf(Elem a, uint flag) { return (Elem)(a.x, flag ? negate(a.y) : a.y); }
 INLINE Elem shiftRoot(Elem root, Elem by) { return twiddle(by, root); }

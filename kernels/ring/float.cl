@@ -4,7 +4,7 @@ typedef REAL Scalar;
 typedef REAL2 Elem;
 typedef Elem Weight;  // a word's weight, and its inverse with the transform's scale
 
-INLINE uint conjugatePower() { return COLUMN_LENGTH - 1; }
+INLINE int conjugatePower(int n) { return n - 1; }
 INLINE Elem quarter(Elem a) { return a * (Scalar)0.25f; }
 INLINE Elem add(Elem a, Elem b) { return a + b; }
 INLINE Elem sub(Elem a, Elem b) { return a - b; }

@@ -40,7 +40,7 @@
 #define oddTurn IN_RING(oddTurn)                    // sum * a root of odd order -> tight
 #define turnAndAdd IN_RING(turnAndAdd)              // the last level of a butterfly of 8 or 16 legs
 #define dftPrime IN_RING(dftPrime)                  // tight -> sums, for an odd prime length
-#define conjugatePower IN_RING(conjugatePower)      // conj w is this power of a column's root w
+#define conjugatePower IN_RING(conjugatePower)      // conj w is this power of a root w of odd order n
 #define joinWeights IN_RING(joinWeights)            // the weight of the sum of two phases
 #define weigh IN_RING(weigh)                        // word -> tight, give or take the word itself
 #define unweigh IN_RING(unweigh)                    // sum -> a plain number, of a sum's size
@@ -49,7 +49,6 @@
 #define UNIT_ROOTS IN_RING(UNIT_ROOTS)
 #define FIFTHS IN_RING(FIFTHS)
 #define SEVENTHS IN_RING(SEVENTHS)
-#define ROOT_COPIES IN_RING(ROOT_COPIES)
 #define COLUMN_PADS IN_RING(COLUMN_PADS)
 #define COLUMN_FLIPS IN_RING(COLUMN_FLIPS)
 #define ROW_PADS IN_RING(ROW_PADS)

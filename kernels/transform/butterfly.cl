@@ -88,24 +88,22 @@ INLINE void rotateLegs(Elem* v, int radix, bool back) {
 }
 
 // One butterfly of a stage. Legs count from the centre, so their twiddles are the powers 1, 2, ..., -2, -1 of the
-// block's root. The table has the positive powers, `step` entries apart. An entry is the root alone where its inverse
-// is its conjugate, and otherwise two `copies`: the root and its inverse. A macro, since tables lie in all address
-// spaces.
+// block's root. The table has the positive powers, `step` entries apart, and their conjugates are the negative ones. A
+// macro, since tables lie in all address spaces.
 //
 // The twiddles come before the forward transform and after the inverse one. So inverse stages take and give tight
 // values. Forward ones take loose values, and give those too, or else sums where no twiddles follow.
-#define BUTTERFLY(v, radix, way, table, step, copies)                                          \
-  do {                                                                                         \
-    if ((way) == INVERSE) dftToLoose(v, radix, true);                                          \
-    if ((way) != INVERSE) rotateLegs(v, radix, false);                                         \
-    v[0] = (way) == TO_LOOSE ? settleLifted(v[0]) : settle(v[0]);                              \
-    EACH(leg, radix) {                                                                         \
-      if (leg == 0) continue;                                                                  \
-      const bool negative = leg > POWERS(radix), back = negative != ((way) == INVERSE);        \
-      const int entry = ((negative ? radix - leg : leg) - 1) * (step);                         \
-      const Elem root = (table)[(copies)*entry + ((copies) == 2 && back)];                     \
-      v[leg] = (copies) == 1 && back ? twiddleConjugate(v[leg], root) : twiddle(v[leg], root); \
-    }                                                                                          \
-    if ((way) == INVERSE) rotateLegs(v, radix, true);                                          \
-    if ((way) != INVERSE) dft(v, radix, false, (way) == TO_LOOSE);                             \
+#define BUTTERFLY(v, radix, way, table, step)                                           \
+  do {                                                                                  \
+    if ((way) == INVERSE) dftToLoose(v, radix, true);                                   \
+    if ((way) != INVERSE) rotateLegs(v, radix, false);                                  \
+    v[0] = (way) == TO_LOOSE ? settleLifted(v[0]) : settle(v[0]);                       \
+    EACH(leg, radix) {                                                                  \
+      if (leg == 0) continue;                                                           \
+      const bool negative = leg > POWERS(radix), back = negative != ((way) == INVERSE); \
+      const Elem root = (table)[((negative ? radix - leg : leg) - 1) * (step)];         \
+      v[leg] = back ? twiddleConjugate(v[leg], root) : twiddle(v[leg], root);           \
+    }                                                                                   \
+    if ((way) == INVERSE) rotateLegs(v, radix, true);                                   \
+    if ((way) != INVERSE) dft(v, radix, false, (way) == TO_LOOSE);                      \
   } while (0)

@@ -8,7 +8,7 @@
 #endif
 
 typedef struct {
-  Elem of[COLUMNS * LINE_PITCH(COLUMN)];
+  Elem of[COLUMN_LINES * LINE_PITCH(COLUMN)];
 } ColumnCells;
 
 typedef struct {
@@ -41,10 +41,12 @@ INLINE void firstColumnButterfly(Elem* v, bool inverse) {
 
 INLINE void innerColumnStage(int s, local ColumnCells* cells, COLUMN_TABLE const ColumnRoots* roots, uint me,
                              bool inverse) {
-  // A last round that is not full falls to the first threads in M61. A ring beside it deals its items from the other
-  // end, so that each wave has about as much to do before the barrier.
-  if (HAS_m61 && RING_BYTES == 8 && INNER_ITEMS(COLUMN, s) % THREADS) me = THREADS - 1 - me;
-  SHARE(item, me, INNER_ITEMS(COLUMN, s)) INNER_BUTTERFLY(COLUMN, s, cells->of, roots->of, item, inverse);
+#if COLUMN_PLANES > 1
+  SHARE_BY_WAVE(item, me, INNER_ITEMS(COLUMN, s))
+#else
+  SHARE(item, me, INNER_ITEMS(COLUMN, s))
+#endif
+    INNER_BUTTERFLY(COLUMN, s, cells->of, roots->of, item, inverse);
 }
 
 // Legs that are a whole number of stacks apart lie at constant offsets.
@@ -56,23 +58,35 @@ INLINE global Elem* columnLeg(global char* data, ColumnBlock block, int leg) {
 
 // The first tile of the row pair that takes the conjugate of output `leg` of block k, which is its own partner.
 INLINE uint partnerTile(uint k, int leg) {
-  const uint blocks = LAST_BLOCKS(COLUMN);
-  const uint frequency = ((SKEW ? 0 : k) + leg * blocks) * conjugatePower() % COLUMN_LENGTH;
-  return tileAt(k + frequency / blocks * BLOCK_PAIRS, 0);
+  const int twiddled = (TWIDDLED_LEGS - leg / ODD - (k > 0)) % TWIDDLED_LEGS, odd = leg * conjugatePower(ODD) % ODD;
+  return tileAt(k + (twiddled * ODD + odd) * BLOCK_PAIRS, 0);
 }
 
-#define LAST_COLUMN_BUTTERFLY(v, way, roots, block)                                                             \
-  BUTTERFLY(v, LAST_RADIX(COLUMN), way, PART(roots, LAST_COLUMN_ROOTS_AT) + ROOT_COPIES * block.k, BLOCK_PAIRS, \
-            ROOT_COPIES)
+// Leg a ODD + b takes part in a butterfly over a, with twiddles, and then in a plain transform over b.
+INLINE void lastColumnButterfly(Elem* v, global const char* roots, uint k, bool inverse) {
+  const int legs = TWIDDLED_LEGS, way = inverse ? INVERSE : ODD > 1 ? TO_SUMS : TO_LOOSE;
+  if (ODD > 1 && inverse) {
+    EACH(a, legs) dft(v + a * ODD, ODD, true, false);
+    EACH(leg, legs * ODD) v[leg] = settleSum(v[leg]);
+  }
+  EACH(b, legs > 1 ? ODD : 0) {
+    Elem part[MAX_RADIX];
+    EACH(a, legs) part[a] = v[a * ODD + b];
+    BUTTERFLY(part, legs, way, PART(roots, LAST_COLUMN_ROOTS_AT) + k, BLOCK_PAIRS);
+    EACH(a, legs) v[a * ODD + b] = way == TO_SUMS ? settleSum(part[a]) : part[a];
+  }
+  if (ODD > 1 && !inverse) {
+    EACH(a, legs) dftToLoose(v + a * ODD, ODD, false);
+  }
+}
 
 INLINE void loadColumnBlock(local ColumnCells* cells, global char* data, global const char* roots, ColumnBlock block) {
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
   EACH(leg, radix) v[leg] = load(columnLeg(data, block, leg));
   UPSET(COLUMN_LOADED, roots, v, radix);
-  if (SKEW) dft(v, radix, true, false);
-  if (!SKEW) LAST_COLUMN_BUTTERFLY(v, INVERSE, roots, block);
-  EACH(leg, radix) v[leg] = conjugateIf(SKEW ? settleSum(v[leg]) : v[leg], block.side);
+  lastColumnButterfly(v, roots, block.k, true);
+  EACH(leg, radix) v[leg] = conjugateIf(v[leg], block.side);
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, true);
 }
 
@@ -80,9 +94,9 @@ INLINE void storeColumnBlock(local ColumnCells* cells, global char* data, global
   const int radix = LAST_RADIX(COLUMN);
   Elem v[MAX_RADIX];
   moveCells(COLUMN, STAGES(COLUMN) - 1, cells->of, v, block.column, block.position, false);
-  EACH(leg, radix) v[leg] = SKEW ? conjugateIf(settleSum(v[leg]), block.side) : conjugateLooseIf(v[leg], block.side);
-  if (SKEW) dftToLoose(v, radix, false);
-  if (!SKEW) LAST_COLUMN_BUTTERFLY(v, TO_LOOSE, roots, block);
+  EACH(leg, radix)
+    v[leg] = TWIDDLED_LEGS == 1 ? conjugateIf(settleSum(v[leg]), block.side) : conjugateLooseIf(v[leg], block.side);
+  lastColumnButterfly(v, roots, block.k, false);
   UPSET(COLUMN_STORED, roots, v, radix);
   EACH(leg, radix) store(columnLeg(data, block, leg), v[leg]);
   if (block.ownPartner) {

@@ -19,7 +19,7 @@ INLINE void prefetchRow(global const char* data, global const char* roots, uint 
     const uint start = rowCellAt(first * MIDDLE_LENGTH + row % MIDDLE_LENGTH, cell / stretch * RUN * TILE);
     prefetchLine(PART(data, DATA_AT) + start + cell % stretch);
   }
-  if (me < ROOT_COPIES * ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
+  if (me < ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
   if (ROW_BARE && me <= sizeof(RowRoots) / CACHE_LINE) {
     prefetchLine((global const char*)storedRowRoots(roots, row) + min(me * CACHE_LINE, (uint)sizeof(RowRoots) - 1));
   }

@@ -86,7 +86,7 @@ INLINE void loadQuarter(RowWork work, int quarter, uint me) {
 // Its roots come from device memory, so that a wave need not wait for the others to fill the tables.
 INLINE void firstRowButterfly(local RowScratch* scratch, RowWork work, Elem* v, uint item) {
   UPSET(ROW_LOADED, work.roots, v, RADIX(ROW, 0));
-  BUTTERFLY(v, RADIX(ROW, 0), TO_LOOSE, rowFactors(work.roots, work.row), 1, ROOT_COPIES);
+  BUTTERFLY(v, RADIX(ROW, 0), TO_LOOSE, rowFactors(work.roots, work.row), 1);
   moveFirstStage(scratch, v, item, true);
 }
 
@@ -111,16 +111,9 @@ INLINE void innerRowStage(int s, local RowScratch* scratch, RowWork work, uint m
     INNER_BUTTERFLY(ROW, s, scratch->cells, rowRoots(scratch, work)->inner, item, inverse);
 }
 
-// Between the inner stage s and the next. If each wave works on the same whole blocks in both, it reads only what it
-// wrote, and needs no barrier with other waves.
+// Between the inner stage s and the next.
 INLINE void rowStageBarrier(int s) {
-  const int items = INNER_ITEMS(ROW, s), nextItems = s + 2 < STAGES(ROW) ? INNER_ITEMS(ROW, s + 1) : LAST_BLOCKS(ROW);
-  if (TEAM == WAVE && TEAM_ITEMS(items) % (items / BLOCKS(ROW, s)) == 0 &&
-      TEAM_ITEMS(items) * nextItems == TEAM_ITEMS(nextItems) * items) {
-    WAVE_BARRIER();
-  } else {
-    BARRIER();
-  }
+  barrierBetween(INNER_ITEMS(ROW, s), s + 2 < STAGES(ROW) ? INNER_ITEMS(ROW, s + 1) : LAST_BLOCKS(ROW), BLOCKS(ROW, s));
 }
 
 INLINE void forwardRowStage(int s, local RowScratch* scratch, RowWork work, uint me) {
@@ -179,7 +172,7 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
 #define CELL(which, i) cellOfSum(ROW, scratch->cells, first, cellIndex(ROW, which, i))
 #define PREPARED(data, side, i) (PART(data, DATA_AT) + preparedAt(work.row, side, (i)*LAST_BLOCKS(ROW) + block))
   UPSET_LOCAL(ROW_LOCAL, work.roots, scratch);
-  Elem u[2][PAIRS], table[ROOT_COPIES * 4];
+  Elem u[2][PAIRS], table[4];
   EACH(side, 2) {
     EACH(i, PAIRS) {
       if (job == INVERT) {
@@ -191,7 +184,7 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
   }
   const Elem root = lastRowRoots(table, rowRoots(scratch, work), shared);
   if (job != INVERT) {
-    EACH(side, 2) BUTTERFLY(u[side], PAIRS, TO_SUMS, table, 1, ROOT_COPIES);
+    EACH(side, 2) BUTTERFLY(u[side], PAIRS, TO_SUMS, table, 1);
   }
 
   UPSET(ROW_SPECTRUM, work.roots, u[0], 2 * PAIRS);
@@ -212,7 +205,7 @@ INLINE void lastRowStage(local RowScratch* scratch, RowWork work, Elem* held, ui
   }
 
   UPSET(ROW_PRODUCT, work.roots, u[0], 2 * PAIRS);
-  EACH(side, 2) BUTTERFLY(u[side], PAIRS, INVERSE, table, 1, ROOT_COPIES);
+  EACH(side, 2) BUTTERFLY(u[side], PAIRS, INVERSE, table, 1);
   EACH(i, PAIRS) {
     if (SIDE_TURNS == 2) held[i] = u[0][i];
     if (SIDE_TURNS == 1) storeLocal(CELL(0, i), u[0][i]);
@@ -238,7 +231,7 @@ INLINE void inverseSides(local RowScratch* scratch, RowWork work, Elem* held, ui
     SHARE(item, me, FIRST_ITEMS) {
       Elem v[MAX_RADIX];
       moveFirstStage(scratch, v, item, false);
-      BUTTERFLY(v, RADIX(ROW, 0), INVERSE, rowRoots(scratch, work)->factors, 1, ROOT_COPIES);
+      BUTTERFLY(v, RADIX(ROW, 0), INVERSE, rowRoots(scratch, work)->factors, 1);
       if (ROW_SCALE != ONE) v[CENTRE(RADIX(ROW, 0))] = scale(v[CENTRE(RADIX(ROW, 0))], ROW_SCALE);
       if (!stores) continue;
       UPSET(ROW_STORED, work.roots, v, RADIX(ROW, 0));

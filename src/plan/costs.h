@@ -21,7 +21,6 @@ struct Costs {
   double floatTwiddle = 0.399;
   double finiteTwiddle = 0.7;
   double product = 0.774;
-  double secondRootCopy = 0.337;  // in the product's stage, where tables hold inverses too
   double finiteCarry = 0.681;
 
   // Other work.

@@ -50,7 +50,7 @@ struct Model {
   [[nodiscard]] double stageWork(Pass pass, u32 stage, u32 rounds) const {
     const bool rows = pass == Pass::rows, first = stage == 0, last = stage + 1 == plan.line(pass).stages();
     const bool multiplies = rows && last, carries = !rows && first, loads = rows ? first : last;
-    const bool twiddles = rows || !(first || (last && plan.skew() != 0));
+    const bool twiddles = rows || !(first || (last && plan.odd() == plan.column.radices.back()));
     const u32 radix = plan.line(pass).radices[stage], held = radix * (multiplies ? 2 : 1);
     double work = loads ? costs.loadPerLeg * radix : 0;
     if (multiplies) { work += costs.blockRoots / radix; }
@@ -61,9 +61,7 @@ struct Model {
     for (const Ring ring : plan.arithmetic->rings) {
       const double crowding = ring == Ring::m61 ? (held > 12 ? costs.crowdedM61 : 1) : held > 16 ? costs.crowded : 1;
       work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, twiddles)) * crowding;
-      if (multiplies) {
-        work += (costs.product + costs.secondRootCopy * (plan.rootCopies(ring) - 1)) * ringFactor(ring);
-      }
+      if (multiplies) { work += costs.product * ringFactor(ring); }
       if (carries && isFinite(ring)) { work += costs.finiteCarry * ringFactor(ring); }
     }
     if (rows && radix == 16 && isNarrow()) { work *= costs.narrowRowsOf16; }

@@ -31,11 +31,13 @@ constexpr PassKnobs knobsFor(Pass pass) {
                             : PassKnobs{Knob::columnThreads, Knob::columnRegisters, Knob::columnAhead};
 }
 
-// A few spills cost M61's columns less than having their unit to themselves.
-u32 registersForTwoGroups(const Plan& plan, Pass pass, u32 threads, const Hardware& hardware) {
+// For so many groups to share a unit. A few spills cost M61's columns less than having their unit to themselves, and
+// those of values of 8 bytes less than one group fewer.
+u32 leastRegisters(const Plan& plan, Pass pass, u32 threads, u32 groups, const Hardware& hardware) {
   const u32 needed = registersNeeded(plan, pass, threads);
-  const bool maySpill = pass == Pass::columns && plan.arithmetic->has(Ring::m61) && hardware.hasPtx();
-  return maySpill && needed > 96 && needed <= 120 ? 96 : needed;
+  if (pass != Pass::columns || !hardware.hasPtx()) { return needed; }
+  if (plan.arithmetic->has(Ring::m61)) { return groups == 2 && needed > 96 && needed <= 120 ? 96 : needed; }
+  return plan.twist() != 0 && needed <= 64 ? 56 : needed;
 }
 
 // Of the work-group sizes T that finish some stage in whole rounds, the one with the least T^0.8 * sum over the stages
@@ -46,6 +48,12 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
   const bool sharesWaves =
       plan.batch * LEAST_LANE_THREADS >= hardware.waveWidth && std::ranges::min(items) < 2 * hardware.waveWidth;
   const u32 wave = sharesWaves ? LEAST_LANE_THREADS : hardware.waveWidth;
+  // The carry is the longest stage, and has a wave's share of every plane.
+  if (plan.planes(pass) > 1 && items.size() == 4 && items[0] % hardware.waveWidth == 0 &&
+      registersFor(2, items[0], hardware) >= leastRegisters(plan, pass, items[0], 2, hardware) &&
+      items[0] <= hardware.maxThreads) {
+    return items[0];
+  }
   const u32 least = pass == Pass::columns && plan.splits(pass) ? items[0] : 0;  // held rings allow one round
   const u32 fewestRounds = divideUp(std::ranges::min(items), limit);
   const bool roomForTwo = groupsByLocalMemory(localBytes(plan, pass, hardware), hardware) > 1;
@@ -58,7 +66,7 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
       double time = 0;
       for (const u32 other : items) { time += static_cast<double>(divideUp(other, threads)) / other; }
       const bool two =
-          roomForTwo && registersFor(2, threads, hardware) >= registersForTwoGroups(plan, pass, threads, hardware);
+          roomForTwo && registersFor(2, threads, hardware) >= leastRegisters(plan, pass, threads, 2, hardware);
       if (const double cost = time * std::pow(threads, 0.8) * (two ? 1 : 1.25); cost < leastCost) {
         leastCost = cost;
         best = threads;
@@ -94,15 +102,14 @@ PassFit fitPass(const Plan& plan, Pass pass, Launch launch, const Hardware& hard
   fit.localBytes = packedBytes(plan, pass, fit.pack, fit.localBytes);
   const u32 threads = fit.pack * fit.threads;
 
-  const u32 needed = most([&](Pass each) { return registersNeeded(plan, each, fit.threads); });
   const u32 room = groupsByLocalMemory(fit.localBytes, hardware);
   u32 groups = std::max(1U, std::min(room, hardware.threadsPerUnit / threads));
   if (launch == Launch::resident) {  // room for more groups than there are is better spent on registers
     const u32 ofAllWorkers = std::max(plan.rowGroups(), plan.columnGroups()) * hardware.workers;
     groups = std::min(groups, divideUp(ofAllWorkers, hardware.units));
   }
-  const u32 forTwo = most([&](Pass each) { return registersForTwoGroups(plan, each, fit.threads, hardware); });
-  while (groups > 1 && registersFor(groups, threads, hardware) < (groups == 2 ? forTwo : needed)) { --groups; }
+  const auto least = [&](Pass each) { return leastRegisters(plan, each, fit.threads, groups, hardware); };
+  while (groups > 1 && registersFor(groups, threads, hardware) < most(least)) { --groups; }
   fit.registers = valueOf(plan.knobs, knobsFor(pass).registers).value_or(registersFor(groups, threads, hardware));
   fit.groupsPerUnit = std::min(room, groupsByThreads(threads, fit.registers, hardware));
   return fit;

@@ -46,7 +46,7 @@ u32 registersNeeded(const Plan& plan, Pass pass, u32 threads) {
   if (pass == Pass::rows) {
     const u32 pairs = line.radices.back();
     const bool manyRoots = arithmetic.has(Ring::m61) && (pairs == 8 || plan.splits(pass));
-    const u32 roots = manyRoots ? 4 * pairs * plan.rootCopies(Ring::m61) : 0;
+    const u32 roots = manyRoots ? 4 * pairs : 0;
     const u32 product = 2 * pairs * largestBytes * 5 / 16 + roots;
     const u32 block = plan.splits(pass) ? pairs * largestBytes / 4 : 0;
     const u32 held = divideUp(line.lastBlocks(), threads) * block;

@@ -7,9 +7,10 @@
 
 namespace gpuowl::plan {
 
-// In values.
+// In values. Where a column has planes, its line is one of them.
 struct Padding {
-  u32 period = 0;            // one gap after every so many; 0 for none
+  u32 period = 0;  // a gap after every so many; 0 for none
+  u32 gap = 1;
   u32 outer = 0;             // after each first-stage block
   u32 end = 0;               // after the line
   u32 plane = 0;             // after each plane; 0 where the line lies in order
@@ -18,7 +19,7 @@ struct Padding {
   [[nodiscard]] u32 cellIndex(const Line& line, u32 i) const {
     const u32 legs = line.radices.back();
     if (plane != 0) { return i % legs * (line.lastBlocks() + plane) + i / legs; }
-    return i + (period == 0 ? 0 : i / period) + outer * (i / line.stride(0));
+    return i + (period == 0 ? 0 : i / period * gap) + outer * (i / line.stride(0));
   }
   [[nodiscard]] u32 linePitch(const Line& line) const {
     return (plane != 0 ? line.length() + line.radices.back() * plane : cellIndex(line, line.length())) + end;

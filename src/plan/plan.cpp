@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -19,6 +20,13 @@ constexpr u64 MAX_WORDS = u64{1} << 30;  // phases have 32 bits, two of them for
 
 // Coefficients grow as the root of the length. The rest allows for a factor of 3 and for weights.
 double carryGrowthBits(u64 words) { return std::log2(static_cast<double>(words)) / 2 + 3; }
+
+// Of a number that shares no factor with the small modulus.
+u32 inverseModulo(u64 number, u32 modulus) {
+  u32 inverse = 1;
+  while (number * inverse % modulus != 1) { ++inverse; }
+  return inverse;
+}
 
 Line parseLine(std::string_view text) {
   Line line;
@@ -60,8 +68,10 @@ bool Plan::splits(Pass pass) const {
 }
 
 bool Plan::isBare(Pass pass) const {
+  constexpr u32 MOST_BANKS = 16;  // a shorter plane would flip values past the last one's end
+  const bool longPlanes = planes(pass) > 1 && column.lastBlocks() >= MOST_BANKS;
   return valueOf(knobs, pass == Pass::rows ? Knob::rowBare : Knob::columnBare) == 1U &&
-         std::has_single_bit(line(pass).length());
+         (std::has_single_bit(line(pass).length()) || longPlanes);
 }
 
 u32 Plan::localLines(Pass pass, Ring ring) const {
@@ -69,20 +79,30 @@ u32 Plan::localLines(Pass pass, Ring ring) const {
   return splits(pass) && elemBytes(ring) == elemBytes(arithmetic->largestRing()) ? 1 : 2;
 }
 
-u32 Plan::rootCopies(Ring ring) const { return isFinite(ring) && !std::has_single_bit(words()) ? 2 : 1; }
+u32 Plan::planes(Pass pass) const {
+  const bool inPlanes =
+      pass == Pass::columns && (twist() != 0 || (column.stages() == 4 && std::has_single_bit(column.lastBlocks())));
+  return inPlanes ? column.radices.back() : 1;
+}
 
 u32 Plan::stack() const { return columns() <= 2 && elemBytes(arithmetic->largestRing()) == 8 ? 2 : 1; }
 
+u32 Plan::odd() const {
+  const u32 part = column.radices.back() >> std::countr_zero(column.radices.back());
+  return std::gcd(part, column.lastBlocks()) == 1 ? part : 1;
+}
+
 u32 Plan::skew() const {
-  const u32 blocks = tours() * column.lastBlocks(), radix = column.radices.back();
-  for (u32 multiple = blocks; multiple < blocks * radix; multiple += blocks) {
-    if (multiple % radix == 1) { return multiple - 1; }
-  }
-  return 0;
+  const u32 rest = tours() * column.length() / odd();
+  return odd() == 1 ? 0 : rest * inverseModulo(rest, odd()) - 1;
+}
+
+u32 Plan::twist() const {
+  return odd() > 1 && arithmetic->hasFiniteRing() ? inverseModulo(middle.length() * row.length(), odd()) : 0;
 }
 
 u32 Plan::rowFactors() const {
-  u32 count = 3;
+  u32 count = twist() == 0 ? 3 : 4;
   for (u32 s = 0; s + 1 < row.stages(); ++s) { count += row.powers(s); }
   return count;
 }
@@ -90,11 +110,14 @@ u32 Plan::rowFactors() const {
 u64 Plan::firstWordAt() const {
   u64 value = 0;
   for (const Line* line : {&column, &middle, &row}) {
-    for (u32 s = line == &column ? 1 : 0; s < line->stages(); ++s) {                  // the first stage has no twiddles
-      const bool skewed = line == &column && s + 1 == line->stages() && skew() != 0;  // nor has a skewed last
-      value = value * line->radices[s] + (skewed ? 0 : (line->radices[s] - 1) / 2);
+    for (u32 s = line == &column ? 1 : 0; s < line->stages(); ++s) {  // the first stage has no twiddles
+      const u32 skewed = line == &column && s + 1 == line->stages() ? odd() : 1;
+      value = value * line->radices[s] + (line->radices[s] / skewed - 1) / 2 * skewed;
     }
   }
+  // Twisted rows rotate by a power of y, which is that of x without its odd part.
+  const u64 period = tours() * words() / 2;
+  while (twist() != 0 && value % odd() != 0) { value = (value + period / odd()) % period; }
   return 2 * value;
 }
 

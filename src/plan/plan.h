@@ -51,14 +51,14 @@ struct Plan {
   [[nodiscard]] u32 columns() const;  // per work-group
   // Whether a pass takes turns in its local memory: rows side by side, and columns ring by ring.
   [[nodiscard]] bool splits(Pass pass) const;
-  // Whether its local memory holds the values alone, with no gaps and no tables. Only lines of a power of 2 can be.
+  // Whether its local memory holds the values alone, with no gaps and no tables. Only lines or planes of a power of 2
+  // can be.
   [[nodiscard]] bool isBare(Pass pass) const;
   [[nodiscard]] bool holdsInRegisters(Ring ring) const {
     return splits(Pass::columns) && ring != arithmetic->largestRing();
   }
   [[nodiscard]] u32 localLines(Pass pass, Ring ring) const;  // that lie in local memory together
-  // 2 where a root's inverse is not its conjugate, and tables hold both.
-  [[nodiscard]] u32 rootCopies(Ring ring) const;
+  [[nodiscard]] u32 planes(Pass pass) const;                 // of each of those; see kernels/base/geometry.cl
   [[nodiscard]] u32 columnGroups() const { return middle.length() * row.length() / columns(); }
   [[nodiscard]] u32 blockPairs() const { return column.lastBlocks() / 2 + (negacyclic ? 0 : 1); }
   [[nodiscard]] u32 rowPairs() const { return blockPairs() * column.radices.back(); }
@@ -70,7 +70,10 @@ struct Plan {
     return u64{2} * divideUp(rowPairs(), stack()) * stack() * middle.length() * row.length();
   }
   [[nodiscard]] u64 registerBytes() const { return storedValues() * arithmetic->bytesPerValue(); }
-  [[nodiscard]] u32 skew() const;        // see kernels/base/geometry.cl
+  // ODD, SKEW and TWIST of kernels/base/geometry.cl.
+  [[nodiscard]] u32 odd() const;
+  [[nodiscard]] u32 skew() const;
+  [[nodiscard]] u32 twist() const;
   [[nodiscard]] u32 rowFactors() const;  // see kernels/transform/row_roots.cl
   [[nodiscard]] u32 rowRoots() const { return rowFactors() + std::max(1U, row.innerRoots()); }  // likewise
   [[nodiscard]] u64 firstWordAt() const;  // see kernels/carry/place.cl

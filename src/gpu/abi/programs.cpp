@@ -104,8 +104,11 @@ void defineShape(Header& header, const Fitted& plan) {
   }
   header.define("MIDDLE_LENGTH", shape.middle.length());
   header.define("COLUMNS", shape.columns());
+  header.define("COLUMN_PLANES", shape.planes(Pass::columns));
   header.define("NEGACYCLIC", shape.negacyclic);
+  header.define("ODD", shape.odd());
   header.define("SKEW", shape.skew());
+  header.define("TWIST", shape.twist());
   header.define("STACK", shape.stack());
   header.define("COLUMN_BARE", shape.isBare(Pass::columns));
   header.define("ROW_BARE", shape.isBare(Pass::rows));
@@ -155,7 +158,6 @@ void defineRings(Header& header, const Plan& plan) {
       define(pass == Pass::rows ? "ROW_FLIPS" : "COLUMN_FLIPS", packed(padding.flips));
     }
     define("ROW_LINES", plan.localLines(Pass::rows, rings[i]));
-    define("ROOT_COPIES", plan.rootCopies(rings[i]));
     define("DATA_AT", dataAt);
     dataAt += plan.storedValues() * elemBytes(rings[i]);
     define("COLUMN_ROOTS_AT", offsets[i].column);

@@ -15,21 +15,15 @@ constexpr u32 LAST_ROW_ROOTS = 3;  // the powers 1, 2 and 4
 
 u64 aligned(u64 bytes, u64 to) { return divideUp(bytes, to) * to; }
 
-// Writes one ring's tables. With two `copies` each entry is followed by its inverse.
+// Writes one ring's tables.
 struct Writer {
   std::string& out;
   const RingValues& values;
-  u32 copies;
 
   void root(u64 k, u64 n, bool scaled = false) const {
-    const auto append = scaled ? &RingValues::appendScaledRoot : &RingValues::appendRoot;
-    (values.*append)(out, k, n);
-    if (copies == 2) { (values.*append)(out, n - k % n, n); }
+    (values.*(scaled ? &RingValues::appendScaledRoot : &RingValues::appendRoot))(out, k, n);
   }
-  void rowFactor(u64 k, u64 n) const {
-    values.appendRowFactor(out, k, n);
-    if (copies == 2) { values.appendRowFactor(out, n - k % n, n); }
-  }
+  void rowFactor(u64 k, u64 n) const { values.appendRowFactor(out, k, n); }
 };
 
 // Frequencies are counted in *halves* here, as a negacyclic plan's are k + 1/2.
@@ -46,11 +40,12 @@ void appendInnerRoots(const Writer& ring, const Line& line, u64 lowest) {
   }
 }
 
-// The frequency that the columns give a row pair: an output of a block of their last stage.
+// The frequency that the columns give a row pair: an output of a block of their last stage. A twist takes its odd part.
 u64 pairHalves(const Plan& plan, u32 pair) {
   const u64 period = 2 * u64{plan.column.length()}, block = pair % plan.blockPairs(), output = pair / plan.blockPairs();
-  const u64 ofBlock = halvesOf(plan, block) * (plan.skew() == 0 ? 1 : period - plan.skew());
-  return (ofBlock + 2 * output * plan.column.lastBlocks()) % period;
+  const u64 twiddled = halvesOf(plan, block + output / plan.odd() * plan.column.lastBlocks());
+  const u64 odd = plan.twist() == 0 ? output % plan.odd() * period / plan.odd() : 0;
+  return (twiddled * (plan.odd() == 1 ? 1 : period - plan.skew()) + odd) % period;
 }
 
 // The frequency of a block of a row pair, when middle stage `stage` begins.
@@ -59,11 +54,13 @@ u64 rowHalves(const Plan& plan, u32 stage, u32 index) {
   return pairHalves(plan, pair) + 2 * u64{plan.column.length()} * plan.middle.frequency(stage, block);
 }
 
-u32 lastColumnPowers(const Plan& plan) { return plan.skew() == 0 ? plan.column.powers(plan.column.stages() - 1) : 0; }
+u32 lastColumnPowers(const Plan& plan) { return plan.column.radices.back() / plan.odd() / 2; }
 
 void appendLastColumnRoots(const Writer& ring, const Plan& plan) {
   for (u64 power = 1; power <= lastColumnPowers(plan); ++power) {
-    for (u32 k = 0; k < plan.blockPairs(); ++k) { ring.root(power * halvesOf(plan, k), 2 * u64{plan.column.length()}); }
+    for (u32 k = 0; k < plan.blockPairs(); ++k) {
+      ring.root(power * halvesOf(plan, k), 2 * u64{plan.column.length()} / plan.odd());
+    }
   }
 }
 
@@ -86,22 +83,26 @@ void appendRowRoots(const Writer& ring, const Line& row) {
   }
 }
 
-// Of the row whose frequency is k halves. Its first-stage roots may be `scaled` by ROW_SCALE.
-void appendRowFactors(const Writer& ring, const Plan& plan, u64 k, bool scaled) {
+// The first-stage roots may be `scaled` by ROW_SCALE.
+void appendRowFactors(const Writer& ring, const Plan& plan, u32 group, bool scaled) {
   const Line& row = plan.row;
-  const u64 n = plan.words();
+  const u64 n = plan.words(), k = rowHalves(plan, plan.middle.stages(), group);
   for (u32 power = 1; power <= row.powers(0); ++power) { ring.root(k * row.stride(0) * power, n, scaled); }
   for (u32 s = 1; s + 1 < row.stages(); ++s) {
     for (u32 power = 1; power <= row.powers(s); ++power) { ring.rowFactor(k * row.stride(s) * power, n); }
   }
   for (u32 bit = 0; bit < LAST_ROW_ROOTS; ++bit) { ring.rowFactor(k << bit, n); }
+  if (plan.twist() != 0) {
+    const u64 output = group / plan.middle.length() / plan.blockPairs();
+    ring.rowFactor(k + output * plan.twist() % plan.odd() * n / plan.odd(), n);
+  }
 }
 
 // Its RowRoots of kernels/transform/row_roots.cl, where a work-group has no room to make them.
-void appendBareRowRoots(const Writer& ring, const Plan& plan, u64 k) {
+void appendBareRowRoots(const Writer& ring, const Plan& plan, u32 group) {
   const Line& row = plan.row;
-  const u64 n = plan.words(), period = n / row.length();
-  appendRowFactors(ring, plan, k, true);
+  const u64 n = plan.words(), period = n / row.length(), k = rowHalves(plan, plan.middle.stages(), group);
+  appendRowFactors(ring, plan, group, true);
   for (u32 s = 1; s + 1 < row.stages(); ++s) {
     for (u64 power = 1; power <= row.powers(s); ++power) {
       for (u32 block = 0; block < row.blocks(s); ++block) {
@@ -120,7 +121,7 @@ std::string places(const Plan& plan, u64 exponent, u64 count, const auto& positi
   const u64 words = plan.words();
   std::string out;
   for (u64 i = 0; i < count; ++i) {
-    const u64 word = position(i) + (base ? words - plan.firstWordAt() : 0);
+    const u64 word = position(i) + (base ? plan.tours() * words - plan.firstWordAt() : 0);
     const u64 phase = (words - exponent % words * word % words) % words;
     for (const auto& ring : rings) { ring->appendWeight(out, phase, base); }
     appendBytes(out, static_cast<u32>(divideUp(phase << 32, words)));
@@ -131,9 +132,11 @@ std::string places(const Plan& plan, u64 exponent, u64 count, const auto& positi
 
 u64 wordsInRow(const Plan& plan) { return plan.words() / plan.column.length(); }
 
-// The position of the first word of the row that a cell of the columns holds.
-u64 cellPosition(const Plan& plan, u64 cell) {
-  return (cell + cell % plan.column.radices.back() * plan.skew()) % plan.column.length() * wordsInRow(plan);
+// The position of the first word of an item of the columns' first stage; see kernels/carry/place.cl.
+u64 itemPosition(const Plan& plan, u64 item) {
+  const u64 planes = plan.planes(Pass::columns), inPlane = plan.column.stride(0) / planes;
+  const u64 cell = item % inPlane * planes + item / inPlane;
+  return (cell + cell % plan.odd() * plan.skew()) % plan.column.length() * wordsInRow(plan);
 }
 
 }  // namespace
@@ -153,11 +156,8 @@ std::vector<RootOffsets> rootOffsets(const Plan& plan) {
   const u32 lastRoots = plan.blockPairs() * lastColumnPowers(plan);
   u64 end = 0;
   for (Ring ring : plan.arithmetic->rings) {
-    const auto reserve = [&](u64 entries) {
-      return std::exchange(end, aligned(end + entries * elemBytes(ring), ALIGNMENT));
-    };
-    const auto next = [&](u64 roots) { return reserve(roots * plan.rootCopies(ring)); };
-    offsets.push_back({reserve(plan.column.innerRoots()), next(lastRoots),
+    const auto next = [&](u64 roots) { return std::exchange(end, aligned(end + roots * elemBytes(ring), ALIGNMENT)); };
+    offsets.push_back({next(plan.column.innerRoots()), next(lastRoots),
                        next(middleRootsBefore(plan, plan.middle.stages())),
                        next(plan.row.innerRoots() + LAST_ROW_ROOTS * plan.row.lastBlocks()),
                        next(u64{plan.rowGroups()} * plan.rowFactors()),
@@ -175,9 +175,9 @@ std::string rootTable(const Plan& plan) {
   const auto offsets = rootOffsets(plan);
   for (size_t i = 0; i < offsets.size(); ++i) {
     const auto values = ringValues(plan, plan.arithmetic->rings[i]);
-    const Writer ring{out, *values, plan.rootCopies(plan.arithmetic->rings[i])};
+    const Writer ring{out, *values};
     moveTo(offsets[i].column);
-    appendInnerRoots({out, *values, 1}, plan.column, halvesOf(plan, 0));
+    appendInnerRoots(ring, plan.column, halvesOf(plan, 0));
     moveTo(offsets[i].lastColumn);
     appendLastColumnRoots(ring, plan);
     moveTo(offsets[i].middle);
@@ -185,19 +185,16 @@ std::string rootTable(const Plan& plan) {
     moveTo(offsets[i].row);
     appendRowRoots(ring, plan.row);
     moveTo(offsets[i].rowFactors);
-    const auto halves = [&](u32 row) { return rowHalves(plan, plan.middle.stages(), row); };
-    for (u32 row = 0; row < plan.rowGroups(); ++row) { appendRowFactors(ring, plan, halves(row), false); }
+    for (u32 row = 0; row < plan.rowGroups(); ++row) { appendRowFactors(ring, plan, row, false); }
     moveTo(offsets[i].rowTables);
-    for (u32 row = 0; row < plan.rowGroups() && plan.isBare(Pass::rows); ++row) {
-      appendBareRowRoots(ring, plan, halves(row));
-    }
+    for (u32 row = 0; row < plan.rowGroups() && plan.isBare(Pass::rows); ++row) { appendBareRowRoots(ring, plan, row); }
   }
   return out;
 }
 
 std::string placeTable(const Plan& plan, u64 exponent) {
-  const auto ofCell = [&](u64 cell) { return cellPosition(plan, cell); };
-  return places(plan, exponent, plan.column.stride(0), ofCell, true) +
+  const auto ofItem = [&](u64 item) { return itemPosition(plan, item); };
+  return places(plan, exponent, plan.column.stride(0), ofItem, true) +
          places(plan, exponent, wordsInRow(plan), std::identity(), false);
 }
 
@@ -222,7 +219,7 @@ std::string checksumTable(const Plan& plan, const ChecksumFactors& factors) {
     }
   }
   for (u32 item = 0; item < plan.column.stride(0); ++item) {
-    appendBytes(out, (scale * factors.ofWord(cellPosition(plan, item) + plan.words() - plan.firstWordAt())).balanced());
+    appendBytes(out, (scale * factors.ofWord(itemPosition(plan, item) + plan.words() - plan.firstWordAt())).balanced());
   }
   for (u64 word = 0; word < wordsInRow(plan); ++word) { appendBytes(out, 2 * factors.ofWord(word).balanced()); }
   return out;
