@@ -250,7 +250,9 @@ def sanitizer(card: Card) -> str:
             expect(expected in output and "Warning" not in output and "launched by CUDA" in output, output[-1500:])
         return found(r"FFT: (.*)", output)
 
-    return f"{', '.join(tools)} on {' and '.join(side_by_side(test, ['-fft fp64', '-fft m31+m61 -use COLUMN_BARE=1']))}"
+    in_planes = "-fft fp32+m31:4x8x8x3:4x4:COLUMN_SPLIT=1:RESIDENT=0"
+    plans = side_by_side(test, ["-fft fp64", "-fft m31+m61 -use COLUMN_BARE=1", in_planes])
+    return f"{', '.join(tools)} on {', '.join(plans)}"
 
 
 def selftest(card: Card) -> str:

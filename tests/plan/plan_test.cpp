@@ -238,7 +238,8 @@ TEST(Fit, PutsBareColumnsInExactlyTheirValuesBytes) {
   EXPECT_EQ(columns("4x8x8x4:8x8x8x4").groupsPerUnit, 1);
   EXPECT_EQ(columns("4x8x8x4:8x8x8x4:COLUMN_BARE=1").groupsPerUnit, 2);
   EXPECT_EQ(columns("4x8x8x8:4x8x8x4:COLUMN_BARE=1").localBytes, 64 << 10);
-  EXPECT_EQ(columns("4x8x8x3:8x8x8x4:COLUMN_BARE=1").localBytes, columns("4x8x8x3:8x8x8x4").localBytes);
+  EXPECT_EQ(columns("4x8x8x3:8x8x8x4:COLUMN_BARE=1").localBytes, 24 << 10);
+  EXPECT_EQ(columns("8x3:8x4:COLUMN_BARE=1").localBytes, columns("8x3:8x4").localBytes);
 }
 
 TEST(Fit, GivesRingsTheirOwnGroupsBesideM61UnlessOneKernelRunsBothPasses) {
