@@ -58,10 +58,21 @@ INLINE global long2* mailboxesOf(Link link, uint group, uint item) {
 }
 
 // Item i of group g takes its carries from item i of group g - 1. Group 0 takes them from the last group, from the item
-// that holds the row above.
-INLINE global long2* mailboxesBefore(Link link, uint group, uint item) {
-  return mailboxesOf(link, group ? group - 1 : COLUMN_GROUPS - 1,
-                     group ? item : itemOfCell(cellAbove(cellOfItem(item))));
+// that holds the row above: its leg j takes the carry of leg legAbove + j, counted over all tours.
+typedef struct {
+  global long2* mailboxes;
+  uint legAbove;
+} Sender;
+
+INLINE Sender senderTo(Link link, uint group, uint item) {
+  uint before = group - 1, legAbove = 0;
+  if (group == 0) {
+    const uint above = cellAbove(cellOfItem(fresh(item)));  // the other groups would work it out too
+    before = COLUMN_GROUPS - 1;
+    item = itemOfCell(above);
+    legAbove = above / ITEMS;
+  }
+  return (Sender){mailboxesOf(link, before, item), legAbove};
 }
 
 INLINE void sendCarries(Link link, Carries carries, uint group, uint item) {
@@ -72,10 +83,10 @@ INLINE void sendCarries(Link link, Carries carries, uint group, uint item) {
 }
 
 // Receiving takes two steps, so that work can hide the first look.
-INLINE Carries lookForCarries(Link link, uint group, uint item) {
+INLINE Carries lookForCarries(Sender sender) {
   Carries carries;
   EACH(i, MAILBOXES) {
-    const long2 pair = fetchPair(mailboxesBefore(link, group, item) + i * ITEMS);
+    const long2 pair = fetchPair(sender.mailboxes + i * ITEMS);
     unpackHalf(&carries, 2 * i, pair.x);
     unpackHalf(&carries, 2 * i + 1, pair.y);
   }
@@ -86,15 +97,13 @@ INLINE bool isMissing(Carries seen) {
   EACH(i, 2 * MAILBOXES) missing |= seen.of[i * PER_HALF] == (Carry)NO_CARRY;
   return missing;
 }
-INLINE Carries receiveCarries(Link link, Carries seen, uint group, uint item) {
-  for (uint polls = 0; isMissing(seen) && keepWaiting(&polls, link.status);) seen = lookForCarries(link, group, item);
-  EACH(i, MAILBOXES) publishPair(mailboxesBefore(link, group, item) + i * ITEMS, NO_CARRY);
+INLINE Carries receiveCarries(Link link, Sender sender, Carries seen) {
+  for (uint polls = 0; isMissing(seen) && keepWaiting(&polls, link.status);) seen = lookForCarries(sender);
+  EACH(i, MAILBOXES) publishPair(sender.mailboxes + i * ITEMS, NO_CARRY);
 
-  // In group 0, leg j takes the carry of leg legAbove + j, counted over all tours. As 2^p = 1 or -1, row 0 takes that
-  // of the last row.
-  const uint legAbove = group ? 0 : cellAbove(cellOfItem(item)) / ITEMS;
+    // As 2^p = 1 or -1, row 0 takes the carry of the last row.
 #pragma unroll 1
-  for (uint first = legAbove; first % (TOURS * LEGS); ++first) {
+  for (uint first = sender.legAbove; first % (TOURS * LEGS); ++first) {
     const Carries old = seen;
     EACH(leg, LEGS) seen.of[leg] = old.of[(leg + LEGS - 1) % LEGS];
     if (NEGACYCLIC) seen.of[0] = -seen.of[0];

@@ -17,7 +17,7 @@ KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step, uint packs, global char*
     allowNextLaunch();
     awaitLaunchBefore();
   }
-  const uint place = placeInLaunch(scratches->of, status), me = threadInLane();
+  const uint place = placeInLaunch(scratches->of, status, get_num_groups(0)), me = threadInLane();
   const uint turn = place % (COLUMN_GROUPS + 1), pack = place / (COLUMN_GROUPS + 1);
   const uint products = second == 0 ? 1 : third == 0 ? 2 : fourth == 0 ? 3 : 4;
   const uint product = pack % products, nth = pack * PACK + laneInPack();

@@ -90,14 +90,15 @@ INLINE Carries takeWords(ColumnWork work, Legs* legs, Item item, DeviceStep step
 // those do not reach go first, which gives them time to arrive.
 INLINE void putWords(ColumnWork work, Legs* legs, Item item, Word words[LEGS][SPAN], bool withCarries,
                      Checksums* sums) {
+  const Sender sender = senderTo(work.link, work.group, item.index);
   Carries seen;
   Tally ofCarries = {OF_CARRIES}, ofWords = {OF_WORDS};
-  if (withCarries && FIRST_CARRIED) seen = lookForCarries(work.link, work.group, item.index);
+  if (withCarries && FIRST_CARRIED) seen = lookForCarries(sender);
   EACH(back, COLUMNS) {
     const int column = COLUMNS - 1 - back;
     if (withCarries && column == SPREAD / 2) {
-      if (!FIRST_CARRIED) seen = lookForCarries(work.link, work.group, item.index);
-      spreadCarries(work, item, words, 0, receiveCarries(work.link, seen, work.group, item.index), &ofCarries);
+      if (!FIRST_CARRIED) seen = lookForCarries(sender);
+      spreadCarries(work, item, words, 0, receiveCarries(work.link, sender, seen), &ofCarries);
       addTally(work, item, &ofCarries, 0, SPREAD + 1, sums);
     }
     EACH(leg, LEGS) {

@@ -14,7 +14,7 @@ KERNEL void columns(COLUMN_PARAMETERS, DeviceStep step, global const RecordedSte
     awaitLaunchBefore();
   }
   if ((SCALED || WATCHED || CHECKED) && list) step = list->of[index];
-  const uint turn = placeInLaunch(scratch, status);
+  const uint turn = placeInLaunch(scratch, status, COLUMN_GROUPS + 1);
   stagger(turn);
   carryColumns(work, turn, me, step);
   releaseMailboxes(work.link, turn, me);

@@ -11,16 +11,16 @@ INLINE void stagger(uint turn) {
 }
 
 // Where work-groups may start in any order, a ticket makes sure that the one waited for is running.
-INLINE uint placeInLaunch(local ColumnScratch* scratch, global Status* status) {
+INLINE uint placeInLaunch(local ColumnScratch* scratch, global Status* status, uint groups) {
   if (!TICKETS) return get_group_id(0);
   if (get_local_id(0) == 0) {
     scratch->cells.ticket = atomic_inc(&status->tickets);
-    if (scratch->cells.ticket == get_num_groups(0) - 1) atomic_xchg(&status->tickets, 0);
+    if (scratch->cells.ticket == groups - 1) atomic_xchg(&status->tickets, 0);
   }
   BARRIER();
-  const uint ticket = scratch->cells.ticket;
+  const uint ticket = sameForAll(scratch->cells.ticket);
   BARRIER();
-  return min(ticket, (uint)get_num_groups(0) - 1);  // a fault in the counter must not lead beyond the buffers
+  return min(ticket, groups - 1);  // a fault in the counter must not lead beyond the buffers
 }
 
 // `early` is the place of the thread's first item.
