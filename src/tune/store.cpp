@@ -67,6 +67,14 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
   return {};
 }
 
+// Up to release 2, columns with a twist needed no gaps. They go bare where gaps would leave a unit one group or none.
+Plan upgraded(const Plan& stored, const Hardware& hardware) {
+  if (stored.twist() == 0 || stored.knobs.contains(Knob::columnBare)) { return stored; }
+  const Plan bare = withKnobs(stored, {{Knob::columnBare, 1}});
+  const u32 groups = fitted(stored, hardware).columns.groupsPerUnit;
+  return groups < 2 && fitted(bare, hardware).columns.groupsPerUnit > groups ? bare : stored;
+}
+
 bool meets(const Plan& plan, const TuneEntry& entry, const PlanRequest& request) {
   return (request.arithmetic == nullptr || request.arithmetic == plan.arithmetic) &&
          (request.words == 0 || request.words == plan.words()) &&
@@ -138,7 +146,7 @@ Recalled PlanStore::recall(const DeviceSetup& setup, u64 exponent) {
   for (const TuneEntry& entry : entries) {
     const auto stored = entry.device == ours.device ? planFor(entry, exponent) : std::nullopt;
     if (!stored || !meets(*stored, entry, setup.request)) { continue; }
-    const Plan plan = withKnobs(*stored, setup.request.knobs);
+    const Plan plan = withKnobs(upgraded(*stored, setup.gpu.hardware), setup.request.knobs);
     if (!obstacle(plan, exponent, setup.gpu.hardware).empty()) { continue; }
     const bool serves = entry.driver == ours.driver && std::ranges::includes(ours.limits, entry.limits);
     if (serves && !found.best) {

@@ -57,6 +57,18 @@ TEST_F(Store, ServesTheExponentsOfTheSameSize) {
   EXPECT_EQ(recalled(usual), FLOAT_PLAN);
 }
 
+TEST_F(Store, KeepsTwoGroupsOnAUnitForATwistedPlanOfRelease2) {
+  DeviceSetup ada = usual;
+  ada.gpu.hardware = familyLike("ada").hardware;
+  const auto recalledAs = [&](const char* spec, u64 exponent) {
+    PlanStore(root, true).remember(ada, exponent, {parsePlan(spec), 160}, true);
+    return recalled(ada, exponent);
+  };
+  EXPECT_EQ(recalledAs("fp32+m61:4x4x8x7:8x8x8x4:ROW_SPLIT=1", 123'000'011),
+            "fp32+m61:4x4x8x7:8x8x8x4:ROW_SPLIT=1:COLUMN_BARE=1");
+  EXPECT_EQ(recalledAs("fp32+m61:4x8x8x3:8x8x8x4:ROW_SPLIT=1", 100'000'007), "fp32+m61:4x8x8x3:8x8x8x4:ROW_SPLIT=1");
+}
+
 TEST_F(Store, KeepsTheBestUnderAnyLimitForTheRunsWithThatLimit) {
   DeviceSetup noFp64 = usual, littleMemory = usual, imitation = usual;
   noFp64.limits = {"NO_FP64"};
