@@ -32,13 +32,14 @@ struct Model {
     return costs.m61 * (hardware.lacksWideProducts() ? M61_WITHOUT_WIDE_PRODUCTS : 1);
   }
 
-  [[nodiscard]] double butterflyWork(Ring ring, u32 radix, bool twiddles = true) const {
+  // Its twiddles are those of a butterfly with so many legs.
+  [[nodiscard]] double butterflyWork(Ring ring, u32 radix, u32 twiddled) const {
     const auto& transform = ring == Ring::m31   ? costs.m31Transform
                             : ring == Ring::m61 ? costs.m61Transform
                                                 : costs.floatTransform;
     const u32 even = 1U << std::countr_zero(radix);
-    const double twiddle = !twiddles ? 0 : isFinite(ring) ? costs.finiteTwiddle : costs.floatTwiddle;
-    return (twiddle * (radix - 1) / radix + transform.at(even) + transform.at(radix / even)) * ringFactor(ring);
+    const double twiddle = isFinite(ring) ? costs.finiteTwiddle : costs.floatTwiddle;
+    return (twiddle * (twiddled - 1) / twiddled + transform.at(even) + transform.at(radix / even)) * ringFactor(ring);
   }
 
   [[nodiscard]] double batchRowFactor() const {
@@ -50,17 +51,17 @@ struct Model {
   [[nodiscard]] double stageWork(Pass pass, u32 stage, u32 rounds) const {
     const bool rows = pass == Pass::rows, first = stage == 0, last = stage + 1 == plan.line(pass).stages();
     const bool multiplies = rows && last, carries = !rows && first, loads = rows ? first : last;
-    const bool twiddles = rows || !(first || (last && plan.odd() == plan.column.radices.back()));
     const u32 radix = plan.line(pass).radices[stage], held = radix * (multiplies ? 2 : 1);
+    const u32 twiddled = carries ? 1 : loads && !rows ? radix / plan.odd() : radix;
     double work = loads ? costs.loadPerLeg * radix : 0;
     if (multiplies) { work += costs.blockRoots / radix; }
-    if (loads && twiddles && !rows) { work += costs.lastColumnRoots; }
+    if (loads && twiddled > 1 && !rows) { work += costs.lastColumnRoots; }
     if (carries) {
       work += costs.carry + costs.carryWaitPerRound * rounds + costs.unusedCarry * ((4 - radix % 4) % 4) / radix;
     }
     for (const Ring ring : plan.arithmetic->rings) {
       const double crowding = ring == Ring::m61 ? (held > 12 ? costs.crowdedM61 : 1) : held > 16 ? costs.crowded : 1;
-      work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, twiddles)) * crowding;
+      work += (costs.exchangePerByte * elemBytes(ring) + butterflyWork(ring, radix, twiddled)) * crowding;
       if (multiplies) { work += costs.product * ringFactor(ring); }
       if (carries && isFinite(ring)) { work += costs.finiteCarry * ringFactor(ring); }
     }
@@ -150,7 +151,7 @@ struct Model {
   // Both of the launches that one middle stage takes.
   [[nodiscard]] double middleMicros(u32 radix) const {
     double work = 0;
-    for (const Ring ring : plan.arithmetic->rings) { work += butterflyWork(ring, radix) / 2; }
+    for (const Ring ring : plan.arithmetic->rings) { work += butterflyWork(ring, radix, radix) / 2; }
     const double valuesPerUnit = static_cast<double>(plan.storedValues()) / hardware.units;
     return 2 * (costs.launchMicros + valuesPerUnit * std::max(work, memoryWork()) * costs.microsPerWork);
   }

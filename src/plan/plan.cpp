@@ -79,10 +79,11 @@ u32 Plan::localLines(Pass pass, Ring ring) const {
   return splits(pass) && elemBytes(ring) == elemBytes(arithmetic->largestRing()) ? 1 : 2;
 }
 
+// A twist needs them. Otherwise they pay in long columns, with M61 or with a skew in FP64.
 u32 Plan::planes(Pass pass) const {
-  const bool inPlanes =
-      pass == Pass::columns && (twist() != 0 || (column.stages() == 4 && std::has_single_bit(column.lastBlocks())));
-  return inPlanes ? column.radices.back() : 1;
+  const bool isLong = column.lastBlocks() >= 128 && std::has_single_bit(column.lastBlocks());
+  const bool pay = isLong && (arithmetic->has(Ring::m61) || (arithmetic->has(Ring::f64) && odd() > 1));
+  return pass == Pass::columns && (twist() != 0 || pay) ? column.radices.back() : 1;
 }
 
 u32 Plan::stack() const { return columns() <= 2 && elemBytes(arithmetic->largestRing()) == 8 ? 2 : 1; }

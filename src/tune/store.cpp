@@ -67,9 +67,10 @@ std::optional<Plan> planFor(const TuneEntry& entry, u64 exponent) {
   return {};
 }
 
-// Up to release 2, columns with a twist needed no gaps. They go bare where gaps would leave a unit one group or none.
+// Up to release 2, skewed columns had no planes, and needed no gaps. They go bare where gaps would leave a unit one
+// group or none.
 Plan upgraded(const Plan& stored, const Hardware& hardware) {
-  if (stored.twist() == 0 || stored.knobs.contains(Knob::columnBare)) { return stored; }
+  if (stored.odd() == 1 || stored.knobs.contains(Knob::columnBare)) { return stored; }
   const Plan bare = withKnobs(stored, {{Knob::columnBare, 1}});
   const u32 groups = fitted(stored, hardware).columns.groupsPerUnit;
   return groups < 2 && fitted(bare, hardware).columns.groupsPerUnit > groups ? bare : stored;
