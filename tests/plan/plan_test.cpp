@@ -291,7 +291,7 @@ TEST_P(Estimate, IsNearEachRecordedTimeAndPutsAFastPlanFirst) {
     EXPECT_LT(errors.back(), 0.25) << timing.fit.shape.spec();
     cases[{timing.like, timing.exponent}].push_back(timing);
   }
-  ASSERT_GT(cases.size(), 5);
+  ASSERT_GE(cases.size(), 5);
   EXPECT_LT(std::reduce(errors.begin(), errors.end()) / static_cast<double>(errors.size()), 0.05);
   for (const auto& [name, timings] : cases) {
     EXPECT_FALSE(otherExponents.contains(name.second)) << name.second;

@@ -20,8 +20,9 @@ namespace {
 
 using Constants = std::array<double, sizeof(Costs) / sizeof(double)>;
 
-// Moving a constant by a factor of e counts as much as this squared error, so those that no timing shows stay put.
-constexpr double RELUCTANCE = 0.04;
+// Moving a constant by a factor of e counts as much as this squared error in every timing, so those that few show stay
+// put.
+constexpr double RELUCTANCE = 0.004;
 
 double squaredLog(double ratio) { return std::pow(std::log(ratio), 2); }
 
@@ -68,11 +69,9 @@ double misfit(const std::vector<Recorded>& timings, const Constants& constants) 
 // Tries each constant a step up and a step down, with ever smaller steps.
 Constants descend(const std::vector<Recorded>& timings, const Constants& start) {
   const auto badness = [&](const Constants& constants) {
-    double sum = misfit(timings, constants);
-    for (size_t i = 0; i < start.size(); ++i) {
-      sum += start[i] == 0 ? 0 : RELUCTANCE * squaredLog(constants[i] / start[i]);
-    }
-    return sum;
+    double moved = 0;
+    for (size_t i = 0; i < start.size(); ++i) { moved += start[i] == 0 ? 0 : squaredLog(constants[i] / start[i]); }
+    return misfit(timings, constants) + RELUCTANCE * static_cast<double>(timings.size()) * moved;
   };
   Constants best = start;
   double least = badness(best);
