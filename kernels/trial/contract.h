@@ -2,10 +2,9 @@
 //
 // The host also puts these definitions in front of search.cl. A test holds the list to what it really defines.
 //
-//   EXPONENT, LOW_BITS   In a program for one range, what its Search holds. 0 in the program for any
-//   HIGH_BITS        Each candidate lies below that power of two
-//   BARRETT          1 for barrett.cl, 0 for montgomery.cl
-//   SPLIT            Where barrett.cl cuts a number in two
+//   LEADING, OTHERS, STEPS   In a program for one range, its Ladder. 0 in the program for any
+//   LOW_BITS, HIGH_BITS      Each candidate lies between those powers of two
+//   BARRETT          1 for mixed.cl or barrett.cl, 0 for montgomery.cl
 //   SEGMENT_WORDS    The most that a segment has, in words of 32 candidates
 //   THREADS, PTX, LOCAL_BYTES   As in base/contract.h
 
@@ -21,17 +20,30 @@ namespace gpuowl::trial {
 #endif
 
 #define CLASS_MODULUS 4620U
-enum { MAX_HITS = 2048, MAX_SEGMENTS = 16384 };  // of one launch
-enum { PATTERN_PRIMES = 13 };                    // the first of the sieve's table: 13 to 61
+// mixed.cl serves the levels from the first of these to the last, and is quicker from the second on.
+#define LEAST_MIXED_BITS 58
+#define LEAST_QUICK_BITS 66
+#define MOST_MIXED_BITS 80
+#define BARRETT_SPLIT(highBits) ((highBits)-48)                    // where barrett.cl cuts a number in two
+#define MONTGOMERY_BITS(highBits) ((highBits) <= 86 ? 90U : 112U)  // log2(R)
+enum { MAX_HITS = 2048, MAX_SEGMENTS = 16384 };                    // of one launch
+enum { PATTERN_PRIMES = 13 };                                      // the first of the sieve's table: 13 to 61
+
+// The way to a power by squarings, from its leading bits. Each step takes in one of the others.
+typedef struct {
+  u32 leading;
+  u32 others;  // the first at the top
+  u32 steps;   // below 32 for every exponent
+} Ladder;
 
 // What all work-groups of a launch share. Its candidates are q(shift, i) = base + 2p (shift + 4620 i).
 typedef struct {
   u64 exponent;
   u64 baseLow;
   u32 baseHigh;
-  u32 lowBits;  // each candidate lies above that power of two
-  u32 target;   // the kernels' excess at a factor: 0 for 2^p - 1. For 2^p + 1 it is -4 by Barrett, -1 by Montgomery
-  u32 mask;     // of the bits by which a near miss is judged
+  Ladder ladder;
+  u32 target;  // the kernels' excess at a factor: 0 for 2^p - 1. For 2^p + 1 it is -4 by Barrett, -1 by Montgomery
+  u32 mask;    // of the bits by which a near miss is judged
   u32 sharedPrimes;  // where the sieve's tiers end in its table
   u32 loopedPrimes;
   u32 primes;

@@ -17,7 +17,7 @@
 // The fullest column is the third of three: m u, m u, m q < 2^62 each, and the square's part < 3 * 2^60.
 
 #define LIMBS (HIGH_BITS <= 86 ? 3 : 4)
-#define WIDTH (LIMBS == 3 ? 30 : 28)
+#define WIDTH ((int)MONTGOMERY_BITS(HIGH_BITS) / LIMBS)
 #define ALWAYS_MASKED (LIMBS == 3 && HIGH_BITS > 81)
 #define LIMB_MASK ((1U << WIDTH) - 1)
 
@@ -25,10 +25,11 @@ typedef struct {
   uint limb[LIMBS];  // the top one may be wider
 } Number;
 
+typedef Number Residue;
+
 typedef struct {
   Number first;
   Number step;
-  Ladder ladder;  // of f - 1, to p + log2(R)
 } Origin;
 
 typedef struct {
@@ -36,18 +37,6 @@ typedef struct {
   Number u;
   uint inverse;  // -1 / q mod 2^32
 } Modulus;
-
-// a b + c
-INLINE ulong addProduct(uint a, uint b, ulong c) {
-#if PTX
-  // In two halves this stays one instruction; ptxas splits a mad.wide into a product and two additions.
-  uint low = as_uint2(c).x, high = as_uint2(c).y;
-  __asm__("mad.lo.cc.u32 %0, %2, %3, %0; madc.hi.u32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
-  return as_ulong((uint2)(low, high));
-#else
-  return (ulong)a * b + c;
-#endif
-}
 
 // column / 2^WIDTH
 INLINE ulong carryOf(ulong column) {
@@ -70,13 +59,7 @@ INLINE Number numberOf(Wide x) {
   return result;
 }
 
-// The fewest steps from x = R / 2^(leading + 1), with leading = (p + log2(R)) >> steps < log2(R). Then x < sqrt(R).
-#define STEPS(exponent, lowBits) BIT_LENGTH((exponent) / (LIMBS * WIDTH) + 1)
-
-INLINE Origin originOf(Wide first, ulong exponent, uint lowBits) {
-  const Ladder ladder = ladderOf(exponent + LIMBS * WIDTH, STEPS(exponent, lowBits));
-  return (Origin){numberOf(first), numberOf((Wide){stepOf(exponent), 0}), ladder};
-}
+INLINE Origin originOf(Wide first, ulong step) { return (Origin){numberOf(first), numberOf((Wide){step, 0})}; }
 
 INLINE Modulus modulusOf(Origin origin, uint i) {
   Modulus modulus;
@@ -99,7 +82,7 @@ INLINE Modulus modulusOf(Origin origin, uint i) {
   // u = (1 + m q) / 2^WIDTH
   column = 1;
   EACH(k, LIMBS) {
-    column = addProduct(inverse & LIMB_MASK, modulus.q.limb[k], column);
+    column = addWideProduct(inverse & LIMB_MASK, modulus.q.limb[k], column);
     if (k > 0) { modulus.u.limb[k - 1] = column & LIMB_MASK; }
     column = carryOf(column);
   }
@@ -111,13 +94,13 @@ INLINE Modulus modulusOf(Origin origin, uint i) {
 INLINE ulong addSquareColumn(ulong column, Number x, bool doubled, int k) {
   EACH(i, LIMBS) {
     const int j = k - i;
-    if (i == j) { column = addProduct(x.limb[i] << doubled, x.limb[j], column); }
-    if (i < j && j < LIMBS) { column = addProduct(x.limb[i] << 1, x.limb[j] << doubled, column); }
+    if (i == j) { column = addWideProduct(x.limb[i] << doubled, x.limb[j], column); }
+    if (i < j && j < LIMBS) { column = addWideProduct(x.limb[i] << 1, x.limb[j] << doubled, column); }
   }
   return column;
 }
 
-INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool masked) {
+INLINE Number reducedSquare(Number x, Modulus modulus, bool doubled, bool masked) {
   const int foldedDigits = masked ? 0 : LIMBS - 1;
   uint digits[LIMBS];
   Number result;
@@ -128,7 +111,7 @@ INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool masked) {
       const bool folded = i < foldedDigits;
       const int j = k - i - folded;
       if (i < k && j < LIMBS) {
-        column = addProduct(digits[i], folded ? modulus.u.limb[j] : modulus.q.limb[j], column);
+        column = addWideProduct(digits[i], folded ? modulus.u.limb[j] : modulus.q.limb[j], column);
       }
     }
     if (k < foldedDigits) {
@@ -136,7 +119,7 @@ INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool masked) {
       column &= ~(ulong)UINT_MAX;
     } else if (k < LIMBS) {
       digits[k] = (uint)column * modulus.inverse & (masked ? LIMB_MASK : UINT_MAX);
-      column = addProduct(digits[k], modulus.q.limb[0], column);
+      column = addWideProduct(digits[k], modulus.q.limb[0], column);
     } else {
       result.limb[k - LIMBS] = column & LIMB_MASK;
     }
@@ -146,11 +129,14 @@ INLINE Number squareStep(Number x, Modulus modulus, bool doubled, bool masked) {
   return result;
 }
 
-// The low 26 bits of x - (q + 1) / 2.
-INLINE uint excess(Origin origin, uint i) {
-  const Modulus modulus = modulusOf(origin, i);
-  Number x = numberOf((Wide){1UL << (LIMBS * WIDTH - 1 - origin.ladder.leading), 0});
-  ALL_STEPS_BUT_LAST(k, origin.ladder) { x = squareStep(x, modulus, bitOfStep(origin.ladder, k) == 0, ALWAYS_MASKED); }
-  x = squareStep(x, modulus, false, true);  // the last f is even
-  return x.limb[0] - (modulus.q.limb[0] + 1) / 2;
+// The ladder is that of f - 1.
+INLINE Residue startOf(uint leading) { return numberOf((Wide){1UL << (LIMBS * WIDTH - 1 - leading), 0}); }
+
+INLINE Residue squareStep(Residue x, Modulus modulus, uint bit) {
+  return reducedSquare(x, modulus, bit == 0, ALWAYS_MASKED);
+}
+
+// The low 26 bits of x - (q + 1) / 2. The last f is even.
+INLINE uint lastStep(Residue x, Modulus modulus) {
+  return reducedSquare(x, modulus, false, true).limb[0] - (modulus.q.limb[0] + 1) / 2;
 }

@@ -1,7 +1,7 @@
 // Trial factoring. Each work-group sieves a segment of one class in local memory and tests the survivors, so no bitmap
 // ever reaches global memory, and one group's sieving overlaps another's arithmetic.
 //
-// One program serves any exponent. In a program for one EXPONENT, the steps of a test are unrolled for its bits.
+// One program serves any exponent. In a program for one Ladder, the steps of a test are unrolled for its bits.
 
 #include "base/kernel.cl"
 #include "trial/contract.h"
@@ -12,51 +12,68 @@
 #error "PTX needs a compiler for NVIDIA's cards"  // others may crash on it, and take the process with them
 #endif
 
-// The count of i with x >= 2^i, in a form that any compiler works out for a constant.
-#define LENGTH_TO_4(x) (((x) >= 1) + ((x) >= 2) + ((x) >= 4) + ((x) >= 8))
-#define LENGTH_TO_16(x) (LENGTH_TO_4(x) + LENGTH_TO_4((x) >> 4) + LENGTH_TO_4((x) >> 8) + LENGTH_TO_4((x) >> 12))
-#define LENGTH_TO_32(x) (LENGTH_TO_16(x) + LENGTH_TO_16((x) >> 16))
-#define BIT_LENGTH(x) (LENGTH_TO_32((ulong)(x)) + LENGTH_TO_32((ulong)(x) >> 32))
-
-// The way to a power by squarings, from its leading bits. Each step takes in one of the others.
-typedef struct {
-  uint leading;
-  uint others;  // the first at the top
-  int steps;    // below 32 for every exponent
-} Ladder;
-
-INLINE Ladder ladderOf(ulong power, int steps) { return (Ladder){power >> steps, power << (32 - steps), steps}; }
-
-INLINE uint bitOfStep(Ladder ladder, int k) { return ladder.others << k >> 31; }
-
-#if EXPONENT
-#define ALL_STEPS_BUT_LAST(k, ladder) EACH(k, STEPS(EXPONENT, LOW_BITS) - 1)
-#else
-#define ALL_STEPS_BUT_LAST(k, ladder) for (int k = 0; k < (ladder).steps - 1; ++k)
-#endif
-
 // low + 2^64 high
 typedef struct {
   ulong low;
   uint high;
 } Wide;
 
-INLINE ulong stepOf(ulong exponent) { return 2 * exponent * CLASS_MODULUS; }
-
-// Each arithmetic gives, for the candidates q(i) = first + i stepOf(p),
-//   STEPS(exponent, lowBits)   the squarings of a test
-//   Origin originOf(Wide first, ulong exponent, uint lowBits)   what their tests share
-//   uint excess(Origin origin, uint i)   the low bits of a residue modulo q(i) that is 0 if q(i) divides 2^p - 1
-#if BARRETT
-#include "trial/barrett.cl"
+// a b + c
+INLINE ulong addWideProduct(uint a, uint b, ulong c) {
+#if PTX
+  // In two halves this stays one instruction; ptxas splits a mad.wide into a product and two additions.
+  uint low = as_uint2(c).x, high = as_uint2(c).y;
+  __asm__("mad.lo.cc.u32 %0, %2, %3, %0; madc.hi.u32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
+  return as_ulong((uint2)(low, high));
 #else
-#include "trial/montgomery.cl"
+  return (ulong)a * b + c;
 #endif
+}
+
+// Each arithmetic gives, for the candidates q(i) = first + i step,
+//   Origin originOf(first, step)    what their tests share
+//   Modulus modulusOf(origin, i)
+//   Residue startOf(leading), Residue squareStep(x, modulus, bit), uint lastStep(x, modulus)
+#if !BARRETT
+#include "trial/montgomery.cl"
+#elif HIGH_BITS <= MOST_MIXED_BITS
+#include "trial/mixed.cl"
+#else
+#include "trial/barrett.cl"
+#endif
+
+// The low bits of a residue modulo q(i) that is 0 if q(i) divides 2^p - 1.
+INLINE uint excess(Origin origin, Ladder ladder, uint i) {
+  const Modulus modulus = modulusOf(origin, i);
+  Residue x = startOf(ladder.leading);
+  uint bits = ladder.others;
+#if STEPS
+  EACH(k, STEPS - 1) { x = squareStep(x, modulus, bits << k >> 31); }
+#else
+#pragma unroll 2
+  for (int left = ladder.steps - 1; left > 0; --left, bits <<= 1) { x = squareStep(x, modulus, bits >> 31); }
+#endif
+  return lastStep(x, modulus);
+}
+
+// In a loop that goes by this, ptxas knows that a wave stays together, and works out the ladder's bits once for all its
+// threads. Elsewhere it asks only this thread.
+INLINE bool anyInWave(bool holds) {
+#if PTX
+  uint any;
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p; }"
+                   : "=r"(any)
+                   : "r"((uint)holds));
+  return any;
+#else
+  return holds;
+#endif
+}
 
 typedef struct {
   uint struck[SEGMENT_WORDS];
   uint wordsTaken;
-  uint balance;  // the survivors less the tests, plus the differences between the threads' origins. It ends at 0
+  uint balance;  // the survivors less the tests, plus the differences between origins and between twins. It ends at 0
 } Bitmap;
 
 CHECK(sizeof(Bitmap) <= LOCAL_BYTES);
@@ -82,13 +99,12 @@ INLINE uint shareOfOrigin(Origin origin, uint me) {
 // of near misses by which the host knows that the arithmetic works.
 KERNEL void searchSegments(global DeviceBatch* restrict batch, global const SievePrime* restrict table, Search search) {
   SCRATCH(Bitmap, bitmap);
-  const ulong exponent = EXPONENT ? EXPONENT : search.exponent;
   const uint me = get_local_id(0), group = get_group_id(0);
   Segment segment = batch->segments[group];
   segment.length = min(segment.length, 32U * SEGMENT_WORDS);  // a fault must not lead beyond the bitmap
 
   if (me == 0) { bitmap->wordsTaken = bitmap->balance = 0; }
-  sieveSegment(bitmap->struck, table, search, exponent, segment, me);
+  sieveSegment(bitmap->struck, table, search, segment, me);
   UPSET_LOCAL(SIEVED, table, bitmap);
   uint toTest = 0;
   for (uint word = me; word < wordsOf(segment); word += THREADS) { toTest += popcount(~bitmap->struck[word]); }
@@ -96,31 +112,35 @@ KERNEL void searchSegments(global DeviceBatch* restrict batch, global const Siev
 
   // A thread takes the next word when it has used up its own, so all threads stay busy to the segment's end. The rare
   // word with no survivor costs an idle test, which is cheaper than a loop that would split the wave.
-  Origin origin = originOf(firstOf(search, segment), exponent, EXPONENT ? LOW_BITS : search.lowBits);
+  // When no word is left, it ends with the same idle test as its twin, and their residues must cancel.
+  Origin origin = originOf(firstOf(search, segment), 2 * search.exponent * CLASS_MODULUS);
+  const Ladder ladder = STEPS ? (Ladder){LEADING, OTHERS, STEPS} : search.ladder;
   UPSET(ORIGIN, table, &origin, 1);
-  uint survivors = 0, wordStart = 0, tested = 0;
-  while (true) {
+  const uint twin = THREADS - 1 - me;
+  uint survivors = 0, wordStart = 0, tested = 0, residue;
+  bool hasWork = true;
+  do {
     if (survivors == 0) {
       UPSET_LOCAL(SIEVED, table, bitmap);
       const uint word = atomic_inc(&bitmap->wordsTaken);
-      if (word >= wordsOf(segment)) { break; }
-      survivors = ~bitmap->struck[word];
-      UPSET(SURVIVORS, table, &survivors, 1);
-      wordStart = 32 * word;
+      hasWork = word < wordsOf(segment);
+      survivors = hasWork ? ~bitmap->struck[word] : 0;
+      if (hasWork) { UPSET(SURVIVORS, table, &survivors, 1); }
+      wordStart = hasWork ? 32 * word : 32 * SEGMENT_WORDS - min(me, twin);
     }
     const bool real = survivors != 0;
     const uint bit = 31 - clz(survivors), place = wordStart + bit;
     survivors &= ~(1U << bit);
     tested += real;
-    uint residue = excess(origin, place);
+    residue = excess(origin, ladder, place);
     UPSET(EXCESS, table, &residue, 1);
     if (((residue ^ search.target) & search.mask) == 0 && real) {
       vstore2((uint2)(group, place), 0, batch->hits[atomic_inc(&batch->hitCount) % MAX_HITS]);
       atomic_add(&batch->hitSum, HIT_TERM(group, place));
     }
-  }
+  } while (anyInWave(hasWork));
   if (tested != 0) { atomic_add(&batch->segments[group].tested, tested); }
-  atomic_add(&bitmap->balance, shareOfOrigin(origin, me) - tested);
+  atomic_add(&bitmap->balance, shareOfOrigin(origin, me) + ((me < twin) - (me > twin)) * residue - tested);
   BARRIER();
   if (me == 0 && bitmap->balance != 0) { atomic_inc(&batch->flaws); }
 }

@@ -84,10 +84,10 @@ INLINE void strikePatterns(local uint* struck, global const SievePrime* restrict
 INLINE void strike(local uint* struck, uint place) { atomic_or(&struck[place / 32], 1U << place); }
 
 // Sets a bit for each candidate that is struck out.
-INLINE void sieveSegment(local uint* struck, global const SievePrime* restrict table, Search search, ulong exponent,
-                         Segment segment, uint me) {
+INLINE void sieveSegment(local uint* struck, global const SievePrime* restrict table, Search search, Segment segment,
+                         uint me) {
   const uint shift = segment.shift, start = segment.start, length = segment.length;
-  strikePatterns(struck, table, exponent, segment, me);
+  strikePatterns(struck, table, search.exponent, segment, me);
   BARRIER();
 
   // A thread takes every 32nd multiple, which is the same bit of every r-th word.

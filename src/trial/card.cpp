@@ -15,7 +15,9 @@ bool selftest(const Card& card) {
     return methods.emplace_back(deviceMethods({WAVEFRONT.modulus, bits - 1, bits}, card.hardware, fallback).back());
   };
   for (const u32 bits : {81, 86, 95}) { add(bits, Fallback::integer); }  // the top of each form in montgomery.cl
-  if (card.hardware.fp64) { add(WAVEFRONT.highBits, Fallback::none).arithmetic = KernelKind::barrett; }
+  for (const u32 bits : {LEAST_QUICK_BITS, MOST_MIXED_BITS - 1, MOST_MIXED_BITS + 1}) {  // each form in FP64
+    if (card.hardware.fp64) { add(bits, Fallback::none).arithmetic = KernelKind::barrett; }
+  }
   if (!card.hardware.cpu) { add(WAVEFRONT.highBits, Fallback::plain); }
 
   size_t passes = 0;

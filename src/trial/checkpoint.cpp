@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/errors.h"
@@ -117,7 +118,8 @@ std::optional<Result> findsSoFar(const Task& task, const run::RunSettings& setti
 
 // mfaktc keeps low levels together while they have up to 250 million candidates in a class.
 Task nextLevels(Task task, const run::RunSettings& settings) {
-  for (Range range = rangeOf(task); range.highBits > range.lowBits; --range.highBits) {
+  const u32 lastEmptyBits = std::bit_width(task.modulus.exponent);  // no candidate is below 2p
+  for (Range range = rangeOf(task); range.highBits > std::max(range.lowBits, lastEmptyBits); --range.highBits) {
     if (std::error_code ignored; !fs::exists(checkpointFile(range, settings), ignored)) { continue; }
     task.bitHigh = range.highBits;
     return task;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <deque>
 #include <future>
@@ -19,7 +20,7 @@ namespace {
 
 constexpr u32 SHARED_STRIKES = 256;  // a prime that strikes a segment this often is shared by 32 threads
 constexpr u32 MAX_REGISTERS = 64;
-constexpr u32 LEAST_HIGH_BITS = 74;  // both arithmetics are the same at all levels up to here
+constexpr u32 LEAST_HIGH_BITS = 79;  // both arithmetics are the same at all levels up to here
 
 u32 localBytesOf(const Method& method) { return method.segmentBits / 8 + 2 * sizeof(u32); }
 
@@ -34,6 +35,16 @@ std::unique_ptr<device::Kernel> kernelOf(const Method& method, const device::Com
       name, method.threads);
 }
 
+// The fewest steps. Barrett's go to p + 1, from x = 2^leading below every candidate. Montgomery's go to p + log2(R),
+// from x = R / 2^(leading + 1).
+Ladder ladderOf(const Method& method) {
+  const auto [modulus, low, high] = method.range;
+  const bool barrett = method.arithmetic == KernelKind::barrett;
+  const u64 power = modulus.exponent + (barrett ? 1 : MONTGOMERY_BITS(high));
+  const auto steps = static_cast<u32>(std::bit_width(power / (barrett ? low + 1 : MONTGOMERY_BITS(high))));
+  return {static_cast<u32>(power >> steps), static_cast<u32>(power << (32 - steps)), steps};
+}
+
 bool holdSameCandidates(Segment a, Segment b) {
   return a.shift == b.shift && a.start == b.start && a.length == b.length;
 }
@@ -46,7 +57,7 @@ Search searchOf(const Method& method, const Batch& batch) {
   return {.exponent = method.range.modulus.exponent,
           .baseLow = low64(batch.base),
           .baseHigh = static_cast<u32>(low64(batch.base >> 64)),
-          .lowBits = method.range.lowBits,
+          .ladder = ladderOf(method),
           .target = method.range.modulus.isMersenne()          ? 0U
                     : method.arithmetic == KernelKind::barrett ? -4U
                                                                : -1U,
@@ -165,11 +176,14 @@ std::string definitionsOf(const Method& method, bool ownProgram) {
   const auto define = [&](std::string_view name, const auto& value) {
     text += fmt::format("#define {} {}\n", name, value);
   };
-  define("EXPONENT", fmt::format("{}UL", ownProgram ? method.range.modulus.exponent : 0));
-  define("LOW_BITS", ownProgram ? method.range.lowBits : 0);
+  const Ladder ladder = ownProgram ? ladderOf(method) : Ladder{};
+  const bool barrett = method.arithmetic == KernelKind::barrett;
+  define("LEADING", ladder.leading);
+  define("OTHERS", fmt::format("{}U", ladder.others));
+  define("STEPS", ladder.steps);
+  define("LOW_BITS", barrett && method.range.lowBits >= LEAST_QUICK_BITS ? LEAST_QUICK_BITS : 0);
   define("HIGH_BITS", std::max(method.range.highBits, LEAST_HIGH_BITS));
-  define("BARRETT", method.arithmetic == KernelKind::barrett ? 1 : 0);
-  define("SPLIT", splitBits(method.range));
+  define("BARRETT", barrett ? 1 : 0);
   define("PTX", method.ptx ? 1 : 0);
   define("THREADS", method.threads);
   define("SEGMENT_WORDS", method.segmentBits / 32);

@@ -15,9 +15,10 @@ constexpr u32 HOST_SEGMENT_BITS = 1 << 16;
 
 // Two work-groups share a unit, so that one computes while the other sieves.
 constexpr u32 GROUPS_PER_UNIT = 2;
-constexpr u32 FAST_THREADS = 512, PLAIN_THREADS = 64;
-constexpr u32 PLAIN_SEGMENT_BYTES = 16 << 10;
+constexpr u32 LARGE_THREADS = 512, SMALL_THREADS = 64;
+constexpr u32 SMALL_SEGMENT_BYTES = 16 << 10;
 constexpr u32 OTHER_LOCAL_BYTES = 128;
+constexpr double FEWEST_FOR_LARGE_GROUP = 32 * LARGE_THREADS;  // candidates in a class: a word for each thread
 
 // A prime r costs every segment the same, and spares it a share of 1 / r of its tests. They break even about here.
 constexpr u32 SIEVE_LIMIT_PER_CANDIDATE = 6;
@@ -37,15 +38,16 @@ u32 sieveLimitFor(const Range& range, u32 segmentBits) {
 }
 
 Method deviceMethod(const Range& range, KernelKind arithmetic, const plan::Hardware& hardware, Fallback fallback) {
-  const bool plain = fallback == Fallback::plain, small = plain || hardware.cpu;
+  const bool plain = fallback == Fallback::plain;
+  const bool small = plain || hardware.cpu || candidatesPerClass(range) < FEWEST_FOR_LARGE_GROUP;
   const u32 shareOfUnit = hardware.localBytesPerUnit / GROUPS_PER_UNIT - hardware.localReserveBytes;
-  const u32 localBytes = std::min(hardware.localBytes, small ? PLAIN_SEGMENT_BYTES : shareOfUnit);
+  const u32 localBytes = std::min(hardware.localBytes, small ? SMALL_SEGMENT_BYTES : shareOfUnit);
   const u32 segmentBits = (localBytes - OTHER_LOCAL_BYTES) / 128 * 128 * 8;
   return {.range = range,
           .arithmetic = arithmetic,
           .plain = plain,
           .ptx = hardware.hasPtx() && !plain,
-          .threads = std::min(hardware.maxThreads, small ? PLAIN_THREADS : FAST_THREADS),
+          .threads = std::min(hardware.maxThreads, small ? SMALL_THREADS : LARGE_THREADS),
           .segmentBits = segmentBits,
           .groupsAtOnce = hardware.units * GROUPS_PER_UNIT,
           .sieveLimit = sieveLimitFor(range, segmentBits),
@@ -58,7 +60,8 @@ u32 firstBarrettBits(const Range& range, const plan::Hardware& hardware, Fallbac
   const bool pays = fallback == Fallback::none && hardware.fp64 && hardware.fp64Slowness <= MOST_FP64_SLOWNESS &&
                     !hardware.cpu;  // which is slow with subnormal numbers
   if (!pays || range.modulus.exponent < FIRST_BARRETT_EXPONENT) { return range.highBits; }
-  return std::clamp(std::max(2 * splitBits(range) + 6, range.highBits - 8), range.lowBits, range.highBits);
+  const u32 least = range.highBits <= MOST_MIXED_BITS ? LEAST_MIXED_BITS : 2 * BARRETT_SPLIT(range.highBits) + 6;
+  return std::clamp(std::max(least, range.highBits - 8), range.lowBits, range.highBits);
 }
 
 }  // namespace
@@ -68,9 +71,6 @@ std::string Method::name() const {
   if (arithmetic == KernelKind::barrett) { return fmt::format("barrett{}_fp64", range.highBits); }
   return fmt::format("montgomery{}{}", range.highBits, plain ? "_plain" : "");
 }
-
-// The upper part of a residue has 48 bits, and the lower one at least the 26 that a near miss may be judged by.
-u32 splitBits(const Range& range) { return std::max(range.highBits, 48U + 26) - 48; }
 
 Method hostMethod(const Range& range) {
   return {.range = range, .segmentBits = HOST_SEGMENT_BITS, .sieveLimit = sieveLimitFor(range, HOST_SEGMENT_BITS)};

@@ -33,9 +33,6 @@ struct Method {
   [[nodiscard]] std::string name() const;
 };
 
-// barrett.cl's SPLIT.
-u32 splitBits(const Range& range);
-
 Method hostMethod(const Range& range);
 // The range in ascending parts, of which the last is most of the work.
 std::vector<Method> deviceMethods(const Range& range, const plan::Hardware& hardware, Fallback fallback);

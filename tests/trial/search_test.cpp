@@ -2,8 +2,10 @@
 
 #include <random>
 
+#include "base/bigint.h"
 #include "base/sandbox.h"
 #include "base/text.h"
+#include "device/queue.h"
 #include "device/sources.h"
 #include "device/test_device.h"
 #include "gpu/gpu.h"
@@ -24,8 +26,56 @@ class Host : public Sandbox {};
 
 TEST_F(Searches, FindAKnownFactorInEveryArithmetic) {
   EXPECT_TRUE(selftest(testCard())) << log();
-  for (const char* name : {"OK montgomery81", "OK montgomery86", "OK montgomery95", "OK barrett77_fp64"}) {
+  for (const char* name : {"OK montgomery81", "OK montgomery86", "OK montgomery95", "OK barrett66_fp64",
+                           "OK barrett79_fp64", "OK barrett81_fp64"}) {
     EXPECT_TRUE(said(name));
+  }
+}
+
+// Its roundings add up only for rare residues, of the greatest size and at the ends of a form's range.
+TEST(MixedArithmetic, SquaresExactlyAtItsLimits) {
+  constexpr const char* KERNEL = R"(
+    typedef struct { long a, b; } Halves;
+    KERNEL void square(global Halves* values, ulong firstLow, uint firstHigh, ulong step) {
+      const uint i = get_global_id(0);
+      const Halves x = values[i];
+      const Residue y = squareStep((Residue){x.a * 0x1p32 * A_SCALE, x.b * B_SCALE, as_uint2((x.a << 32) + x.b + 0x80000000)},
+                                   modulusOf(originOf((Wide){firstLow, firstHigh}, step), i), 1);
+      values[i] = (Halves){y.a / A_SCALE / 0x1p32, y.b / B_SCALE};
+    })";
+  const Card card = testCard();
+  if (!card.hardware.fp64) { GTEST_SKIP() << "this needs FP64"; }
+  constexpr u64 COUNT = 1 << 16, STEP = stepOf(10'007);
+  std::mt19937_64 random(34);
+  device::Queue queue(testDevice());
+  for (const auto& [low, high, atTop] : {std::tuple{LEAST_MIXED_BITS, 60U, false},
+                                         {LEAST_QUICK_BITS, 70U, false},
+                                         {78, MOST_MIXED_BITS - 1, true},
+                                         {79, MOST_MIXED_BITS, true}}) {
+    Method method = deviceMethods({{10'007}, static_cast<u32>(low), high}, card.hardware, Fallback::plain).back();
+    method.arithmetic = KernelKind::barrett;
+    const mpz_class first = atTop ? mpz_class((mpz_class(255) << (high - 8)) / 1001 * 1001) : (mpz_class(1) << low) + 1;
+    const auto joined = [](const auto& x) -> mpz_class {
+      return mpz_class(static_cast<double>(x[0]) * 0x1p32) + mpz_class(static_cast<double>(x[1]));
+    };
+
+    const double most = first.get_d() * (low == LEAST_QUICK_BITS ? 1.125 : 1) / 0x1p32;
+    std::vector<std::array<i64, 2>> values(COUNT), squares(COUNT);
+    for (auto& [a, b] : values) {
+      a = static_cast<i64>(most * std::uniform_real_distribution(0.99, 1.0)(random)) * (random() % 2 == 0 ? 1 : -1);
+      b = static_cast<i32>(0x8000'0000 + random() % 200'000 - 100'000);
+    }
+    const device::Buffer buffer = queue.allocate(COUNT * sizeof values[0]);
+    queue.writeNow(buffer, values.data());
+    const auto kernel = card.compiler.kernel(
+        {"mixed", definitionsOf(method) + device::splicedSource("trial/search.cl") + KERNEL, "-cl-std=CL1.2"}, "square",
+        method.threads);
+    queue.launch(*kernel, COUNT / method.threads, {buffer, low64(first), static_cast<u32>(low64(first >> 64)), STEP});
+    queue.readNow(squares.data(), buffer);
+    for (u64 i = 0; i < COUNT; ++i) {
+      const mpz_class q = first + toBig(i * STEP), x = joined(values[i]), y = joined(squares[i]);
+      ASSERT_TRUE((2 * x * x - y) % q == 0 && 5 * abs(y) < 6 * q) << "2 * " << x << "^2 mod " << q << " is not " << y;
+    }
   }
 }
 
@@ -33,7 +83,7 @@ TEST(TrialContract, ListsEveryDefinitionOfTheHost) {
   const std::string_view contract = device::kernelFiles().at("trial/contract.h");
   const Method method = deviceMethods({{140'100'013}, 76, 77}, testCard().hardware, Fallback::none).front();
   const std::string header = definitionsOf(method);
-  ASSERT_TRUE(header.starts_with("#define EXPONENT "));
+  ASSERT_TRUE(header.starts_with("#define LEADING "));
   for (const std::string_view line : split(trimmed(header), '\n')) {
     EXPECT_NE(contract.find(fmt::format(" {}", split(line, ' ').at(1))), std::string_view::npos) << line;
   }
@@ -172,7 +222,7 @@ TEST(Methods, CoverTheRangeWithKernelsThatHoldIt) {
         ASSERT_TRUE(method.arithmetic == KernelKind::gmp ||
                     std::cmp_less_equal(std::bit_width(method.sieveLimit), method.range.lowBits));
         ASSERT_TRUE(method.arithmetic != KernelKind::barrett ||
-                    2 * splitBits(method.range) + 6 <= method.range.lowBits);
+                    method.range.lowBits >= (high <= MOST_MIXED_BITS ? LEAST_MIXED_BITS : 2 * BARRETT_SPLIT(high) + 6));
       }
       ASSERT_EQ(reached, high);
     }
