@@ -76,14 +76,10 @@ u32 bestThreads(const Plan& plan, Pass pass, const Hardware& hardware) {
   return best;
 }
 
-// Enough lanes to make whole waves: two or more, unless the last pack would then add over 3% of spare lanes.
+// Enough lanes to make two whole waves or more.
 u32 packFor(const Plan& plan, Pass pass, const PassFit& lane, const Hardware& hardware) {
-  const auto wastesLittle = [&](u32 lanes) {
-    return divideUp(plan.batch, lanes) * lanes - plan.batch <= plan.batch / 32;
-  };
   u32 pack = 1;
-  while (((pack * lane.threads < 2 * hardware.waveWidth && wastesLittle(2 * pack)) ||
-          pack * lane.threads % hardware.waveWidth != 0) &&
+  while ((pack * lane.threads < 2 * hardware.waveWidth || pack * lane.threads % hardware.waveWidth != 0) &&
          2 * pack <= std::min(plan.batch, MAX_PACK) &&
          2 * pack * lane.threads <= std::min(MAX_THREADS, hardware.maxThreads) &&
          groupsByLocalMemory(packedBytes(plan, pass, 2 * pack, lane.localBytes), hardware) > 1) {
