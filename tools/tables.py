@@ -58,16 +58,11 @@ def stage2_table(rows: list[Row]) -> str:
 
 
 def trial_table(rows: list[Row]) -> str:
-    heads = ["Exponent", "Bits", "Classes timed", "mfaktc", "gpuowl", "Ratio", "With `-use NO_FP64`", "Ratio"]
-
     def cells(row: Row) -> list[str]:
-        theirs = int(row["mfaktc"])
-        made = [row["exponent"], row["bits"], row["classes"], f"{theirs:,}"]
-        for ours in int(row["gpuowl"]), int(row["gpuowl_no_fp64"]):
-            made += [f"{ours:,}", f"{ours / theirs:.2f}"]
-        return made
+        theirs, ours = int(row["mfaktc"]), int(row["gpuowl"])
+        return [row["exponent"], row["bits"], f"{theirs:,}", f"{ours:,}", f"{ours / theirs:.2f}"]
 
-    return table(heads, map(cells, rows))
+    return table(["Exponent", "Bits", "mfaktc", "gpuowl", "Ratio"], map(cells, rows))
 
 
 def jobs_table(rows: list[Row]) -> str:

@@ -45,7 +45,7 @@ INLINE Modulus modulusOf(Origin origin, uint i) {
       q, {q.high * B, q.low * B}, reciprocal, reciprocal * twoTo(-SPLIT), q.low * 0x1p201, q.low * 0x1p202};
 }
 
-INLINE Residue startOf(uint leading) { return (Residue){twoTo(leading) * A_SCALE, 0}; }
+INLINE Residue startOf(Ladder ladder) { return (Residue){twoTo(ladder.leading) * A_SCALE, 0}; }
 
 // x 2^n, by an integer addition, which leaves the FP64 units free. It turns 0 into 2^-1022, which changes no sum here.
 INLINE double scaled(double x, uint n) { return as_double(as_uint2(x) + (uint2)(0, n << 20)); }

@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
   double a, b;
   uint2 bits;  // x + 2^31 mod 2^64, whose low word is b + 2^31 and whose high word is a / 2^32
+  uint zero;   // for hidden()
 } Residue;
 
 INLINE Origin originOf(Wide first, ulong step) {
@@ -57,10 +58,13 @@ INLINE Modulus modulusOf(Origin origin, uint i) {
   return (Modulus){q, reciprocal, whole * 0x1p-32, reciprocal * -0x1p32, as_uint2(bits)};
 }
 
-INLINE Residue startOf(uint leading) {
-  const ulong bits = leading < 64 ? 1UL << leading : 0;
-  return (Residue){twoTo(leading) * A_SCALE, 0, as_uint2(bits + 0x80000000)};
+INLINE Residue startOf(Ladder ladder) {
+  const ulong bits = ladder.leading < 64 ? 1UL << ladder.leading : 0;
+  return (Residue){twoTo(ladder.leading) * A_SCALE, 0, as_uint2(bits + 0x80000000), ladder.steps / 32};
 }
+
+// Hides a constant from ptxas, which in a loop would build it anew for each step.
+INLINE double hidden(double x, uint zero) { return STEPS ? x : as_double(as_uint2(x) ^ (uint2)(zero, zero)); }
 
 // a b + c mod 2^32
 INLINE uint addLowProduct(uint a, uint b, uint c) {
@@ -75,7 +79,7 @@ INLINE uint addLowProduct(uint a, uint b, uint c) {
 
 INLINE Residue squareStep(Residue x, Modulus modulus, uint doubled) {
   const double a = x.a, b = x.b, aa = a * a;
-  const double t1 = fma(aa, modulus.reciprocal, 2 * 0x1p-1074);
+  const double t1 = fma(aa, modulus.reciprocal, hidden(2 * 0x1p-1074, x.zero));
   const double upper = fma(-t1, modulus.q.high, aa);
   const double cross = fma(-t1, modulus.q.low, fma(DROPS_B_SQUARED ? a : fma(b, 0.25, a), b, fma(a, a, -aa)));
   const double rest = upper + cross;
@@ -85,7 +89,7 @@ INLINE Residue squareStep(Residue x, Modulus modulus, uint doubled) {
   // With x + 2^31 = u + 2^32 v:  x^2 = u^2 + 2^32 u (2v - 1) + 2^62  (mod 2^64)
   const uint u = x.bits.x, v = x.bits.y;
   const uint2 q = modulus.bits, minusT = {as_uint2(t0).x, as_uint2(t0).y - as_uint2(t1).x};
-  uint2 bits = as_uint2(addWideProduct(u, u, as_ulong((uint2)(0x80000000U >> doubled, 1U << 30))));
+  uint2 bits = as_uint2(addWideProduct(u, u, as_ulong((uint2)(0x80000000U >> doubled, (1U << 30) + x.zero))));
   bits.y = addLowProduct(u, 2 * v - 1, bits.y);
   bits = as_uint2(addWideProduct(minusT.x, q.x, as_ulong(bits)));
   bits.y = addLowProduct(minusT.y, q.x, addLowProduct(minusT.x, q.y, bits.y));
@@ -94,10 +98,12 @@ INLINE Residue squareStep(Residue x, Modulus modulus, uint doubled) {
   // The low word of `fixed` counts units of 2^32, as bits.y does. It is made too large by 2^63, and by 2^62 for the b^2
   // that it may lack. So taking bits.y from it leaves the right high word.
   const double rounder = rounderTo(0x1p32 * A_SCALE), surplus = (DROPS_B_SQUARED ? 0x1.8p63 : 0x1p63) * A_SCALE;
-  const double fixed = fma(near, twoTo(201 + doubled), rounder + surplus);
+  const double fixed = fma(near, twoTo(201 + doubled), hidden(rounder + surplus, x.zero));
   const uint top = (as_ulong(fixed) - bits.y) >> 32;
-  return (Residue){as_double((uint2)(bits.y, top)) - rounder,
-                   as_double((uint2)(bits.x, as_uint2(0x1p52 * B_SCALE).y)) - (0x1p52 + 0x1p31) * B_SCALE, bits};
+  return (Residue){
+      as_double((uint2)(bits.y, top)) - rounder,
+      as_double((uint2)(bits.x, as_uint2(0x1p52 * B_SCALE).y)) - hidden((0x1p52 + 0x1p31) * B_SCALE, x.zero), bits,
+      x.zero};
 }
 
 // The low 31 bits of 2^(p + 1) mod q - 2.

@@ -130,7 +130,7 @@ INLINE Number reducedSquare(Number x, Modulus modulus, bool doubled, bool masked
 }
 
 // The ladder is that of f - 1.
-INLINE Residue startOf(uint leading) { return numberOf((Wide){1UL << (LIMBS * WIDTH - 1 - leading), 0}); }
+INLINE Residue startOf(Ladder ladder) { return numberOf((Wide){1UL << (LIMBS * WIDTH - 1 - ladder.leading), 0}); }
 
 INLINE Residue squareStep(Residue x, Modulus modulus, uint bit) {
   return reducedSquare(x, modulus, bit == 0, ALWAYS_MASKED);

@@ -33,7 +33,7 @@ INLINE ulong addWideProduct(uint a, uint b, ulong c) {
 // Each arithmetic gives, for the candidates q(i) = first + i step,
 //   Origin originOf(first, step)    what their tests share
 //   Modulus modulusOf(origin, i)
-//   Residue startOf(leading), Residue squareStep(x, modulus, bit), uint lastStep(x, modulus)
+//   Residue startOf(ladder), Residue squareStep(x, modulus, bit), uint lastStep(x, modulus)
 #if !BARRETT
 #include "trial/montgomery.cl"
 #elif HIGH_BITS <= MOST_MIXED_BITS
@@ -45,12 +45,14 @@ INLINE ulong addWideProduct(uint a, uint b, ulong c) {
 // The low bits of a residue modulo q(i) that is 0 if q(i) divides 2^p - 1.
 INLINE uint excess(Origin origin, Ladder ladder, uint i) {
   const Modulus modulus = modulusOf(origin, i);
-  Residue x = startOf(ladder.leading);
+  Residue x = startOf(ladder);
   uint bits = ladder.others;
 #if STEPS
   EACH(k, STEPS - 1) { x = squareStep(x, modulus, bits << k >> 31); }
 #else
-#pragma unroll 2
+#ifdef __NV_CL_C_VERSION  // PoCL gets this loop wrong when it is unrolled
+#pragma unroll 4
+#endif
   for (int left = ladder.steps - 1; left > 0; --left, bits <<= 1) { x = squareStep(x, modulus, bits >> 31); }
 #endif
   return lastStep(x, modulus);
