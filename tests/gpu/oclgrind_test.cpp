@@ -52,7 +52,7 @@ TEST_F(Oclgrind, FindsNoRaceWithTheSeparateCarry) {
     return;
   }
   runEveryKernel("fp64:2x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");
-  runEveryKernel("m31+m61:2x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8:COLUMN_SPLIT=1:ROW_SPLIT=1");
+  runEveryKernel("m31+m61:4x2x3:2x2x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8:COLUMN_SPLIT=1:ROW_SPLIT=1");
   runEveryKernel("fp64:4x2:2:4x2:FUSED=0:COLUMN_THREADS=8:ROW_THREADS=8");  // a middle pass, and idle threads
 }
 
