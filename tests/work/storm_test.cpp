@@ -176,6 +176,15 @@ class Storm : public Fleet {
     return files;
   }
 
+  // Nothing reads the draft of a file, which a kill may leave until that file is next written.
+  [[nodiscard]] std::vector<fs::path> filesButDrafts() const {
+    std::vector<fs::path> files;
+    for (const fs::path& path : fs::recursive_directory_iterator(root)) {
+      if (path.extension() != ".new") { files.push_back(path); }
+    }
+    return files;
+  }
+
   std::size_t backlog() {
     for (const fs::path& file : resultFiles()) {
       const std::string added = readPart(file, bytesCounted[file], UINT64_MAX);
@@ -227,7 +236,7 @@ TEST_F(Storm, EveryLineRunsExactlyOnce) {
     if (copy != 0 && kill(copy, SIGKILL) == 0) { exitCode(copy); }
   }
   EXPECT_EQ(gpuowl(in("last", {"-proof", "2"})), 0) << log();
-  for (const fs::path& path : fs::recursive_directory_iterator(root)) {
+  for (const fs::path& path : filesButDrafts()) {
     if (!pathText(path.filename()).starts_with("worktodo") || fs::is_directory(path)) { continue; }
     EXPECT_EQ(get(path).find("from the pool's"), std::string::npos) << path << " has a line that was not taken over";
   }
@@ -245,7 +254,7 @@ TEST_F(Storm, EveryLineRunsExactlyOnce) {
   for (const fs::path& file : resultFiles()) {
     for (const std::string& sum : reported("md5", pathText(file))) { EXPECT_TRUE(proofs.contains(sum)) << sum; }
   }
-  for (const fs::path& path : fs::recursive_directory_iterator(root)) {
+  for (const fs::path& path : filesButDrafts()) {
     const std::string name = pathText(path.filename());
     EXPECT_FALSE(name.ends_with(".taking") || name.starts_with("pending") || name.ends_with(".lck") ||
                  name.find(".leaving") != std::string::npos)
