@@ -1,48 +1,48 @@
-// The transform along the slots and the kernel, for the current RING. The forward stages are decimation in frequency,
-// and the inverse ones undo them, so nothing is put in order. `twiddles` has the powers 0 to rootOrder of a root.
+// The transform along the slots and the kernel, for the current RING. The way there is decimation in frequency, and the
+// way back is its transpose, with the same roots. So nothing is put in order, and sum i arrives at position -i.
 
 #define CELLS (LOCAL_BYTES / sizeof(Elem))
 
 typedef struct {
-  Elem cells[CELLS];
+  Elem cells[2][CELLS / 2];  // of each side
 } Across;
 
-// Cuts each block of `span` values into `radix` blocks, or joins them. Forward it takes and gives tight values, and
-// backward loose ones.
-INLINE void stageAcross(local Elem* cells, global const Elem* twiddles, const Convolution* job, Crew crew, uint span,
-                        int radix, bool inverse) {
-  const uint stride = span / radix, step = job->rootOrder / span;  // the stride is a power of 2
-  for (uint item = crew.member; item < 2 * job->length / radix; item += crew.members) {
+// Cuts each block of `span` values into `radix` blocks, or joins them, on both sides. On the way there it takes and
+// gives tight values, and on the way back loose ones.
+INLINE void stageAcross(local Across* scratch, global const Elem* twiddles, uint length, Crew crew, uint span, int radix,
+                        bool back) {
+  const uint stride = span / radix;  // a power of 2
+  for (uint item = crew.member; item < length / radix; item += crew.members) {
     const uint offset = item & (stride - 1), first = (item - offset) * radix + offset;
-    Elem v[MAX_RADIX];
-    EACH(leg, radix) v[leg] = cells[cellOf(crew, first + leg * stride)];
-    if (!inverse) dftToLoose(v, radix, false);
-    EACH(leg, radix) {
-      const uint power = leg * offset * step;
-      v[leg] = leg == 0 ? settle(v[leg]) : twiddle(v[leg], twiddles[inverse ? job->rootOrder - power : power]);
+    Elem roots[MAX_RADIX];
+    EACH(i, radix - 1) roots[i] = twiddles[TWIDDLES_OF_SPAN(span) + i * stride + offset];
+    EACH(side, 2) {
+      Elem v[MAX_RADIX];
+      EACH(leg, radix) v[leg] = scratch->cells[side][cellOf(crew, first + leg * stride)];
+      if (!back) dftToLoose(v, radix, false);
+      EACH(leg, radix) v[leg] = leg == 0 ? settle(v[leg]) : twiddle(v[leg], roots[leg - 1]);
+      if (back) dftToLoose(v, radix, false);
+      EACH(leg, radix) scratch->cells[side][cellOf(crew, first + leg * stride)] = v[leg];
     }
-    if (inverse) dftToLoose(v, radix, true);
-    EACH(leg, radix) cells[cellOf(crew, first + leg * stride)] = v[leg];
   }
 }
 
 // The radices are not constants, so that one program serves every length.
-INLINE void anyStageAcross(local Elem* cells, global const Elem* twiddles, const Convolution* job, Crew crew, uint span,
-                           uint radix, bool inverse) {
+INLINE void anyStageAcross(local Across* scratch, global const Elem* twiddles, uint length, Crew crew, uint span,
+                           uint radix, bool back) {
   switch (radix) {
-    case 2: stageAcross(cells, twiddles, job, crew, span, 2, inverse); break;
-    case 3: stageAcross(cells, twiddles, job, crew, span, 3, inverse); break;
+    case 2: stageAcross(scratch, twiddles, length, crew, span, 2, back); break;
+    case 3: stageAcross(scratch, twiddles, length, crew, span, 3, back); break;
 #if MAX_RADIX == 8
-    case 8: stageAcross(cells, twiddles, job, crew, span, 8, inverse); break;
+    case 8: stageAcross(scratch, twiddles, length, crew, span, 8, back); break;
 #endif
-    default: stageAcross(cells, twiddles, job, crew, span, 4, inverse);
+    default: stageAcross(scratch, twiddles, length, crew, span, 4, back);
   }
 }
 
 KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* restrict roots,
                               global const Elem* restrict twiddles, Convolution job, Scalar inverseLength) {
   SCRATCH(Across, scratch);
-  local Elem* cells = scratch->cells;
   const uint me = get_local_id(0);
   const Crew crew = {me & ((1 << job.pairBits) - 1), job.pairBits, me >> job.pairBits, THREADS >> job.pairBits};
   const uint pair = ((job.firstGroup + (uint)get_group_id(0)) << job.pairBits) + crew.pair;
@@ -50,7 +50,7 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
   const PairPlace place = placeOfPair(exists ? pair : 0);
 #define IN_SLOT(slots, i, side) \
   (PART(slotAddress(EACH_BUFFER(BUFFER_ARGUMENT) & job, slots, i), DATA_AT) + preparedAt(place.row, side, place.cell))
-#define FINAL_CELL(side, block, leg) cells[cellOf(crew, (side)*job.length + (block)*MAX_RADIX + (leg))]
+#define FINAL_CELL(side, block, leg) scratch->cells[side][cellOf(crew, (block)*MAX_RADIX + (leg))]
 
   // The first factor's spectrum waits in private memory, which leaves the local memory to twice the length.
   Elem kept[ROUNDS(CELLS / 2 / MAX_RADIX)][2][MAX_RADIX];
@@ -68,14 +68,14 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
       EACH(k, LOADS_AT_ONCE) {
         const uint i = first + k * crew.members;
         if (i >= job.length) continue;
-        EACH(side, 2) cells[cellOf(crew, side * job.length + i)] = v[k][side];
+        EACH(side, 2) scratch->cells[side][cellOf(crew, i)] = v[k][side];
       }
     }
     GLOBAL_BARRIER();  // the sums go where other threads have loaded
 
     span = job.length;
     for (uint stage = 0; stage < job.stages; ++stage) {
-      anyStageAcross(cells, twiddles, &job, crew, span, radixAcross(&job, stage), false);
+      anyStageAcross(scratch, twiddles, job.length, crew, span, radixAcross(&job, stage), false);
       span /= radixAcross(&job, stage);
       BARRIER();
     }
@@ -96,7 +96,7 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
       const Elem twist = pairFactorAt(roots, place.row, place.cell);
       EACH(leg, MAX_RADIX) multiplyPair(&v[0][leg], &v[1][leg], kept[held][0][leg], kept[held][1][leg], twist);
       EACH(side, 2) {
-        dftToLoose(v[side], MAX_RADIX, true);
+        dftToLoose(v[side], MAX_RADIX, false);
         EACH(leg, MAX_RADIX) FINAL_CELL(side, block, leg) = v[side][leg];
       }
     }
@@ -105,11 +105,12 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
 
   for (uint stage = job.stages; stage-- > 0;) {
     span *= radixAcross(&job, stage);
-    anyStageAcross(cells, twiddles, &job, crew, span, radixAcross(&job, stage), true);
+    anyStageAcross(scratch, twiddles, job.length, crew, span, radixAcross(&job, stage), true);
     BARRIER();
   }
   for (uint i = crew.member; exists && i < job.sums.count; i += crew.members) {
-    EACH(side, 2) store(IN_SLOT(job.sums, i, side), settle(cells[cellOf(crew, side * job.length + job.first + i)]));
+    const uint position = job.first + i ? job.length - job.first - i : 0;
+    EACH(side, 2) store(IN_SLOT(job.sums, i, side), settle(scratch->cells[side][cellOf(crew, position)]));
   }
 }
 

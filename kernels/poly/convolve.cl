@@ -50,7 +50,7 @@ typedef struct {
   uint member, members;
 } Crew;
 
-// Both sides of a pair lie one after the other. The exclusive or spreads the final stage's blocks over the banks.
+// The exclusive or spreads the final stage's blocks over the banks.
 INLINE uint cellOf(Crew crew, uint position) {
   return ((position ^ position / 8 % MAX_RADIX) << crew.pairBits) + crew.pair;
 }

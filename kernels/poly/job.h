@@ -15,6 +15,9 @@ namespace gpuowl::gpu {
 
 enum { MOST_BUFFERS = 8 };
 
+// A stage's twiddles start here, leg by leg from the second on. A span is 2^k or 3 2^k, and has only one radix.
+#define TWIDDLES_OF_SPAN(span) (2 * (span))
+
 // The Slots of src/engine/slab.h, where |start + i| stays below twice the period.
 typedef struct {
   u32 base;
@@ -31,7 +34,6 @@ typedef struct {
   u32 radices;   // of those: four bits each, the first lowest
   u32 pairBits;  // a work-group takes 2^pairBits pairs
   u32 firstGroup;
-  u32 rootOrder;
   u32 slotsPerBuffer;
   i64 slotBytes;
 } Convolution;

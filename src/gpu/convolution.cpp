@@ -35,13 +35,29 @@ u32 localBytesFor(const Fitted& plan, u32 length) {
 
 DeviceSlots onDevice(Slots slots) { return {slots.base, slots.start, slots.period, slots.count}; }
 
-// A factor of 3 goes first, which leaves powers of 2 for all strides.
+// Of the stage that cuts blocks of `span` values. A factor of 3 goes first, which leaves powers of 2 for all strides.
+u32 radixOfSpan(u32 span, u32 maxRadix) {
+  const u32 rest = span / maxRadix;
+  return rest % 3 == 0 ? 3 : rest == 16 ? 4 : std::min(rest, maxRadix);
+}
+
 void setStages(Convolution& job, u32 maxRadix) {
-  for (u32 rest = job.length / maxRadix; rest > 1; ++job.stages) {
-    const u32 radix = rest % 3 == 0 ? 3 : rest == 16 ? 4 : std::min(rest, maxRadix);
-    job.radices |= radix << 4 * job.stages;
-    rest /= radix;
+  for (u32 span = job.length; span > maxRadix; span /= radixOfSpan(span, maxRadix)) {
+    job.radices |= radixOfSpan(span, maxRadix) << 4 * job.stages++;
   }
+}
+
+// Each stage has its own, so that adjacent threads read adjacent ones.
+std::string twiddleTable(const RingValues& values, Ring ring, u32 longest, u32 maxRadix) {
+  std::string table;
+  for (u32 span = 2 * maxRadix; span <= longest; span = convolutionLength(span + 1)) {
+    table.resize(u64{TWIDDLES_OF_SPAN(span)} * elemBytes(ring));
+    const u32 radix = radixOfSpan(span, maxRadix);
+    for (u64 leg = 1; leg < radix; ++leg) {
+      for (u32 offset = 0; offset < span / radix; ++offset) { values.appendRoot(table, leg * offset, span); }
+    }
+  }
+  return table;
 }
 
 }  // namespace
@@ -76,7 +92,6 @@ Convolver::Convolver(const device::Compiler& compiler, device::Queue& planQueue,
   }
 
   const u32 longest = std::min(convolutionLength(slotCount), longestConvolution(plan.shape, plan.hardware));
-  rootOrder = 3 * std::bit_floor(longest);
   localBytes = localBytesFor(plan, longest);
   const u32 wanted = localBytes > plan.hardware.localBytesPerUnit / 2 && localBytes > USUAL_LOCAL_BYTES ? 2 : 1;
   const u32 threads = std::min(wanted * USUAL_THREADS, std::bit_floor(plan.hardware.maxThreads));
@@ -93,8 +108,7 @@ Convolver::Convolver(const device::Compiler& compiler, device::Queue& planQueue,
 
   for (const Ring ring : plan.shape.arithmetic->rings) {
     std::unique_ptr<RingValues> values = ringValues(plan.shape, ring);
-    std::string twiddles;
-    for (u32 power = 0; power <= rootOrder; ++power) { values->appendRoot(twiddles, power, rootOrder); }
+    const std::string twiddles = twiddleTable(*values, ring, std::max(longest, 2 * maxRadix), maxRadix);
     kernels.push_back({ring, std::move(values),
                        compiler.kernel(text, fmt::format("{}_convolve", nameOf(ring)), threads),
                        queue.upload(twiddles)});
@@ -108,7 +122,6 @@ void Convolver::convolve(Slots sums, Slots a, Slots b, u32 first) {
   job.b = onDevice(b);
   job.first = first;
   job.length = convolutionLength(lengthNeeded(sums, a, b, first));
-  job.rootOrder = rootOrder;
   job.slotsPerBuffer = slotsPerBuffer;
   job.slotBytes = static_cast<i64>(bytesPerSlot);
   setStages(job, maxRadix);

@@ -38,7 +38,6 @@ class Convolver {
   u32 units;
   u32 maxRadix;  // a finite ring's code for 8 would be twice as long to compile
   u32 slotsPerBuffer;
-  u32 rootOrder;
   u32 localBytes;
   std::vector<device::Buffer> buffers;
   std::vector<device::Buffer> slots;
