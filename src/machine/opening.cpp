@@ -65,11 +65,11 @@ struct SharedDevices {
 };
 
 // NVIDIA's driver spreads all streams over 8 queues of the card unless it is told otherwise, and those in one queue
-// take turns.
+// take turns. More queues make it slower to start.
 std::shared_ptr<SharedDevices> shareDevices(int workersOnEach) {
   constexpr int USUAL_QUEUES = 8, MOST_QUEUES = 32;
-  if (const int queues = 2 * workersOnEach; queues > USUAL_QUEUES) {
-    os::setDefaultVariable("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(std::min(queues, MOST_QUEUES)));
+  if (workersOnEach > USUAL_QUEUES) {
+    os::setDefaultVariable("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(std::min(workersOnEach, MOST_QUEUES)));
   }
   return workersOnEach > 1 ? std::make_shared<SharedDevices>() : nullptr;
 }

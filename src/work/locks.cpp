@@ -1,5 +1,8 @@
 #include "work/locks.h"
 
+#include <map>
+#include <mutex>
+#include <semaphore>
 #include <system_error>
 #include <utility>
 
@@ -44,6 +47,18 @@ fs::path guardOf(const fs::path& file) { return hiddenBeside(file, ".guard"); }
 // By its size alone: on Windows, a .lck that we had open could not be removed by its owner.
 bool isMarked(const fs::path& path) { return fileSize(path) == OUR_MARK.size(); }
 
+// Workers that start together all want the same file for a few milliseconds. They queue here, where polling would
+// let one of them through for each pause. After a longer wait a thread polls without its turn, and gets null.
+std::shared_ptr<void> awaitTurn(const fs::path& file) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::binary_semaphore> turns;
+  std::unique_lock lock(mutex);
+  std::binary_semaphore& turn = turns.try_emplace(file, 1).first->second;
+  lock.unlock();
+  if (!turn.try_acquire_for(250ms)) { return {}; }
+  return {&turn, [](std::binary_semaphore* taken) { taken->release(); }};
+}
+
 }  // namespace
 
 FolderLock::FolderLock(const fs::path& folder, Role role) : lock(openLock(within(folder, FOLDER_LOCK))) {
@@ -82,7 +97,7 @@ bool FolderLock::isWorkFolder(const fs::path& folder) {
 }
 
 FileLock::FileLock(const fs::path& file, const std::function<void()>& onDelay)
-    : path(pathFor(file)), guardPath(guardOf(file)), guard(openLock(guardPath)) {
+    : path(pathFor(file)), guardPath(guardOf(file)), turn(awaitTurn(file)), guard(openLock(guardPath)) {
   bool told = false;
   for (Backoff backoff(50ms); !tryTake();) {
     // While we hold the guard, the lock is another program's.

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -67,6 +68,7 @@ class FileLock {
 
   std::filesystem::path path;
   std::filesystem::path guardPath;
+  std::shared_ptr<void> turn;  // among the threads of this process
   os::File guard;
   bool holdsGuard = false;
   bool exclusive = true;

@@ -119,6 +119,18 @@ TEST_F(CudaLauncher, FindsTheSameCardAndAllItsLocalMemory) {
   EXPECT_EQ(driver.card, 1);
 }
 
+TEST_F(CudaLauncher, MakesNoMoreStreamsThanAreInUseAtOnce) {
+  const Queue first(card);
+  std::optional<Queue> second(std::in_place, card);
+  const auto withTwo = driver.liveHandles;
+  second.reset();
+  EXPECT_EQ(driver.liveHandles, withTwo);
+  second.emplace(card);
+  EXPECT_EQ(driver.liveHandles, withTwo);
+  const Queue third(card);
+  EXPECT_EQ(driver.liveHandles, withTwo + 1);
+}
+
 TEST_F(CudaLauncher, FindsAMigInstanceByEitherUuidAndALoneCardByItsBus) {
   const auto cardFor = [&](const std::string& uid, const char* pci) {
     const Device listed = openClCard(uid, pci);

@@ -31,6 +31,11 @@ CudaContext::CudaContext(std::shared_ptr<const Api> driver, int card, Descriptio
   check(api.createContext.name, code);
 }
 
+CudaContext::~CudaContext() {
+  for (const KeptStream& kept : streams) { std::ignore = attempt(api.destroyStream, kept.handle); }
+  api.destroyContext.call(handle);
+}
+
 void CudaContext::check(const char* function, Status code) {
   if (code == status::SUCCESS) { return; }
   const std::string what = api.failure(function, code);

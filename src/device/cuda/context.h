@@ -1,6 +1,9 @@
 // The driver seam on CUDA: what its context, programs and streams share.
 #pragma once
 
+#include <mutex>
+#include <vector>
+
 #include "device/cuda/api.h"
 #include "device/device.h"
 
@@ -8,7 +11,7 @@ namespace gpuowl::device::cuda {
 
 struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
   CudaContext(std::shared_ptr<const Api> driver, int card, Description description);
-  ~CudaContext() override { api.destroyContext.call(handle); }
+  ~CudaContext() override;
 
   Buffer allocate(u64 bytes) override;
   std::shared_ptr<void> allocatePinned(u64 bytes) override;
@@ -28,6 +31,7 @@ struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
   }
   void check(const char* function, Status code);
   void checkRoomFor(u64 bytes);
+  std::shared_ptr<void> borrowStream();  // the borrower must keep this context alive
 
   // A handle that `destroy` ends, and that keeps this context alive until then.
   std::shared_ptr<void> owned(Handle made, const Function<Handle>& destroy) {
@@ -39,6 +43,13 @@ struct CudaContext : Context, std::enable_shared_from_this<CudaContext> {
   Description device;
   Handle handle = nullptr;
   std::atomic<u64> heldBytes = 0;
+
+  struct KeptStream {
+    Handle handle;
+    std::weak_ptr<void> borrower;
+  };
+  std::mutex streamsMutex;
+  std::vector<KeptStream> streams;  // the oldest first
 };
 using Owner = std::shared_ptr<CudaContext>;
 

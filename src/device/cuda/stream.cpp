@@ -1,5 +1,6 @@
 // Launches, transfers, markers and recordings.
 
+#include <algorithm>
 #include <vector>
 
 #include "base/errors.h"
@@ -43,11 +44,8 @@ struct CudaRecording : Recording {
 
 class CudaStream : public Stream {
  public:
-  CudaStream(Owner context, bool timeKernels) : owner(std::move(context)), api(owner->api), timed(timeKernels) {
-    Handle made = nullptr;
-    owner->call(api.createStream, &made, STREAM_NON_BLOCKING);
-    stream = owner->owned(made, api.destroyStream);
-  }
+  CudaStream(Owner context, bool timeKernels)
+      : owner(std::move(context)), api(owner->api), timed(timeKernels), stream(owner->borrowStream()) {}
 
   Event launch(Kernel& kernel, u64 groups, std::span<const Argument> arguments) override {
     static constexpr Address NOWHERE = 0;
@@ -126,6 +124,21 @@ class CudaStream : public Stream {
 };
 
 }  // namespace
+
+// The driver deals its streams out over a few queues of the card, and those in one queue take turns. With the oldest
+// idle stream serving again, each worker keeps a queue to itself.
+std::shared_ptr<void> CudaContext::borrowStream() {
+  const std::scoped_lock lock(streamsMutex);
+  auto idle = std::ranges::find_if(streams, [](const KeptStream& kept) { return kept.borrower.expired(); });
+  if (idle == streams.end()) {
+    Handle made = nullptr;
+    call(api.createStream, &made, STREAM_NON_BLOCKING);
+    idle = streams.insert(idle, {made, {}});
+  }
+  std::shared_ptr<void> borrowed(idle->handle, [](Handle) {});
+  idle->borrower = borrowed;
+  return borrowed;
+}
 
 std::unique_ptr<Stream> CudaContext::stream(bool timed) {
   return std::make_unique<CudaStream>(shared_from_this(), timed);
