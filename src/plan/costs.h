@@ -50,6 +50,7 @@ struct Costs {
   double smallFiniteColumns = 1.38;  // work-groups of no more than that, with a finite ring
   double singleGroup = 1.07;
   double lastSetShare = 0.574;  // of the time of a unit's last few groups, that is not in proportion to their count
+  double otherWorkers = 0.5;    // the share of their groups' work that a resident group waits for
 
   // Device memory: work for each byte, and the share of it that other work does not hide.
   double memoryPerByte = 1.22;

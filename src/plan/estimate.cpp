@@ -130,13 +130,21 @@ struct Model {
     }
     const double memory = ours.pack * values * exposedMemoryWork(pass) * costs.microsPerWork;
 
+    // Among several workers a pass ends with a group that has waited for the others on its unit.
+    if (fit.sharers() > 1) {
+      const u32 resident = std::max(1U, fit.residentGroups());
+      const u32 others = divideUp(resident * fit.sharers(), hardware.units) - 1;
+      const u32 rounds = divideUp(pass == Pass::rows ? plan.rowGroups() : plan.columnGroups(), resident);
+      return rounds * (std::hypot(alone, busy) + others * busy * costs.otherWorkers) / residues();
+    }
+
     // A unit runs its groups in sets of g, each taking sqrt(alone^2 + (g busy)^2 + (g memory)^2): the three overlap,
     // but not fully. A last set of fewer groups costs between its share of a full set and its own time.
     const auto setMicros = [&](u32 groups) {
       return groups == 0 ? 0 : std::hypot(alone, groups * busy, groups * memory);
     };
     // A batch is filled up to whole packs, and the spare lanes cost as much as the others.
-    const u32 packs = plan.batch == 0 ? residues() : PRODUCTS_PER_ROUND * fit.storedLanes() / ours.pack;
+    const u32 packs = plan.batch == 0 ? 1 : PRODUCTS_PER_ROUND * fit.storedLanes() / ours.pack;
     const u32 perUnit = divideUp(plan.launchGroups(pass) * packs, hardware.units);
     const u32 room = std::max(1U, ours.groupsPerUnit), together = std::min(perUnit, room), rest = perUnit % together;
     const double fullSets = setMicros(together) * (perUnit - rest) / together;

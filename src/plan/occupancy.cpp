@@ -25,10 +25,13 @@ std::vector<u32> stageItems(const Plan& plan, Pass pass) {
   return items;
 }
 
+// The exact size takes a search, which is worth it only where it may make room for a group that is needed.
 u32 localBytes(const Plan& plan, Pass pass, const Hardware& hardware) {
   const auto [least, most] = localBytesRange(plan, pass);
-  return groupsByLocalMemory(least, hardware) == groupsByLocalMemory(most, hardware) ? most
-                                                                                     : exactLocalBytes(plan, pass);
+  const u32 groups = std::max(plan.launchGroups(Pass::rows), plan.launchGroups(Pass::columns)) * hardware.workers;
+  const u32 needed = plan.batch > 0 ? UINT32_MAX : divideUp(groups, hardware.units);
+  const bool suffices = groupsByLocalMemory(most, hardware) >= std::min(needed, groupsByLocalMemory(least, hardware));
+  return suffices ? most : exactLocalBytes(plan, pass);
 }
 
 u32 groupsByLocalMemory(u32 bytes, const Hardware& hardware) {

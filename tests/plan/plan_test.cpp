@@ -127,6 +127,14 @@ TEST(Batches, AreEqualAndLeaveMemoryForStage2) {
   EXPECT_LE(64 * withBatch(plan, 100, cramped).batch * plan.registerBytes(), cramped.memoryBytes);
 }
 
+// On an H100 a squaring takes each of 8 workers 8.1 us with the first plan, and 9.2 with the second.
+TEST(Search, KnowsThatWorkersWaitForEachOthersGroups) {
+  Hardware shared = HOPPER;
+  shared.workers = 8;
+  const auto micros = [&](const char* spec) { return estimateMicros(fitted(parsePlan(spec), shared)); };
+  EXPECT_LT(1.05 * micros("fp64:4x8x5:6x8x4"), micros("fp64:4x12x5:4x8x4"));
+}
+
 TEST(Search, KeepsTheWavefrontToTwoPassesInEveryFamily) {
   for (const Family& family : families()) {
     EXPECT_EQ(bestPlan("", 140'100'013, family.hardware).middle.stages(), 0) << family.architecture;
