@@ -9,8 +9,8 @@ typedef struct {
 
 // Cuts each block of `span` values into `radix` blocks, or joins them, on both sides. On the way there it takes and
 // gives tight values, and on the way back loose ones.
-INLINE void stageAcross(local Across* scratch, global const Elem* twiddles, uint length, Crew crew, uint span, int radix,
-                        bool back) {
+INLINE void stageAcross(local Across* scratch, global const Elem* twiddles, uint length, Crew crew, uint span,
+                        int radix, bool back) {
   const uint stride = span / radix;  // a power of 2
   for (uint item = crew.member; item < length / radix; item += crew.members) {
     const uint offset = item & (stride - 1), first = (item - offset) * radix + offset;
@@ -48,8 +48,10 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
   const uint pair = ((job.firstGroup + (uint)get_group_id(0)) << job.pairBits) + crew.pair;
   const bool exists = pair < ALL_PAIRS;
   const PairPlace place = placeOfPair(exists ? pair : 0);
-#define IN_SLOT(slots, i, side) \
-  (PART(slotAddress(EACH_BUFFER(BUFFER_ARGUMENT) & job, slots, i), DATA_AT) + preparedAt(place.row, side, place.cell))
+  // Two neighbours move the two sides of a slot, so that a wave's access spans half as many pages.
+  const uint ownSide = crew.member % 2, slotsAtOnce = crew.members / 2;
+  const uint inSlot = preparedAt(place.row, ownSide, place.cell);
+#define IN_SLOT(slots, i) (PART(slotAddress(EACH_BUFFER(BUFFER_ARGUMENT) & job, slots, i), DATA_AT) + inSlot)
 #define FINAL_CELL(side, block, leg) scratch->cells[side][cellOf(crew, (block)*MAX_RADIX + (leg))]
 
   // The first factor's spectrum waits in private memory, which leaves the local memory to twice the length.
@@ -59,16 +61,17 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
 #pragma unroll 1
   for (int factor = 0; factor < 2; ++factor) {
     const DeviceSlots slots = factor == 0 ? job.a : job.b;
-    for (uint first = crew.member; first < job.length; first += LOADS_AT_ONCE * crew.members) {
-      Elem v[LOADS_AT_ONCE][2];
+    const uint centre = max(0, -slots.start);  // of a mirrored list, whose slots are loaded once for both halves
+    for (uint first = centre + crew.member / 2; first < job.length; first += LOADS_AT_ONCE * slotsAtOnce) {
+      Elem v[LOADS_AT_ONCE];
       EACH(k, LOADS_AT_ONCE) {
-        const uint i = first + k * crew.members;
-        EACH(side, 2) v[k][side] = exists && i < slots.count ? load(IN_SLOT(slots, i, side)) : (Elem)0;
+        const uint i = first + k * slotsAtOnce;
+        v[k] = exists && i < slots.count ? load(IN_SLOT(slots, i)) : (Elem)0;
       }
       EACH(k, LOADS_AT_ONCE) {
-        const uint i = first + k * crew.members;
-        if (i >= job.length) continue;
-        EACH(side, 2) scratch->cells[side][cellOf(crew, i)] = v[k][side];
+        const uint i = first + k * slotsAtOnce;
+        if (i < job.length) scratch->cells[ownSide][cellOf(crew, i)] = v[k];
+        if (i <= 2 * centre) scratch->cells[ownSide][cellOf(crew, 2 * centre - i)] = v[k];
       }
     }
     GLOBAL_BARRIER();  // the sums go where other threads have loaded
@@ -108,9 +111,9 @@ KERNEL void IN_RING(convolve)(EACH_BUFFER(BUFFER_PARAMETER) global const char* r
     anyStageAcross(scratch, twiddles, job.length, crew, span, radixAcross(&job, stage), true);
     BARRIER();
   }
-  for (uint i = crew.member; exists && i < job.sums.count; i += crew.members) {
+  for (uint i = crew.member / 2; exists && i < job.sums.count; i += slotsAtOnce) {
     const uint position = job.first + i ? job.length - job.first - i : 0;
-    EACH(side, 2) store(IN_SLOT(job.sums, i, side), settle(scratch->cells[side][cellOf(crew, position)]));
+    store(IN_SLOT(job.sums, i), settle(scratch->cells[ownSide][cellOf(crew, position)]));
   }
 }
 

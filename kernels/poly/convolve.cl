@@ -57,7 +57,7 @@ INLINE uint cellOf(Crew crew, uint position) {
 
 INLINE uint radixAcross(const Convolution* job, uint stage) { return job->radices >> 4 * stage & 15; }
 
-#define LOADS_AT_ONCE 4  // of each side
+#define LOADS_AT_ONCE 8
 
 #define Across IN_RING(Across)
 #define stageAcross IN_RING(stageAcross)

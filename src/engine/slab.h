@@ -21,7 +21,7 @@ constexpr u32 convolutionLength(u32 count) {
 inline double headroomBits(u64 products) { return std::log2(static_cast<double>(products)) / 4 + 0.05; }
 
 // A list of slots, of which the i-th is base + |start + i| mod period. The kernels have the same struct, and need
-// |start + i| < 2 period.
+// |start + i| < 2 period. Only a mirrored list may have a negative start.
 struct Slots {
   u32 base = 0;
   i32 start = 0;

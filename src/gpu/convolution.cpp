@@ -21,6 +21,15 @@ constexpr u32 REGISTERS = 128;
 constexpr u32 MULTIPLICATIONS_PER_LAUNCH = 16;
 constexpr u32 LEAST_GROUPS_PER_UNIT = 32;
 
+struct GroupSize {
+  u32 threads, localBytes;
+};
+
+// Most convolutions are short. Among several workers they take groups that fit beside the others', as a large group has
+// to wait until a whole unit is free, and holds up every launch behind it.
+constexpr GroupSize SMALL_GROUP{64, 16 << 10};
+constexpr u32 LEAST_SMALL_LANES = 2;
+
 u32 bytesPerLane(u32 length, Ring ring) { return 2 * length * elemBytes(ring); }
 
 u32 slotsInLargestBuffer(const Plan& plan, const Hardware& hardware) {
@@ -28,9 +37,18 @@ u32 slotsInLargestBuffer(const Plan& plan, const Hardware& hardware) {
 }
 
 // Two lanes fill a sector of device memory.
-u32 localBytesFor(const Fitted& plan, u32 length) {
+GroupSize groupSizeFor(const Fitted& plan, u32 length) {
   const u32 lane = bytesPerLane(length, plan.shape.arithmetic->largestRing()), most = plan.hardware.localBytes;
-  return std::max(std::min(USUAL_LOCAL_BYTES, most / 1024 * 1024), 2 * lane <= most ? 2 * lane : lane);
+  const u32 bytes = std::max(std::min(USUAL_LOCAL_BYTES, most / 1024 * 1024), 2 * lane <= most ? 2 * lane : lane);
+  const bool isAlone = bytes > plan.hardware.localBytesPerUnit / 2 && bytes > USUAL_LOCAL_BYTES;
+  return {std::min((isAlone ? 2 : 1) * USUAL_THREADS, std::bit_floor(plan.hardware.maxThreads)), bytes};
+}
+
+device::ProgramText convolveText(const Fitted& plan, GroupSize size, u32 maxRadix, size_t buffers) {
+  device::ProgramText text = ringProgramText(plan, "convolve", "poly/convolve.cl", size.threads, {2, 3, 4, maxRadix},
+                                             fmt::format("#define BUFFERS {}\n", buffers), size.localBytes);
+  if (plan.hardware.hasPtx()) { text.maxRegisters = REGISTERS; }
+  return text;
 }
 
 DeviceSlots onDevice(Slots slots) { return {slots.base, slots.start, slots.period, slots.count}; }
@@ -92,26 +110,24 @@ Convolver::Convolver(const device::Compiler& compiler, device::Queue& planQueue,
   }
 
   const u32 longest = std::min(convolutionLength(slotCount), longestConvolution(plan.shape, plan.hardware));
-  localBytes = localBytesFor(plan, longest);
-  const u32 wanted = localBytes > plan.hardware.localBytesPerUnit / 2 && localBytes > USUAL_LOCAL_BYTES ? 2 : 1;
-  const u32 threads = std::min(wanted * USUAL_THREADS, std::bit_floor(plan.hardware.maxThreads));
-  device::ProgramText text = ringProgramText(plan, "convolve", "poly/convolve.cl", threads, {2, 3, 4, maxRadix},
-                                             fmt::format("#define BUFFERS {}\n", buffers.size()), localBytes);
-  if (plan.hardware.hasPtx()) { text.maxRegisters = REGISTERS; }
+  std::vector sizes{groupSizeFor(plan, longest)};
+  const bool hasSmaller = sizes[0].threads >= SMALL_GROUP.threads && sizes[0].localBytes > SMALL_GROUP.localBytes;
+  if (plan.hardware.workers > 1 && hasSmaller) { sizes.push_back(SMALL_GROUP); }
+  std::vector<device::ProgramText> texts;
+  for (const GroupSize size : sizes) { texts.push_back(convolveText(plan, size, maxRadix, buffers.size())); }
   buffers.resize(MOST_BUFFERS);
   // Taking a sum needs one more program, which serves every exponent.
-  if (!plan.listsPasses()) {
-    const device::ProgramText invert = programText(plan, plan.shape.maxExponent(), Program::invert);
-    device::compileAhead(compiler, std::array{text, invert});
-    std::ignore = compiler.build(invert);
-  }
+  if (!plan.listsPasses()) { texts.push_back(programText(plan, plan.shape.maxExponent(), Program::invert)); }
+  device::compileAhead(compiler, texts);
+  std::ignore = compiler.build(texts.back());
 
   for (const Ring ring : plan.shape.arithmetic->rings) {
-    std::unique_ptr<RingValues> values = ringValues(plan.shape, ring);
-    const std::string twiddles = twiddleTable(*values, ring, std::max(longest, 2 * maxRadix), maxRadix);
-    kernels.push_back({ring, std::move(values),
-                       compiler.kernel(text, fmt::format("{}_convolve", nameOf(ring)), threads),
-                       queue.upload(twiddles)});
+    RingKernels& ours = rings.emplace_back(RingKernels{ring, ringValues(plan.shape, ring)});
+    ours.twiddles = queue.upload(twiddleTable(*ours.values, ring, std::max(longest, 2 * maxRadix), maxRadix));
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      ours.kernels.push_back(
+          {compiler.kernel(texts[i], fmt::format("{}_convolve", nameOf(ring)), sizes[i].threads), sizes[i].localBytes});
+    }
   }
 }
 
@@ -126,8 +142,11 @@ void Convolver::convolve(Slots sums, Slots a, Slots b, u32 first) {
   job.slotBytes = static_cast<i64>(bytesPerSlot);
   setStages(job, maxRadix);
 
-  for (const auto& [ring, values, kernel, twiddles] : kernels) {
-    const u32 lanes = std::bit_floor(std::min(localBytes / bytesPerLane(job.length, ring), kernel->threads));
+  for (const auto& [ring, values, twiddles, kernels] : rings) {
+    const u32 laneBytes = bytesPerLane(job.length, ring);
+    const bool isShort = LEAST_SMALL_LANES * laneBytes <= SMALL_GROUP.localBytes;
+    const auto& [kernel, localBytes] = isShort ? kernels.back() : kernels.front();
+    const u32 lanes = std::bit_floor(std::min(localBytes / laneBytes, kernel->threads / 2));
     job.pairBits = std::countr_zero(lanes);
     const std::string inverseLength = values->reciprocal(job.length);
     const u64 groups = divideUp(pairs, lanes);

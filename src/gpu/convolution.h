@@ -24,11 +24,15 @@ class Convolver {
   void convolve(Slots sums, Slots a, Slots b, u32 first);
 
  private:
-  struct RingKernel {
+  struct SizedKernel {
+    std::unique_ptr<device::Kernel> kernel;
+    u32 localBytes;
+  };
+  struct RingKernels {
     Ring ring;
     std::unique_ptr<RingValues> values;
-    std::unique_ptr<device::Kernel> kernel;
-    device::Buffer twiddles;
+    device::Buffer twiddles{};
+    std::vector<SizedKernel> kernels{};  // the largest first
   };
 
   device::Queue& queue;
@@ -38,10 +42,9 @@ class Convolver {
   u32 units;
   u32 maxRadix;  // a finite ring's code for 8 would be twice as long to compile
   u32 slotsPerBuffer;
-  u32 localBytes;
   std::vector<device::Buffer> buffers;
   std::vector<device::Buffer> slots;
-  std::vector<RingKernel> kernels;
+  std::vector<RingKernels> rings;
 };
 
 }  // namespace gpuowl::gpu

@@ -33,6 +33,14 @@ TEST_P(Slabs, ConvolveAsTheDefinitionSays) {
   EXPECT_TRUE(engine->takeHealth().trusted());
 }
 
+TEST(Slab, ConvolvesInSmallGroupsAndInLargeOnesAmongWorkers) {
+  const Plan plan = parsePlan("m31:2x4:4x4:FUSED=0");
+  Gpu gpu = openGpu({&testDevice()});
+  gpu.hardware.workers = 2;
+  const auto engine = makeGpuEngine(gpu, plan, exponentWithRoom(plan, 300));
+  for (const u32 length : {5, 512, 600}) { expectRightConvolution(*engine, length); }
+}
+
 TEST(Slab, ServesStage2AsGmpDoesAcrossSeveralBuffers) {
   const Plan plan = parsePlan(INTEGER_PLAN);
   Gpu gpu = openGpu({&testDevice()});
