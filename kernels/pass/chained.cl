@@ -13,7 +13,7 @@ KERNEL void squarings(COLUMN_PARAMETERS, uint arrivals, DeviceSteps steps) {
 
   // A pass's first groups have to wait, and most of their data is already written.
   if (startsWithPass(turn)) {
-    if (rows) prefetchRows(data, roots, turn, me);
+    if (rows) prefetchRowGroup(work, turn, me);
     if (!rows) prefetchColumnGroup(work, turn, me);
   }
   if (me == 0) awaitCount(arrivalsOf(work), arrivals + get_group_id(0) - turn, acquire(arrivalsOf(work)), status);

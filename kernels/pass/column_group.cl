@@ -150,6 +150,12 @@ INLINE void prefetchColumnGroup(ColumnWork work, uint group, uint me) {
 #undef STEP
 }
 
+INLINE void prefetchRowGroup(ColumnWork work, uint row, uint me) {
+#define STEP(r) r##_prefetchRow(work.data, row, me);
+  EACH_RING(STEP)
+#undef STEP
+}
+
 // Fills the tables in local memory and, `fromData`, begins the inverse transform. The small loads are only used after
 // the large ones have been issued: a thread that waited for each in turn would hold up its whole group.
 // It changes `work` in place, as NVIDIA's compiler mixes up address spaces in a struct that is returned.

@@ -23,6 +23,15 @@ INLINE uint placeInLaunch(local ColumnScratch* scratch, global Status* status, u
   return min(ticket, groups - 1);  // a fault in the counter must not lead beyond the buffers
 }
 
+// The last turns have no columns left to prefetch, and go on with the first rows, most of which is written by then.
+// That costs M61 more than it gains, and a DEPENDENT or joined row pass starts early enough to do without.
+INLINE void prefetchFirstRows(ColumnWork work, uint turn, uint me) {
+#if COLUMN_AHEAD && MIDDLE_LENGTH == 1 && !HAS_m61 && !DEPENDENT && !defined(JOB)
+  const uint row = turn + COLUMN_AHEAD - (COLUMN_GROUPS + 1);
+  if (row < ROW_PAIRS) prefetchRowGroup(work, row, fresh(me));
+#endif
+}
+
 // `early` is the place of the thread's first item.
 INLINE Item itemWith(ColumnWork work, uint index, Place early) {
   if (LOADS_EARLY && ITEMS <= THREADS) return (Item){index, early};
@@ -47,6 +56,7 @@ INLINE void carryColumns(ColumnWork work, uint turn, uint me, DeviceStep step) {
     takeWords(work, &legs, itemWith(work, item, early), step, words, ALL_AT_ONCE || !last, &sums);
     if (ALL_AT_ONCE || turn) putWords(work, &legs, itemWith(work, fresh(item), early), words, true, &sums);
   }
+  prefetchFirstRows(work, turn, me);
   if (!ALL_AT_ONCE && leader && last) endWait(work.link, beginWait(work.link, turn, 0));
   closeColumns(work, &legs, fresh(me), ALL_AT_ONCE || turn);  // PoCL miscompiles an earlier return
   postChecksums(work, sums, step.entry, fresh(me), ALL_AT_ONCE || turn);

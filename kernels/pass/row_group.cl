@@ -28,12 +28,6 @@ INLINE void loadRingAhead(RowWork work, int ring, int quarter, uint me) {
 #undef STEP
 }
 
-INLINE void prefetchRows(global const char* data, global const char* roots, uint row, uint me) {
-#define STEP(r) r##_prefetchRow(data, roots, row, me);
-  EACH_RING(STEP)
-#undef STEP
-}
-
 // With RINGS_APART a work-group has one ring of one row, and those of the heaviest ring come first.
 #define ROW_GROUPS (ROW_PAIRS * MIDDLE_LENGTH)
 INLINE int ringOfGroup(uint group) { return RING_COUNT - 1 - group / ROW_GROUPS; }
@@ -44,10 +38,13 @@ INLINE int ringOfGroup(uint group) { return RING_COUNT - 1 - group / ROW_GROUPS;
 INLINE void prefetchRowAhead(RowWork work, int ring, uint me) {
   if (!ROW_AHEAD) return;
   const uint ahead = (RINGS_APART ? get_group_id(0) : work.row) + ROW_AHEAD;
+  const uint row = RINGS_APART ? ahead % ROW_GROUPS : ahead;
   const int beyond = ahead - ROW_GROUPS * (RINGS_APART ? RING_COUNT : 1);
-#define STEP(r)                                                                           \
-  if (beyond < 0 && r##_NUMBER == (RINGS_APART ? ringOfGroup(ahead) : ring))              \
-    r##_prefetchRow(work.from, work.roots, RINGS_APART ? ahead % ROW_GROUPS : ahead, me); \
+#define STEP(r)                                                                \
+  if (beyond < 0 && r##_NUMBER == (RINGS_APART ? ringOfGroup(ahead) : ring)) { \
+    r##_prefetchRow(work.from, row, me);                                       \
+    r##_prefetchRowRoots(work.roots, row, me);                                 \
+  }                                                                            \
   if (PREFETCHES_COLUMNS && (uint)beyond < COLUMN_GROUPS) r##_prefetchColumns(work.to, beyond, me);
   EACH_RING(STEP)
 #undef STEP

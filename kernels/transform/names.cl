@@ -54,6 +54,7 @@
 #define lastRowStage IN_RING(lastRowStage)
 #define inverseSides IN_RING(inverseSides)
 #define prefetchRow IN_RING(prefetchRow)
+#define prefetchRowRoots IN_RING(prefetchRowRoots)
 #define transformRow IN_RING(transformRow)
 #define middleStage IN_RING(middleStage)
 #define combineLinearly IN_RING(combineLinearly)

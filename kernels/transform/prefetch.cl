@@ -11,7 +11,7 @@ INLINE void prefetchColumns(global const char* data, uint group, uint me) {
 
 // A row pair has only RUN tiles in one place, but `band` adjacent pairs together have a stretch of band * RUN tiles in
 // each of those places. Of all a band's stretches, taken in order, pair j fetches the j-th of `band` equal parts.
-INLINE void prefetchRow(global const char* data, global const char* roots, uint row, uint me) {
+INLINE void prefetchRow(global const char* data, uint row, uint me) {
   const uint band = MIDDLE_LENGTH == 1 ? 8 : STACK, stretch = band * RUN * TILE, cellsPerLine = CACHE_LINE / RING_BYTES;
   const uint pair = row / MIDDLE_LENGTH, first = min(pair - pair % band, STORED_PAIRS - band);
   SHARE(i, me, 2 * ROW_LENGTH / cellsPerLine) {
@@ -19,6 +19,10 @@ INLINE void prefetchRow(global const char* data, global const char* roots, uint 
     const uint start = rowCellAt(first * MIDDLE_LENGTH + row % MIDDLE_LENGTH, cell / stretch * RUN * TILE);
     prefetchLine(PART(data, DATA_AT) + start + cell % stretch);
   }
+}
+
+// Once it has seen this, NVIDIA's compiler no longer takes the roots for constant, and loads them later.
+INLINE void prefetchRowRoots(global const char* roots, uint row, uint me) {
   if (me < ROW_FACTORS) prefetchLine(rowFactors(roots, row) + me);
   if (ROW_BARE && me <= sizeof(RowRoots) / CACHE_LINE) {
     prefetchLine((global const char*)storedRowRoots(roots, row) + min(me * CACHE_LINE, (uint)sizeof(RowRoots) - 1));
