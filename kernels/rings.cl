@@ -32,6 +32,14 @@ INLINE void barrierBetween(int items, int nextItems, int parts) {
 // FP64 alone waits for memory more than it computes, and has registers to spare for loading small tables early.
 #define LOADS_EARLY (PTX && HAS_f64 && !HAS_m31)
 
+// Such a kernel has a loop over its jobs. A value that only some threads set would count as alive throughout that loop,
+// and spill, so there it starts as zero.
+#ifdef JOB
+#define RUNS_ANY_JOB (JOB & (JOB - 1))
+#else
+#define RUNS_ANY_JOB 0
+#endif
+
 // A work-group's part of a row pass. Its input is from + other, or from - other, and MULTIPLY's factor is y - z;
 // `other` and z may be null. PREPARE stores in `kept`.
 typedef struct {

@@ -138,6 +138,7 @@ INLINE void forwardSides(local RowScratch* scratch, RowWork work, Elem* held, ui
   const RootSources sources = loadRootSources(work.roots, work.row, me);
 #endif
   Elem v[EARLY_VALUES];
+  EACH(i, RUNS_ANY_JOB && FIRST_ITEMS % THREADS ? EARLY_VALUES : 0) v[i] = 0;
   if (LOADED_AHEAD)
     EACH(i, EARLY_VALUES) v[i] = ((EarlyLegs*)work.ahead)->of[i];
   if (job != INVERT && !LOADED_AHEAD) loadEarlyRounds(v, work, 0, me);

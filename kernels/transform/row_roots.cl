@@ -36,6 +36,7 @@ typedef struct {
 INLINE RootSources loadRootSources(global const char* roots, uint row, uint i) {
   global const Elem* factors = rowFactors(roots, row);
   RootSources sources;
+  if (RUNS_ANY_JOB) sources = (RootSources){0};
   if (i < ROW_FACTORS) sources.factor = factors[i];
   if (i < INNER_ROOTS(ROW)) {
     const uint second = INNER_ROOTS_BEFORE(ROW, 2);

@@ -145,6 +145,15 @@ bool overlaps(const Fitted& fit) {
          fit.shape.columnGroups() > 2 * fit.groupsAtOnce(Pass::columns);
 }
 
+// A batch's rows read several registers for each that its columns do, and are quickest where they lie in one piece.
+// Longer runs suit the prefetches of M61's rows, in a cache that is large enough to serve the columns too.
+u32 usualRun(const Plan& plan, const Hardware& hardware) {
+  if (plan.batch > 0) { return plan.columnGroups(); }
+  const bool longRuns =
+      hardware.hasPtx() && plan.arithmetic->has(Ring::m61) && plan.registerBytes() <= 2 * hardware.cacheBytes;
+  return std::min(longRuns ? 32U : 8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns()));
+}
+
 void chooseLaunch(Fitted& fit) {
   const Plan& plan = fit.shape;
   const LaunchWish wish(plan.knobs);
@@ -204,10 +213,7 @@ u32 packedBytes(const Plan& plan, Pass pass, u32 pack, u32 bytes) {
 Fitted fitted(const Plan& plan, const Hardware& hardware) {
   const auto knob = [&](Knob name, u32 otherwise) { return valueOf(plan.knobs, name).value_or(otherwise); };
   Fitted fit{.shape = plan, .hardware = hardware};
-  // Longer runs suit the prefetches of M61's rows, in a cache that is large enough to serve the columns too.
-  const bool longRuns =
-      hardware.hasPtx() && plan.arithmetic->has(Ring::m61) && plan.registerBytes() <= 2 * hardware.cacheBytes;
-  fit.run = knob(Knob::run, std::min(longRuns ? 32U : 8U, 1U << std::countr_zero(plan.row.stride(0) / plan.columns())));
+  fit.run = knob(Knob::run, usualRun(plan, hardware));
   fit.assembly = knob(Knob::ptx, hardware.tier) != 0;
   fit.tickets = knob(Knob::tickets, !hardware.hasPtx()) != 0;  // only NVIDIA starts work-groups in order
   fit.stalls = knob(Knob::stall, 0) != 0;

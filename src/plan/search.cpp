@@ -137,7 +137,10 @@ class Finder {
   void addShape(const std::vector<Line>& columns, const Line& middle, const std::vector<Line>& rows,
                 std::vector<Candidate>& found) {
     throwIfStopped();
-    for (const Plan& withRows : best({&arithmetic, columns.front(), middle, {}, knobs}, Pass::rows, rows)) {
+    // The last column radix sets the number of rows, by which a small batch's fill the device or not.
+    const auto byLastRadix = [](const Line& line) { return line.radices.back(); };
+    const Line& column = lanes == 0 ? columns.front() : *std::ranges::min_element(columns, {}, byLastRadix);
+    for (const Plan& withRows : best({&arithmetic, column, middle, {}, knobs}, Pass::rows, rows)) {
       // One column makes narrow accesses. Integer rings have the time for those, and it may spare them a middle pass.
       const bool narrow =
           arithmetic.hasFiniteRing() && localBytes(withRows, Pass::columns, hardware) > hardware.localBytes;
