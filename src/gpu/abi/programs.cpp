@@ -182,8 +182,11 @@ void defineCarry(Header& header, const Fitted& plan, u64 exponent, const Program
   header.define("SCALED", rule.scaled);
   header.define("WATCHED", rule.watched);
   header.define("CHECKED", rule.checked);
-  const u64 carriedAs = rule.batch ? exponent + shape.words() : exponent;  // sums double a carry, as one more bit does
-  header.define("CARRY", !rule.scaled && shape.hasShortCarries(carriedAs, !rule.watched) ? "int" : "long");
+  // A batch's sums double a carry, as one more bit in each word does, and a factor of 3 counts as 1.6 bits. The general
+  // programs also take sums of many products.
+  const u64 carriedAs = exponent + (rule.batch ? shape.words() : rule.scaled ? shape.words() * 8 / 5 : 0);
+  const bool isGeneral = rule.scaled && rule.watched;
+  header.define("CARRY", !isGeneral && shape.hasShortCarries(carriedAs, !rule.watched) ? "int" : "long");
   header.define("SPREAD", shape.carrySpread(exponent));
   const bool sendsEarly = fused && plan.columns.groupsPerUnit > 1 && shape.carrySpread(exponent) < shape.columns();
   header.define("FIRST_CARRIED", sendsEarly ? shape.columns() / 2 : 0);
