@@ -41,7 +41,7 @@ void sayHostsVerdict(const Task& test, const std::optional<mpz_class>& fermat) {
 
 }  // namespace
 
-double secondsOnHost(Modulus modulus) { return std::pow(static_cast<double>(modulus.exponent) / 45'000, 2.5); }
+double secondsOnHost(Modulus modulus) { return std::pow(static_cast<double>(modulus.exponent) / 33'000, 2.4); }
 
 void CofactorNews::tell(const Task& task, const std::set<mpz_class>& found, EarlierResults earlier, double seconds,
                         const run::RunSettings& settings) {

@@ -15,7 +15,7 @@ double secondsOnHost(Modulus modulus);
 // For any thread. A test that takes more than a moment runs on a thread of its own, so the device goes on.
 class CofactorNews {
  public:
-  static constexpr double MOMENT_SECONDS = 0.02;
+  static constexpr double MOMENT_SECONDS = 0.04;
 
   // After `task` has found factors. The host may take so many `seconds`.
   void tell(const Task& task, const std::set<mpz_class>& found, EarlierResults earlier, double seconds,

@@ -16,8 +16,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// For a cofactor's verdict that nobody asked for: as long as the factor took, within these bounds.
-constexpr double LEAST_VERDICT_SECONDS = 1, MOST_VERDICT_SECONDS = 10;
+// A cofactor's verdict that nobody asked for may hold up the exit. It gets this share of the time that the factor took,
+// within these bounds.
+constexpr double VERDICT_SHARE = 0.1, LEAST_VERDICT_SECONDS = 1, MOST_VERDICT_SECONDS = 10;
 
 WorkSettings withRun(WorkSettings settings, const run::RunSettings& run) {
   settings.run = run;
@@ -133,8 +134,9 @@ Task StepRunner::remainingWork(const WorkItem& item) {
 }
 
 void StepRunner::tellOfCofactor(const Task& task, const Result& result, bool isQuick, double secondsTaken) {
-  const double seconds = isQuick ? primality::CofactorNews::MOMENT_SECONDS
-                                 : std::clamp(secondsTaken, LEAST_VERDICT_SECONDS, MOST_VERDICT_SECONDS);
+  const double seconds = isQuick
+                             ? primality::CofactorNews::MOMENT_SECONDS
+                             : std::clamp(VERDICT_SHARE * secondsTaken, LEAST_VERDICT_SECONDS, MOST_VERDICT_SECONDS);
   if (isQuick && primality::secondsOnHost(task.modulus) > seconds) { return; }
   const Done done = team.history.of(task.modulus);
   std::set<mpz_class> factors = done.factorsNewTo(task);
