@@ -2,7 +2,7 @@
 """Builds a plan's kernels into machine code for cards that are not at hand, and reports what they need.
 
 Fails when a kernel does not build, or one of a plain squaring spills, needs more local memory than the card has, meets
-a known fault of ptxas, or leaves a Radeon's SIMD fewer than two waves. For AMD it counts vector instructions.
+a known fault of ptxas, or leaves a Radeon only one wave for each SIMD. For AMD it counts vector instructions.
 clang makes the PTX that ptxas assembles. With --driver, NVIDIA's own OpenCL compiler does: that needs its driver's
 library, but no card.
 """
@@ -38,7 +38,7 @@ class Needs:
     spilled_bytes: int
     instructions: int = 0
     wide_products: int = 0
-    waves: int = 0  # on one of AMD's SIMDs
+    waves: float = 0  # on one of AMD's SIMDs, in the mean
     reads_early: bool = False
 
 
@@ -118,7 +118,11 @@ def build_for_amd(source: Path, target: str) -> Needs:
     names = re.findall(r"(?:^\t|:: )(v_\w+)", text, re.MULTILINE)
     registers, spilled = (largest(rf"\.{name}: +(\d+)", text) for name in ("vgpr_count", "private_segment_fixed_size"))
     wide = sum(bool(re.match(r"v_mad_(co_)?[iu]64", name)) for name in names)
-    return Needs(registers, spilled, len(names), wide, largest(r"Occupancy: (\d+)", text))
+    # The compiler rounds its figure up. Four SIMDs share the local memory.
+    local_bytes, wave_size = (64 << 10, 64) if target.startswith("gfx9") else (128 << 10, 32)
+    groups = local_bytes // largest(r"\.group_segment_fixed_size: +(\d+)", text)
+    waves = groups * largest(r"\.max_flat_workgroup_size: +(\d+)", text) / wave_size / 4
+    return Needs(registers, spilled, len(names), wide, min(waves, largest(r"Occupancy: (\d+)", text)))
 
 
 def build_for_intel(source: Path) -> Needs:
@@ -133,8 +137,10 @@ def write_programs(target: str, plan: str, options: argparse.Namespace, work: Pa
     folder = work / target
     folder.mkdir(parents=True, exist_ok=True)
     command = [options.lab.resolve(), "programs", target, options.exponent, plan]
-    listing = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
-    rows = [row | {"source": str(folder / f"{row['program']}.cl")} for row in csv.DictReader(listing.splitlines())]
+    lab = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
+    if lab.returncode != 0:
+        sys.exit(lab.returncode)  # it has said why
+    rows = [row | {"source": str(folder / f"{row['program']}.cl")} for row in csv.DictReader(lab.stdout.splitlines())]
     if options.unrolled:
         for source in (Path(row["source"]) for row in rows):
             pragma = "unroll" if options.driver else "clang loop unroll(full)"
@@ -167,7 +173,7 @@ def check(target: str, options: argparse.Namespace, work: Path) -> bool:
             tolerated = options.unrolled or (target.startswith("sm_") and needs.spilled_bytes <= TOLERATED_SPILL_BYTES)
             (facts if tolerated else faults).append(f"SPILLS {needs.spilled_bytes} bytes")
         if needs.waves:
-            (facts if needs.waves > 1 else faults).append(f"waves on a SIMD: {needs.waves}")
+            (facts if needs.waves > 1 else faults).append(f"waves on a SIMD: {needs.waves:g}")
         if needs.reads_early:
             faults.append("READS A CLEARED REGISTER TOO EARLY")
         if int(row["localBytes"]) > int(row["localLimit"]):
