@@ -120,7 +120,7 @@ def build_for_amd(source: Path, target: str) -> Needs:
     wide = sum(bool(re.match(r"v_mad_(co_)?[iu]64", name)) for name in names)
     # The compiler rounds its figure up. Four SIMDs share the local memory.
     local_bytes, wave_size = (64 << 10, 64) if target.startswith("gfx9") else (128 << 10, 32)
-    groups = local_bytes // largest(r"\.group_segment_fixed_size: +(\d+)", text)
+    groups = local_bytes // max(1, largest(r"\.group_segment_fixed_size: +(\d+)", text))
     waves = groups * largest(r"\.max_flat_workgroup_size: +(\d+)", text) / wave_size / 4
     return Needs(registers, spilled, len(names), wide, min(waves, largest(r"Occupancy: (\d+)", text)))
 
