@@ -44,11 +44,14 @@ TEST_F(Results, TurnAFileThatWasSavedAsUtf16IntoUtf8) {
 }
 
 TEST_F(Results, KeepAnAssignmentFromRunningAgainWhenAnEditorBringsItBack) {
-  const std::string work = fmt::format(
-      "PRP={},1,2,101,-1\nTest={},103\nFactor={},113,1,12\nPminus1={},1,2,107,-1,10,100\n"
-      "B1=4,B2=2141;Test={},269,20,0\nCert={},1,2,521,-1,10\n",
-      aidOf('1'), aidOf('2'), aidOf('3'), aidOf('4'), aidOf('5'), aidOf('6'));
+  std::string work = fmt::format(
+      "PRP={},1,2,101,-1\nTest={},103\nFactor={},113,1,12\nPminus1={},1,2,107,-1,10,100\nCert={},1,2,521,-1,10\n",
+      aidOf('1'), aidOf('2'), aidOf('3'), aidOf('4'), aidOf('6'));
   put("M521.cert", "\3" + std::string(65, '\0'));
+  put("worktodo.txt", work);
+  EXPECT_EQ(gpuowl(), 0) << log();
+  // This line gets a run of its own, as two GCDs in the background may end in either order.
+  work += fmt::format("B1=4,B2=2141;Test={},269,20,0\n", aidOf('5'));
   for (int time = 0; time < 2; ++time) {
     put("worktodo.txt", work);
     EXPECT_EQ(gpuowl(), 0) << log();
